@@ -1,0 +1,17 @@
+"""Keeps every pytest run on the stand-in and on this environment's kernel."""
+
+import os
+
+import pytest
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    # The environment outranks any .env, and the kernels that nbval starts inherit it.
+    os.environ.update(
+        COURSE_MODEL="offline", LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false"
+    )
+    for name in [name for name in os.environ if name.startswith(("DEEPSEEK_", "OPENAI_"))]:
+        del os.environ[name]
+    # A `python3` kernel that another project registered would lack the course's packages.
+    if not config.getoption("nbval_kernel_name", None):
+        config.option.nbval_current_env = True
