@@ -1,0 +1,1 @@
+"""Where a model comes from: the settings, the real providers and the offline models."""

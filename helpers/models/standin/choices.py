@@ -1,0 +1,75 @@
+"""Rule 1: which tool or subagent each part of a request asks for."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from helpers.models.standin.words import clauses, names, words
+
+# What deepagents adds to every agent. Their long descriptions would match almost anything.
+BUILT_IN = frozenset(
+    {"ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep", "execute"}
+    | {"write_todos", "general-purpose"}
+)
+
+
+@dataclass(frozen=True)
+class Option:
+    """A tool, or a subagent, which has no schema and is reached through the `task` tool."""
+
+    name: str
+    description: str
+    schema: dict[str, Any] | None
+    only_by_name: bool = False
+
+
+def options(tools: list[dict[str, Any]]) -> list[Option]:
+    deep = {"ls", "read_file"} <= {tool["name"] for tool in tools}
+    found = []
+    for tool in tools:
+        name, about, schema = tool["name"], tool.get("description", ""), tool.get("parameters", {})
+        if name == "task" and "subagent_type" in schema.get("properties", {}):
+            listing = re.split(r"\n\nSpecify subagent_type", about)[0]
+            for agent, job in re.findall(r"^- ([^:\n]+): (.*)", listing, re.M):
+                found.append(Option(agent, job, None, agent in BUILT_IN))
+        else:
+            found.append(Option(name, about, schema, deep and name in BUILT_IN))
+    return found
+
+
+def score(request: str, asked: set[str], option: Option) -> float:
+    """How well an option fits. Zero means not at all."""
+    # A name that is one everyday word may be in the request by chance, so it earns no bonus.
+    named = names(request, option.name)
+    bonus = 100 if named and (option.schema is None or not option.name.isalpha()) else 0
+    if option.only_by_name:
+        return bonus + 0.1 if named else 0
+    title = words(option.name)
+    in_name, in_description = asked & title, asked & words(option.description) - title
+    # One shared word in a description is a coincidence, unless the request says little else.
+    if not (named or in_name or len(in_description) >= min(2, max(1, len(asked) / 3))):
+        return 0
+    return bonus + 3 * len(in_name) + len(in_description) + 1 / (2 + len(title - asked))
+
+
+def choose(request: str, offered: list[Option]) -> list[tuple[Option, str]]:
+    """The best option for each part of the request, with that part's text."""
+    chosen: list[tuple[Option, str]] = []
+    preamble = ""
+    for clause in clauses(request):
+        asked = words(clause)
+        fit, best = max(
+            ((score(clause, asked, option), option) for option in offered),
+            key=lambda pair: pair[0],
+            default=(0, None),
+        )
+        # A clause that asks for nothing new goes on with the one before it: "add 3 and 4".
+        goes_on = chosen and best is chosen[-1][0] and (fit < 3 or best.schema is None)
+        if best and fit and not goes_on:
+            chosen.append((best, preamble + clause))
+            preamble = ""
+        elif chosen:
+            chosen[-1] = (chosen[-1][0], chosen[-1][1] + clause)
+        else:
+            preamble += clause
+    return [(option, re.sub(r"^(\s|and\b|then\b)+|[\s,;]+$", "", part)) for option, part in chosen]
