@@ -1,0 +1,1 @@
+"""A run drawn as text, as HTML and in a form."""
