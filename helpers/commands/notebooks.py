@@ -1,0 +1,66 @@
+"""Reading, running and storing a notebook."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbclient import NotebookClient
+from nbformat import NotebookNode
+
+from helpers.commands.places import CommandError, jupyter_environment
+
+METADATA = {
+    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+    "language_info": {"name": "python"},
+}
+
+
+def read(path: Path) -> NotebookNode:
+    try:
+        notebook = nbformat.reads(path.read_text(encoding="utf-8"), as_version=4)
+        nbformat.validate(notebook)
+    except Exception as error:  # nbformat raises a different kind for each sort of damage.
+        reason = (str(error) or type(error).__name__).splitlines()[0][:120]
+        raise CommandError(
+            f"{path} cannot be read as a notebook: {reason}\n"
+            "Restore it with `git restore`, or install the course again."
+        ) from None
+    return notebook
+
+
+def execute(path: Path, environment: dict[str, str], **options: Any) -> NotebookNode:
+    """Run every cell in a fresh kernel. A cell's error is left in its outputs."""
+    os.environ.update(jupyter_environment())
+    client = NotebookClient(
+        read(path),
+        kernel_name="python3",
+        allow_errors=True,
+        coalesce_streams=True,
+        record_timing=False,
+        store_widget_state=False,
+        extra_arguments=["--IPKernelApp.log_level=ERROR"],
+        resources={"metadata": {"path": str(path.parent)}},
+        **options,
+    )
+    return client.execute(env={**os.environ, **environment})
+
+
+def failures(notebook: NotebookNode) -> list[str]:
+    return [
+        f"cell {cell.id}: {output.ename}: {output.evalue}"
+        for cell in notebook.cells
+        for output in cell.get("outputs", [])
+        if output.output_type == "error"
+    ]
+
+
+def stored_form(notebook: NotebookNode) -> bytes:
+    """The notebook without what differs from one run, or one machine, to the next."""
+    notebook.metadata = nbformat.from_dict(METADATA)
+    for cell in notebook.cells:
+        cell.metadata = {"tags": cell.metadata["tags"]} if cell.metadata.get("tags") else {}
+        for output in cell.get("outputs", []):
+            # A widget dies with its kernel. The form's static HTML is what is stored.
+            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
+    return (nbformat.writes(notebook) + "\n").encode()

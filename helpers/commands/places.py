@@ -1,0 +1,36 @@
+"""Where the course's files are, and what every command needs in order to use them."""
+
+import os
+import sys
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# None in an installed package, which carries the lessons inside itself.
+CHECKOUT = None if (PACKAGE / "lessons").is_dir() else PACKAGE.parent
+LESSONS = CHECKOUT / "notebooks" if CHECKOUT else PACKAGE / "lessons"
+ASSETS = PACKAGE / "commands" / "assets"
+
+
+class CommandError(Exception):
+    """A problem that is shown as its message alone, with no traceback."""
+
+
+def lessons(folder: Path = LESSONS) -> list[Path]:
+    return sorted(folder.glob("[0-9][0-9]_*.ipynb"))
+
+
+def jupyter_environment() -> dict[str, str]:
+    """Variables that make `python3` mean this environment's kernel, not one left by another."""
+    paths = [str(Path(sys.prefix, "share", "jupyter")), os.environ.get("JUPYTER_PATH")]
+    return {"JUPYTER_PATH": os.pathsep.join(filter(None, paths))}
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Write a file so that it is never left half written."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""The checker, and one module of checks for each lesson."""

@@ -1,0 +1,61 @@
+"""Lesson 04 as a plain script: a subagent's tool reads the context given to its coordinator.
+
+Run it with the course's Python:
+
+    .venv/bin/python notebooks/scripts/context_propagation.py
+"""
+
+from dataclasses import dataclass
+
+from deepagents import SubAgent, create_deep_agent
+from langchain.tools import ToolRuntime, tool
+
+from helpers import get_model, invoke_and_pretty_print
+
+REQUEST = "Use the task tool to ask the context-reader subagent to read the runtime context."
+
+
+@dataclass
+class UserContext:
+    user_id: str
+    session_id: str
+
+
+@tool
+def read_context_marker(runtime: ToolRuntime[UserContext]) -> str:
+    """Read the marker of the current user and session from the runtime context."""
+    return f"{runtime.context.user_id}@{runtime.context.session_id}"
+
+
+def main() -> None:
+    model = get_model()
+    reader = SubAgent(
+        name="context-reader",
+        description="Reads the runtime context and reports its marker.",
+        system_prompt="Call read_context_marker once, then reply with its exact result.",
+        tools=[read_context_marker],
+    )
+    agent = create_deep_agent(
+        model,
+        system_prompt="Delegate with the task tool, then repeat the subagent's report exactly.",
+        subagents=[reader],
+        context_schema=UserContext,
+    )
+    result = invoke_and_pretty_print(
+        agent,
+        {"messages": [{"role": "user", "content": REQUEST}]},
+        context=UserContext(user_id="user-123", session_id="session-abc"),
+    )
+
+    reports = [m.text for m in result["messages"] if m.type == "tool" and m.name == "task"]
+    assert reports, "The model did not delegate. Run it again, or try a larger model."
+    assert any("user-123@session-abc" in report for report in reports), (
+        "The subagent's model skipped its tool, or left the marker out of its report. "
+        "The steps above show which. Run it again, or try a larger model."
+    )
+    offline = getattr(model, "model_name", None) == "stand-in"
+    print(f"\nsubagent context propagation {'stand-in' if offline else 'real agent'} ok")
+
+
+if __name__ == "__main__":
+    main()
