@@ -1,0 +1,54 @@
+import json
+import urllib.error
+import urllib.request
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.lab import PATIENCE, answer, click, jupyterlab, menu, open_lesson, run_all
+
+expect.set_options(timeout=30_000)
+
+
+def test_a_learner_uses_the_forms_and_keeps_an_edit(course, page):
+    stale = course / ".user" / "data" / "kernels" / "python3"
+    stale.mkdir(parents=True)
+    spec = {"argv": ["no-such-python"], "display_name": "Stale", "language": "python"}
+    (stale / "kernel.json").write_text(json.dumps(spec))
+    hosts = set()
+    page.on("request", lambda request: hosts.add(request.url.split("/")[2].split(":")[0]))
+
+    with jupyterlab(course) as server:
+        with pytest.raises(urllib.error.HTTPError, match="403"):
+            urllib.request.urlopen(server["url"] + "api/contents")
+        page.goto(f"{server['url']}?token={server['token']}")
+        expect(page.get_by_role("heading", name="00 · Start here")).to_be_visible(timeout=PATIENCE)
+
+        open_lesson(page, server, "04_subagent_propagation.ipynb")
+        run_all(page)
+        page.get_by_label("user_id", exact=True).fill("user-777")
+        click(page, "Run")
+        expect(answer(page)).to_contain_text("user-777@session-abc")
+
+        open_lesson(page, server, "03_tool_read.ipynb")
+        run_all(page)
+        expect(answer(page)).to_contain_text("green")
+        page.get_by_label("favourite_colour", exact=True).fill("紫色 <img src=x> $a$")
+        click(page, "Run")
+        expect(answer(page)).to_contain_text("紫色 <img src=x> $a$")
+        expect(page.locator(".form-changed")).to_have_text("favourite_colour")
+        expect(page.locator(".form-before .run-answer")).to_contain_text("green")
+        expect(page.locator(".course-run img, .course-run mjx-container")).to_have_count(0)
+
+        page.locator(".jp-CodeCell .cm-content").first.click()
+        page.keyboard.press("ControlOrMeta+End")
+        page.keyboard.type("  # my own note")
+        with page.expect_response(lambda r: r.request.method == "PUT" and "03_tool" in r.url):
+            menu(page, "File", "Save Notebook")
+        page.goto("about:blank")
+
+    with jupyterlab(course) as server:
+        open_lesson(page, server, "03_tool_read.ipynb")
+        expect(page.locator(".jp-CodeCell .cm-content").first).to_contain_text("# my own note")
+    assert "my own note" not in (course / "notebooks" / "03_tool_read.ipynb").read_text("utf-8")
+    assert hosts == {"127.0.0.1"}

@@ -1,0 +1,96 @@
+import json
+import os
+import re
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from helpers.commands.places import LESSONS as FOLDER
+from helpers.runs.context import secrets
+from tests.support.clone import course_py, environment
+from tests.support.lessons import LESSONS, cells, tagged, worked_through
+
+NOTEBOOKS = sorted(path for path in FOLDER.rglob("*.ipynb") if "checkpoints" not in str(path))
+each_notebook = pytest.mark.parametrize(
+    "path", NOTEBOOKS, ids=lambda p: f"{p.parent.name}/{p.stem}"
+)
+
+
+@each_notebook
+def test_nbval_compares_every_cell(path):
+    for cell in nbformat.read(path, as_version=4).cells:
+        assert set(cell.metadata.get("tags", [])) <= {"exercise", "hint", "solution", "questions"}
+        assert "NBVAL" not in cell.source.upper()
+        assert cell.cell_type != "code" or cell.execution_count
+
+
+@each_notebook
+def test_no_stored_output_holds_a_path_a_warning_a_widget_or_a_secret(path):
+    outputs = [
+        o for cell in nbformat.read(path, as_version=4).cells for o in cell.get("outputs", [])
+    ]
+    assert not [o for o in outputs if o.output_type == "error" or o.get("name") == "stderr"]
+    text = json.dumps(outputs)
+    assert not re.search(
+        r"/(tmp|home|root|Users|var)/|site-packages|\w:\\\\\w|0x\w{6}|widget-view", text
+    )
+    records = worked_through(path.name[:2])[1].records
+    assert not [s for r in records for c in r.contexts for s in secrets(c) if s in text]
+
+
+@each_notebook
+def test_links_and_figures_resolve(path):
+    prose = "\n".join(c.source for c in nbformat.read(path, 4).cells if c.cell_type == "markdown")
+    links = [link for link in re.findall(r"\]\(([^)\s]+)\)", prose) if "://" not in link]
+    assert links and [link for link in links if not (path.parent / link).is_file()] == []
+
+
+@pytest.mark.parametrize("number", LESSONS)
+def test_a_lesson_has_its_claims_a_playground_and_an_exercise(number):
+    code = "\n".join(cell.source for cell in cells(number) if cell.cell_type == "code")
+    assert "assert " in code and "playground(" in code and tagged(number, "exercise")
+
+
+def test_nbval_alone_ignores_a_key_and_notices_a_changed_answer(course):
+    # Port 9 of this machine: were the key used, the lesson would fail to connect.
+    (course / ".env").write_text(
+        "DEEPSEEK_API_KEY=sk-0123456789abcdef\nDEEPSEEK_API_BASE=http://127.0.0.1:9"
+    )
+    lesson = course / "notebooks" / LESSONS["03"].name
+    lesson.write_text(
+        lesson.read_text("utf-8").replace("returned: green", "returned: red", 1), "utf-8"
+    )
+    env = {name: value for name, value in environment(course).items() if name != "COURSE_MODEL"}
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "--nbval", f"notebooks/{lesson.name}"],
+        cwd=course,
+        env=env,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert re.search(r"\b1 failed, \d+ passed", done.stdout), done.stdout
+    assert "returned: red" in done.stdout
+
+
+def test_refresh_changes_nothing_that_is_fresh_and_keeps_a_lesson_that_fails(course):
+    lesson = course / "notebooks" / LESSONS["00"].name
+    fresh = lesson.read_bytes()
+    lesson.write_bytes(fresh.replace(b"returned: Lisbon", b"returned: Porto"))
+    assert course_py(course, "refresh", "00").returncode == 0
+    assert lesson.read_bytes() == fresh
+
+    broken = fresh.replace(b"assert not run", b"assert run")
+    lesson.write_bytes(broken)
+    done = course_py(course, "refresh", "00")
+    assert done.returncode == 1 and "cell first-claim: AssertionError" in done.stderr
+    assert lesson.read_bytes() == broken
+
+
+def test_the_script_runs_in_a_terminal_that_has_only_ascii():
+    script = FOLDER / "scripts" / "context_propagation.py"
+    env = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    lines = subprocess.check_output([sys.executable, script], env=env, text=True).splitlines()
+    assert lines[-1] == "subagent context propagation stand-in ok"
+    assert any("user-123@session-abc" in line for line in lines)

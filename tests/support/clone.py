@@ -1,0 +1,63 @@
+"""A second copy of the course, so that a test never touches anybody's own lessons."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+FILES = ["course.py", "conftest.py", "pyproject.toml", "requirements.txt", "README.md"]
+
+
+def copy_course(target):
+    target.mkdir(parents=True, exist_ok=True)
+    for name in FILES:
+        shutil.copy(ROOT / name, target)
+    for name in ["helpers", "notebooks"]:
+        shutil.copytree(ROOT / name, target / name, ignore=shutil.ignore_patterns(".*", "__pyc*"))
+    return target.resolve()
+
+
+def installed_course(target):
+    """A copy whose .venv borrows this environment's packages, in place of a slow install."""
+    course = copy_course(target)
+    home = course / ".venv"
+    venv.create(home, symlinks=os.name != "nt")
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(home)}))
+    ours = sysconfig.get_path("purelib")
+    line = f"import site, sys; sys.path.append({str(course)!a}); site.addsitedir({ours!a})\n"
+    (packages / "borrowed.pth").write_text(line)
+    (home / "course-created").write_bytes(os.fsencode(course))
+    pins = hashlib.sha256((course / "requirements.txt").read_bytes()).hexdigest()
+    (home / "course-installed").write_text(pins)
+    return course
+
+
+def environment(course, **more):
+    """Jupyter's own files come from this environment, and its per-user files from the copy."""
+    share = Path(sys.prefix, "share", "jupyter")
+    return {
+        **os.environ,
+        "JUPYTERLAB_DIR": str(share / "lab"),
+        "JUPYTER_PATH": str(share),
+        "JUPYTER_CONFIG_PATH": str(Path(sys.prefix, "etc", "jupyter")),
+        "JUPYTER_CONFIG_DIR": str(course / ".user" / "config"),
+        "JUPYTER_DATA_DIR": str(course / ".user" / "data"),
+        "PYTHONUTF8": "1",
+        **more,
+    }
+
+
+def course_py(course, *arguments, **env):
+    return subprocess.run(
+        [sys.executable, "course.py", *arguments],
+        cwd=course,
+        env=environment(course, **env),
+        capture_output=True,
+        encoding="utf-8",
+        timeout=600,
+    )

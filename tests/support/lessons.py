@@ -1,0 +1,63 @@
+"""The lessons' cells, run in this process so that a test can look inside."""
+
+import ast
+import asyncio
+import contextlib
+import functools
+import inspect
+import io
+import re
+import sys
+import types
+
+import nbformat
+
+from helpers import watch
+from helpers.commands.places import lessons
+
+LESSONS = {path.name[:2]: path for path in lessons()}
+
+
+def cells(number):
+    return nbformat.read(LESSONS[number], as_version=4).cells
+
+
+def tagged(number, tag):
+    return [cell for cell in cells(number) if tag in cell.metadata.get("tags", [])]
+
+
+def run_cell(source, names):
+    """Run a cell as a kernel would, and return the value of its last line."""
+    tree = ast.parse(source)
+    if isinstance(last := tree.body[-1], ast.Expr):
+        tree.body[-1] = ast.copy_location(
+            ast.Assign([ast.Name("_", ast.Store())], last.value), last
+        )
+    code = compile(ast.fix_missing_locations(tree), "cell", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    with contextlib.redirect_stdout(io.StringIO()):
+        if inspect.iscoroutine(pending := eval(code, names)):
+            asyncio.run(pending)
+    return names.pop("_", None)
+
+
+@functools.cache
+def worked_through(number):
+    """The names that a lesson has defined by its end, and the record of all that it ran."""
+    module = sys.modules[f"lesson{number}"] = types.ModuleType(f"lesson{number}")
+    with watch() as run:
+        for cell in cells(number):
+            if cell.cell_type == "code":
+                run_cell(cell.source, vars(module))
+    return vars(module), run
+
+
+def exercises():
+    """Each exercise by its name: the lesson, the starter and the folded solution."""
+    found = {}
+    for number in LESSONS:
+        pairs = zip(tagged(number, "exercise"), tagged(number, "solution"), strict=True)
+        for starter, folded in pairs:
+            name = re.search(r'check\("(\w+)"', starter.source)[1]
+            solution = re.search(r"```python\n(.*?)```", folded.source, re.S)[1]
+            found[name] = number, starter.source, solution
+    return found

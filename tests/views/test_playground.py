@@ -1,0 +1,163 @@
+import enum
+import threading
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pytest
+from bs4 import BeautifulSoup
+from langchain.agents import create_agent
+from langchain.tools import ToolRuntime, tool
+from pydantic import BaseModel, Field, SecretStr
+
+from helpers import offline_model, playground
+from tests.support.agents import Guest, hotel
+
+
+class Board(enum.Enum):
+    HALF = "half board"
+    FULL = "full board"
+
+
+@dataclass(frozen=True)
+class Booking:
+    name: str = "Ada"
+    nights: int = 2
+    rate: float = 80
+    pets: bool = False
+    bed: Literal["twin", "double"] = "twin"
+    board: Board = Board.HALF
+    floor: "int | None" = None
+    extras: tuple[str, ...] = ("cot",)
+    card: str = field(default="4111-1111", repr=False)
+    lock: object = field(default_factory=threading.Lock)
+
+
+class Account(BaseModel, frozen=True):
+    nights: int = Field(2, gt=0, alias="Nights")
+    key: SecretStr = SecretStr("swordfish")
+
+
+def form_for(context):
+    return playground(create_agent(offline_model()), context, "Hello")
+
+
+def widgets(form):
+    return {control.name: control.widgets for control in form.controls}
+
+
+def submit(form, **values):
+    for name, value in values.items():
+        widgets(form)[name][0].value = value
+    form.button.click()
+    return BeautifulSoup(form.result.value, "html.parser")
+
+
+def test_each_field_gets_a_fitting_control_with_its_name():
+    found = widgets(form_for(Booking()))
+    assert {name: [type(w).__name__ for w in row] for name, row in found.items()} == {
+        "name": ["Text"],
+        "nights": ["IntText"],
+        "rate": ["FloatText"],
+        "pets": ["Checkbox"],
+        "bed": ["Dropdown"],
+        "board": ["Dropdown"],
+        "floor": ["IntText", "Checkbox"],
+        "extras": ["Textarea"],
+        "card": ["Password"],
+        "lock": [],
+    }
+    assert all(row[0].description == name for name, row in found.items() if row)
+
+
+def test_the_values_reach_the_agent_with_their_types():
+    start = Booking()
+    form = form_for(start)
+    assert form.run.model_calls[0].context == start
+    submit(form, name="Bo", nights=5, rate=9.5, pets=True, bed=1, board=1, floor=3, extras="a\n\nb")
+    wanted = Booking("Bo", 5, 9.5, True, "double", Board.FULL, 3, ("a", "b"), lock=start.lock)
+    assert form.run.model_calls[0].context == wanted
+    widgets(form)["floor"][1].value = True
+    submit(form)
+    assert form.run.model_calls[0].context.floor is None
+
+
+def test_a_click_shows_the_new_run_beside_the_last_and_the_python_for_it():
+    form = playground(hotel(), Guest(), "Which room?")
+    page = submit(form, room="<b>Iris")
+    assert "<b>Iris" in page.select_one(".form-now .run-answer").text
+    assert "Orchid" in page.select_one(".form-before .run-answer").text
+    assert [mark.text for mark in page.select(".form-changed")] == ["room"]
+    code = form.latest.code
+    assert code in page.text
+    again = eval(code.replace("...", "'1234'"), {"agent": hotel(), "Guest": Guest})
+    assert again["messages"][-1].text == form.run.answer
+
+
+def test_it_shows_that_it_is_working():
+    states = []
+
+    @tool
+    def peek() -> str:
+        """Peek."""
+        states.append((form.button.description, form.button.disabled))
+        return "ok"
+
+    form = playground(hotel(tools=[peek]), Guest(), "Hello")
+    form.question.value = "Peek"
+    submit(form)
+    assert states == [("Running ...", True)]
+    assert (form.button.description, form.button.disabled) == ("Run", False)
+
+
+@pytest.mark.parametrize("error", [ValueError("no <such> room"), KeyboardInterrupt()])
+def test_an_error_appears_in_the_form_and_the_next_click_works(error):
+    @tool
+    def get_room(runtime: ToolRuntime[Guest]) -> str:
+        """Get the room."""
+        if runtime.context.room == "Orchid":
+            raise error
+        return runtime.context.room
+
+    form = playground(hotel(tools=[get_room]), Guest(), "Which room?")
+    shown = submit(form).select_one(".run-answer").text
+    assert type(error).__name__ in shown and str(error) in shown
+    assert "Iris" in submit(form, room="Iris").select_one(".run-answer").text
+
+
+def test_a_pydantic_context_is_validated():
+    form = form_for(Account())
+    assert "nights: Input should be greater than 0" in submit(form, nights=0).text
+    submit(form, nights=4, key="new-key")
+    assert form.run.model_calls[0].context == Account(Nights=4, key="new-key")
+
+
+@pytest.mark.parametrize("context", [Guest(), vars(Guest())])
+def test_a_secret_is_used_but_reaches_no_widget_and_no_output(context):
+    form = playground(hotel(), context, "What is the door code?")
+    assert form.run.tool_calls[0].result == "open-sesame-91"
+    assert "open-sesame" not in str([form._repr_mimebundle_(), widgets(form)["door_code"][0].value])
+    page = submit(form, door_code="typed-in-77")
+    assert form.run.tool_calls[0].result == "typed-in-77"
+    assert [mark.text for mark in page.select(".form-changed")] == ["door_code"]
+    assert "open-sesame" not in str(page) and "typed-in" not in str(page)
+
+
+def test_the_stored_form_shows_its_fields_and_first_run():
+    bundle = playground(hotel(), Guest(), "Which room?")._repr_mimebundle_()
+    page = BeautifulSoup(bundle["text/html"], "html.parser")
+    assert "wing'Harbour'" in page.select_one(".course-form").text
+    assert "Orchid" in page.select_one(".run-answer").text and "Orchid" in bundle["text/plain"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((Guest(), hotel(), "Hi"), "an agent first"),
+        ((hotel(), Guest, "Hi"), r"Write Guest\(...\)"),
+        ((hotel(), "Orchid", "Hi"), "not str"),
+        ((hotel(), Guest(), {"messages": []}), "question as text"),
+    ],
+)
+def test_wrong_arguments_are_explained(arguments, message):
+    with pytest.raises(TypeError, match=message):
+        playground(*arguments)
