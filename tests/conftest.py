@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from helpers.commands.browser import find_browser
 from tests.support.clone import installed_course
+from tests.support.server import serve
 
 settings.register_profile(
     "seeded",
@@ -40,3 +41,24 @@ def page(browser_path):
         page.set_default_timeout(60_000)
         yield page
         browser.close()
+
+
+@pytest.fixture
+def server():
+    with serve() as running:
+        yield running
+
+
+@pytest.fixture
+def env_file(tmp_path, monkeypatch):
+    """An empty `.env` in the working directory, and nothing in the environment to outrank it."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("COURSE_MODEL")
+    monkeypatch.delenv("COURSE_TIMEOUT", raising=False)
+    monkeypatch.setattr("helpers.models.guard.FIRST_PAUSE", 0)
+    # No .env above the temporary folder counts, and DeepSeek's own address is never a default.
+    within = lambda start: [f for f in (start, *start.parents) if f.is_relative_to(tmp_path)]  # noqa: E731
+    monkeypatch.setattr("helpers.models.envfile.folders", within)
+    monkeypatch.setattr("helpers.models.deepseek.ADDRESS", "http://127.0.0.1:9/v1")
+    (tmp_path / ".env").touch()
+    return tmp_path / ".env"

@@ -13,7 +13,7 @@ COMMANDS = {
     "doctor": "check the install and the model settings",
 }
 MAINTAINERS = {
-    "test": "run every test on the stand-in; takes pytest's options",
+    "test": "run every test on the stand-in; takes pytest's options, or --live for a real model",
     "refresh": "run the notebooks and store their outputs",
 }
 

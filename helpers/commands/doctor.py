@@ -1,16 +1,108 @@
-"""`doctor`: check the install and the model settings."""
+"""`doctor`: check the install and the model settings. Its output holds no key and no user name."""
 
+import argparse
+import os
 import platform
-from importlib.metadata import version
+import subprocess
+import sys
+import warnings
+from collections.abc import Callable
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from helpers import get_model
+from helpers.commands.places import CHECKOUT, CommandError, jupyter_environment
+
+PACKAGES = (
+    *("langchain", "langgraph", "deepagents", "langchain-deepseek"),
+    *("jupyterlab", "ipywidgets", "python-dotenv"),
+)
+REINSTALL = "Delete .venv and run the course again." if CHECKOUT else "Install the course again."
+
+
+def python(folder: Path) -> str:
+    return f"{platform.python_version()} on {platform.system()} {platform.machine()}"
+
+
+def packages(folder: Path) -> str:
+    try:
+        return ", ".join(f"{name} {version(name)}" for name in PACKAGES)
+    except PackageNotFoundError as error:
+        raise CommandError(f"{error.name} is not installed. {REINSTALL}") from None
+
+
+def kernel(folder: Path) -> str:
+    """Run the Python that the `python3` kernel would, and see that it is this one."""
+    from jupyter_client.manager import KernelManager
+
+    os.environ.update(jupyter_environment())
+    program = KernelManager(kernel_name="python3").format_kernel_cmd()[0]
+    code = "import sys, ipykernel, helpers; print(ascii(sys.prefix))"
+    done = subprocess.run([program, "-c", code], cwd=folder, capture_output=True, errors="replace")
+    if done.stdout.strip() != ascii(sys.prefix):
+        reason = "".join(done.stderr.strip().splitlines()[-1:]) or "it is another environment"
+        raise CommandError(f"The python3 kernel cannot run the lessons: {reason}. {REINSTALL}")
+    return "python3 is this environment's, and can import helpers"
+
+
+def env_file(folder: Path) -> str:
+    from helpers.models.settings import Settings
+
+    return str(Settings.read(folder).file.path or f"none at or above {folder}")
+
+
+def model(folder: Path) -> str:
+    from helpers.models.factory import real_model
+    from helpers.models.settings import choose
+
+    choice = choose(folder)
+    if choice.model == "offline":
+        if choice.unexpected and not choice.why.startswith("COURSE_MODEL"):
+            raise CommandError(f"The stand-in would answer. {choice.why}")
+        return f"the offline stand-in. {choice.why}"
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "DeepSeek has retired")
+        chosen = real_model(choice)
+    name = getattr(chosen, "model_name", None) or choice.model
+    retired = "".join(f" {w.message}" for w in caught if "retired" in str(w.message))
+    about = f"{name}. {choice.why}{retired}"
+
+    def get_time() -> str:
+        """Get the time of day."""
+        return "noon"
+
+    try:
+        reply = chosen.bind_tools([get_time]).invoke("What time is it? Use the get_time tool.")
+    except Exception as error:
+        raise CommandError(f"{about}\n{error}") from None
+    if not reply.tool_calls:
+        raise CommandError(f"{about}\nIt answered without calling a tool. Choose a model that can.")
+    return f"{about}\nIt made a small tool call correctly."
+
+
+CHECKS: dict[str, Callable[[Path], str]] = {
+    "Python": python,
+    "Packages": packages,
+    "Kernel": kernel,
+    ".env": env_file,
+    "Model": model,
+}
 
 
 def run(arguments: list[str], home: Path) -> int:
-    print(f"Python {platform.python_version()} on {platform.system()}")
-    print(
-        ", ".join(f"{name} {version(name)}" for name in ("langchain", "deepagents", "jupyterlab"))
-    )
-    print(f"Model: {type(get_model()).__name__}")
-    return 0
+    argparse.ArgumentParser(prog="doctor", description=__doc__).parse_args(arguments)
+    # Settings are looked for from where the lessons run.
+    folder = home / "my-lessons" if (home / "my-lessons").is_dir() else home
+    problems = 0
+    for title, look in CHECKS.items():
+        try:  # Each check imports what it needs, so that a broken install is a finding too.
+            status, finding = "ok", look(folder)
+        except ImportError as error:
+            status, finding = "PROBLEM", f"{error}. {REINSTALL}"
+        except Exception as error:
+            status, finding = "PROBLEM", str(error)
+        problems += status != "ok"
+        for path, short in (home, "."), (Path.home(), "~"):
+            finding = finding.replace(str(path), short) if path.parent != path else finding
+        print(f"{status:<8}{title:<9} " + finding.replace("\n", "\n" + " " * 18))
+    print("Mend what is marked PROBLEM, then run this again." if problems else "All is well.")
+    return 1 if problems else 0

@@ -1,46 +1,56 @@
 """The five ways to get a model."""
 
-import os
+import sys
 from typing import Any
 
-from dotenv import dotenv_values, find_dotenv
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
 from helpers.models.errors import SettingsError
 from helpers.models.offline import Reply, Scripted, StandIn
-
-
-def _settings() -> dict[str, Any]:
-    return {**dotenv_values(find_dotenv(usecwd=True)), **os.environ}
+from helpers.models.settings import HOW_TO_SET_A_KEY, Choice, Settings, choose
 
 
 def get_model() -> BaseChatModel:
-    """The real model that the settings name, or else the stand-in."""
-    settings = _settings()
-    if settings.get("COURSE_MODEL") == "offline" or not settings.get("DEEPSEEK_API_KEY"):
-        return offline_model()
-    return get_real_model()
+    """The real model that the settings name, or else the stand-in.
+
+    Settings that are wrong raise an error. They never fall back to the stand-in.
+    """
+    choice = choose()
+    if choice.model != "offline":
+        return real_model(choice)
+    if choice.unexpected:
+        print(f"Using the offline stand-in. {choice.why}", file=sys.stderr)
+    return offline_model()
 
 
 def get_real_model() -> BaseChatModel:
     """The real model that the settings name, or an error that says how to set one."""
-    return deepseek_model()
+    return real_model(choose())
+
+
+def real_model(choice: Choice) -> BaseChatModel:
+    if choice.model == "offline" or not choice.settings:
+        raise SettingsError(
+            f"The settings choose the stand-in, not a real model. {choice.why}\n"
+            f"For DeepSeek: {HOW_TO_SET_A_KEY}\nFor another: set COURSE_MODEL=provider:model."
+        )
+    # The clients are imported late, because they are slow to load and the stand-in needs none.
+    provider, _, name = choice.model.partition(":")
+    if provider == "deepseek":
+        from helpers.models import deepseek
+
+        return deepseek.build(choice.settings, {"model": name})
+    from helpers.models import providers
+
+    return providers.build(choice.model, choice.settings)
 
 
 def deepseek_model(**kwargs: Any) -> BaseChatModel:
     """A `ChatDeepSeek` that is ready for agents. Keyword arguments are passed on to it."""
-    from langchain_deepseek import ChatDeepSeek
+    from helpers.models import deepseek
 
-    settings = _settings()
-    if not settings.get("DEEPSEEK_API_KEY"):
-        raise SettingsError("No DeepSeek key is set. Put DEEPSEEK_API_KEY=your-key in .env.")
-    return ChatDeepSeek(
-        model=settings.get("DEEPSEEK_MODEL", "deepseek-flash"),
-        api_key=settings["DEEPSEEK_API_KEY"],
-        extra_body={"thinking": {"type": "disabled"}},
-        **kwargs,
-    )
+    return deepseek.build(Settings.read(), kwargs)
 
 
 def offline_model() -> BaseChatModel:

@@ -87,7 +87,20 @@ def _header(run: Run, mask: Mask) -> str:
     if not run.records:
         return "Nothing was recorded. Call an agent or a model inside the `with watch()` block."
     models = dict.fromkeys(MODELS.get(call.model, call.model) for call in run.model_calls)
-    return mask(f"Model: {', and '.join(models)}" if models else "No model was called")
+    if not models:
+        return "No model was called"
+    return mask(f"Model: {', and '.join(models)}{_tokens(run.model_calls, '. Reported tokens: ')}")
+
+
+def _tokens(calls: list[ModelCall], lead: str) -> str:
+    """The counts that the provider reported, if it did. Nothing is estimated."""
+    usage = [
+        call.reply.usage_metadata for call in calls if call.reply and call.reply.usage_metadata
+    ]
+    if not usage:
+        return ""
+    sent, made = sum(u["input_tokens"] for u in usage), sum(u["output_tokens"] for u in usage)
+    return f"{lead}{sent:,} in, {made:,} out"
 
 
 def _summary(run: Run, mask: Mask) -> list[str]:
@@ -238,6 +251,7 @@ def _model_line(call: ModelCall, number: int, seen: list[Sighting], mask: Mask) 
     if call.tools:
         inputs.append(("tools", mask("\n".join(map(_offer, call.tools.items())), BLOCK)))
     fold = f"{plural(len(messages), 'message')}, {plural(len(call.tools), 'tool')}"
+    fold += _tokens([call], ". Tokens: ")
     return Line("model", mask(call.agent), mask(text, LINE), number, mask(saw, LINE), fold, inputs)
 
 

@@ -1,0 +1,102 @@
+"""`ChatDeepSeek`, with the few changes that it needs in order to run agents."""
+
+import json
+import re
+import warnings
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+from langchain_deepseek import ChatDeepSeek
+from pydantic import SecretStr, model_validator
+
+from helpers.models.envfile import KEY, Setting
+from helpers.models.envtext import plain
+from helpers.models.errors import SettingsError
+from helpers.models.failures import Service
+from helpers.models.guard import Guarded
+from helpers.models.settings import (
+    HOW_TO_SET_A_KEY,
+    Settings,
+    check_address,
+    check_key,
+    environment,
+)
+
+ADDRESS = "https://api.deepseek.com/v1"
+MODEL = "deepseek-flash"
+RETIRED = dict.fromkeys(["deepseek-chat", "deepseek-reasoner", "deepseek-v4-flash"], MODEL)
+
+
+class DeepSeek(Guarded, ChatDeepSeek):
+    @model_validator(mode="after")
+    def validate_environment(self) -> Self:
+        # The OpenAI client underneath would send OPENAI_ORG_ID and its like to DeepSeek.
+        with environment(add={}, hide="OPENAI_"):
+            return super().validate_environment()  # type: ignore[operator]
+
+    def _get_request_payload(self, input_: Any, **kwargs: Any) -> dict[str, Any]:
+        messages = [
+            message.model_copy(update={"content": flatten(message.content)})
+            for message in self._convert_input(input_).to_messages()
+        ]
+        return super()._get_request_payload(messages, **kwargs)
+
+
+def flatten(content: Any) -> Any:
+    """Text as one string, the only form that is safe for every role. Images stay as they are."""
+    if isinstance(content, str):
+        return content
+    blocks = [{"type": "text", "text": b} if isinstance(b, str) else b for b in content]
+    if any(block.get("type") in ("image", "image_url") for block in blocks):
+        return content
+    return "\n".join(
+        block["text"] if block.get("type") == "text" else json.dumps(block, ensure_ascii=False)
+        for block in blocks
+        if block.get("type") not in ("tool_call", "reasoning")
+    )
+
+
+def build(settings: Settings, options: dict[str, Any]) -> DeepSeek:
+    def pop(*names: str) -> Any:
+        return next((v for v in [options.pop(name, None) for name in names] if v is not None), None)
+
+    def passed(*names: str) -> Setting | None:
+        value = pop(*names)
+        text = value.get_secret_value() if isinstance(value, SecretStr) else value
+        return Setting(plain(text), f"the {names[0]} argument") if text else None
+
+    key = passed("api_key") or settings.get(KEY)
+    if not key:
+        raise SettingsError(f"No DeepSeek key is set. {settings.why_no_key() or HOW_TO_SET_A_KEY}")
+    other = passed("base_url", "api_base") or settings.get("DEEPSEEK_API_BASE", "DEEPSEEK_BASE_URL")
+    address = check_address(other) if other else ADDRESS
+    check_key(key, needs_prefix=urlsplit(address).hostname == urlsplit(ADDRESS).hostname)
+    named = passed("model", "model_name") or settings.get("DEEPSEEK_MODEL")
+    if named and not re.fullmatch(r"[\w./:@-]+", named.value, re.ASCII):
+        raise SettingsError(f"{named.origin}: that is not a model's name. Try {MODEL}.")
+    if named and (successor := RETIRED.get(named.value.lower())):
+        advice = f"DeepSeek has retired {named.value}. Use {successor} in {named.origin}."
+        warnings.warn(advice, stacklevel=3)
+
+    seconds, retries = pop("timeout", "request_timeout") or settings.timeout(), pop("max_retries")
+    if not isinstance(seconds, int | float):
+        raise SettingsError("The timeout argument must be a number of seconds, such as 300.")
+    secret, profile = SecretStr(key.value), pop("profile") or {}
+    # With thinking on, DeepSeek wants its reasoning sent back, which ChatDeepSeek never does.
+    body = {"thinking": {"type": "disabled"}, **(pop("extra_body") or {})}
+    origin = f"{KEY} in {key.origin}"
+    model = DeepSeek(
+        model=named.value if named else MODEL,
+        api_key=secret,
+        base_url=address,
+        timeout=seconds,
+        max_retries=0,
+        extra_body=body,
+        service=Service(
+            "DeepSeek", address, origin, (secret,), seconds, 3 if retries is None else retries
+        ),
+        **{"stream_usage": True, **options},
+    )
+    # DeepSeek refuses json_schema. With this, create_agent asks for structure through a tool.
+    model.profile = {**(model.profile or {}), "structured_output": False, **profile}
+    return model

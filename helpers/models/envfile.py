@@ -1,0 +1,140 @@
+"""Finding and reading `.env`, and noticing an attempt at a setting that did not work."""
+
+import difflib
+import io
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+from dotenv.variables import parse_variables
+
+from helpers.models.envtext import decode, standard
+from helpers.models.errors import SettingsError
+
+KEY = "DEEPSEEK_API_KEY"
+NAMES = (
+    *(KEY, "DEEPSEEK_MODEL", "DEEPSEEK_API_BASE", "DEEPSEEK_BASE_URL"),
+    *("COURSE_MODEL", "COURSE_TIMEOUT"),
+)
+MAX_BYTES, MAX_LINE = 1_000_000, 10_000
+KEY_LIKE = re.compile(r"(?<![a-z])sk-[\w-]{8,}", re.I)
+PLACEHOLDER = re.compile(
+    r"[<\[{(]?(sk-)?([x*._…-]*|none|null|todo|changeme|placeholder|(api.?)?key(.?here)?"
+    r"|(your|my.(api.?)?key|paste|insert|replace|enter|put)(\b|_).*|.*(你的|您的|填写|密钥).*)[>\]})]?",
+    re.I,
+)
+OTHER_FILE_NAMES = (".env.txt", "env", "env.txt", ".env.rtf", ".ENV", "。env", ".env.example")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A value, and where it was set. No message ever quotes a value: it may be a key."""
+
+    value: str = field(repr=False)
+    origin: str
+
+
+@dataclass
+class EnvFile:
+    path: Path | None = None
+    settings: dict[str, Setting] = field(default_factory=dict)
+    problems: dict[str, str] = field(default_factory=dict)  # By the name that was meant.
+    no_key: str = ""  # Why a line that is about the key gave none.
+
+
+def is_placeholder(value: str) -> bool:
+    return (
+        len(value) < 200 and bool(PLACEHOLDER.fullmatch(value)) and not re.search(r"\d{4}", value)
+    )
+
+
+def folders(start: Path) -> list[Path]:
+    return [start, *start.parents]
+
+
+def nearest(start: Path) -> EnvFile:
+    # os.path.isfile, unlike Path's, says no for a folder that may not be read.
+    paths = (folder / ".env" for folder in folders(start))
+    return next((read(path) for path in paths if os.path.isfile(path)), EnvFile())
+
+
+def read(path: Path) -> EnvFile:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise SettingsError(
+            f"{path} cannot be read: {error.strerror}. Check who owns it."
+        ) from None
+    if len(data) > MAX_BYTES:
+        raise SettingsError(f"{path} is over 1 MB, so it is no settings file. Move it away.")
+    if data.startswith((b"{\\rtf", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise SettingsError(f"{path} was saved by a word processor. Save it as plain text.")
+    file, previous = EnvFile(path), ""
+    known = dict(os.environ)
+    for number, line in enumerate(decode(data), 1):
+        previous = line and _take(file, line[:MAX_LINE], f"{path} line {number}", previous, known)
+    return file
+
+
+def _take(file: EnvFile, line: str, origin: str, previous: str, known: dict[str, str]) -> str:
+    """Add one line to the file's settings or to its problems. Return the name that it set."""
+    if re.match(r"#|//|;|::|rem\b", line, re.I):
+        if KEY in line.upper() and any(not is_placeholder(k) for k in KEY_LIKE.findall(line)):
+            file.no_key = (
+                f"{origin}: the key is in a comment. Remove the mark that begins the line."
+            )
+        return ""
+    binding = next(parse_stream(io.StringIO(standard(line))), None)
+    if not (binding and binding.key and binding.value is not None):
+        if meant := next((name for name in NAMES if name in line.upper()), None):
+            file.problems[meant] = f"{origin} cannot be read. Write {meant}=value, with no quotes."
+        elif KEY_LIKE.search(line):
+            file.problems[KEY] = f"{origin} holds a key with no name. Put {KEY}= in front of it."
+        elif previous == KEY and KEY in file.settings and re.fullmatch("[0-9a-f]+", line):
+            del file.settings[KEY]
+            file.problems[KEY] = f"{origin} looks like the rest of the key. Join the two lines."
+        return ""
+    name = binding.key
+    value = "".join(part.resolve(known) for part in parse_variables(binding.value)).strip()
+    value = value[:MAX_LINE]
+    if name == KEY and is_placeholder(value):
+        what = "holds a placeholder" if value else "is empty"
+        file.no_key = f"{origin}: {KEY} {what}. Paste your key after the = sign."
+    elif value:  # So a blank line from the example file undoes nothing above it.
+        file.settings[name], known[name] = Setting(value, origin), value
+        if meant := _meant(name, value):
+            file.problems[meant] = (
+                f"{origin}: the name is not one that the course reads. Write {meant}."
+            )
+    return name
+
+
+def _meant(name: str, value: str) -> str | None:
+    """The setting that this name is a near miss for."""
+    if name in NAMES:
+        return None
+    unnamed = name in ("KEY", "API_KEY", "APIKEY", "TOKEN") or "DEEP" in name
+    if KEY_LIKE.match(value) and unnamed:
+        return KEY
+    if not re.match("DE|CO|CU", name) and "SEEK" not in name:
+        return None
+    return next(iter(difflib.get_close_matches(name[:40], NAMES, 1, cutoff=0.84)), None)
+
+
+def passed_over(start: Path, used: Path | None) -> Iterator[Path]:
+    """Files with a model setting that was not read: misnamed, or behind a nearer `.env`."""
+    for folder in folders(start):
+        for path in (folder / name for name in (".env", *OTHER_FILE_NAMES)):
+            if not os.path.isfile(path) or (used and path.samefile(used)):
+                continue
+            try:
+                file = read(path)
+                tried = {KEY, "COURSE_MODEL"} & {*file.settings, *file.problems}
+            except SettingsError:
+                tried = {KEY} if path.name == ".env.rtf" else set()
+            if tried:
+                yield path

@@ -1,0 +1,169 @@
+"""Which model the settings ask for, and why. They are read afresh each time."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import RLock
+from urllib.parse import urlsplit
+
+from helpers.models.envfile import (
+    KEY,
+    KEY_LIKE,
+    NAMES,
+    EnvFile,
+    Setting,
+    is_placeholder,
+    nearest,
+    passed_over,
+)
+from helpers.models.envtext import plain
+from helpers.models.errors import SettingsError
+
+HOW_TO_SET_A_KEY = (
+    f"Put the line {KEY}=your-key in a file named .env, in the folder that holds my-lessons. "
+    "Keys come from https://platform.deepseek.com/api_keys"
+)
+
+
+def from_environment(name: str) -> Setting | None:
+    value = plain(os.environ.get(name, "")).strip("\"'")  # cmd.exe keeps the quotes.
+    if not value or (name == KEY and is_placeholder(value)):
+        return None
+    return Setting(value, "the environment")
+
+
+@dataclass(frozen=True)
+class Settings:
+    folder: Path
+    file: EnvFile = field(repr=False)
+
+    @classmethod
+    def read(cls, folder: Path | None = None) -> "Settings":
+        folder = folder or Path.cwd()
+        return cls(folder, nearest(folder))
+
+    def get(self, *names: str) -> Setting | None:
+        """A setting by any of its names: from the environment first, then from the file."""
+        for lookup in from_environment, self.file.settings.get:
+            for name in names:
+                if found := lookup(name):
+                    if name != KEY and KEY_LIKE.match(found.value):
+                        raise SettingsError(
+                            f"{found.origin}: {name} holds a key. Move it to {KEY}."
+                        )
+                    return found
+        for name in names:
+            if name in self.file.problems:
+                raise SettingsError(self.file.problems[name])
+        return None
+
+    def timeout(self) -> float:
+        given = self.get("COURSE_TIMEOUT")
+        if not given:
+            return 60
+        number = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?s?", given.value)
+        if not number or not float(number[1]):
+            raise SettingsError(
+                f"{given.origin}: COURSE_TIMEOUT must be a number of seconds above 0, such as 300."
+            )
+        return float(number[1])
+
+    def why_no_key(self) -> str:
+        """What to tell a learner who tried to set a key. Empty if they did not try."""
+        for path in passed_over(self.folder, self.file.path):
+            if path.name != ".env":
+                raise SettingsError(
+                    f"{path} holds model settings, but only a file named exactly .env is read. "
+                    "Rename it. Windows and macOS may be hiding the end of its name."
+                )
+            return f"{self.file.path} has no key, and is read in place of {path}. Merge the two."
+        if KEY in os.environ:
+            return f"{KEY} in the environment is empty or a placeholder. Set it to your key."
+        for name, setting in self.file.settings.items():
+            if not self.file.no_key and (name in NAMES[:4] or KEY_LIKE.match(setting.value)):
+                return (
+                    f"{setting.origin} is about a real model, but none is chosen. "
+                    f"Set {KEY}, or COURSE_MODEL=provider:model."
+                )
+        return self.file.no_key
+
+
+@dataclass(frozen=True)
+class Choice:
+    model: str  # "offline", "deepseek" or "provider:model".
+    why: str
+    unexpected: bool = False  # The learner seems to have wanted a real model, and must be told.
+    settings: Settings | None = None
+
+
+def choose(folder: Path | None = None) -> Choice:
+    forced = from_environment("COURSE_MODEL")
+    if forced and forced.value.lower() == "offline":  # Whatever .env holds, even if it is broken.
+        return Choice("offline", "COURSE_MODEL=offline is set in the environment.")
+    settings = Settings.read(folder)
+    if named := settings.get("COURSE_MODEL"):
+        provider, colon, model = named.value.partition(":")
+        name = provider.strip().lower() + colon + model.strip()
+        if name not in ("offline", "deepseek") and not re.fullmatch(r"[\w-]+:[^\s/]\S*", name):
+            raise SettingsError(
+                f"{named.origin}: COURSE_MODEL must be offline, deepseek, or provider:model, "
+                "such as ollama:qwen3."
+            )
+        has_key = bool(from_environment(KEY) or KEY in settings.file.settings)
+        why = f"COURSE_MODEL is set to it in {named.origin}."
+        return Choice(name, why, name == "offline" and has_key, settings)
+    if key := settings.get(KEY):
+        return Choice("deepseek", f"{KEY} is set in {key.origin}.", settings=settings)
+    tried = settings.why_no_key()
+    return Choice("offline", tried or "No key is set.", bool(tried), settings)
+
+
+def check_key(key: Setting, needs_prefix: bool) -> None:
+    """Refuse what cannot be a key here, since the HTTP client's own error would quote it."""
+    odd = re.search(r"[^A-Za-z0-9._~+/-]", key.value.rstrip("="))
+    if odd:
+        what = "a space" if odd[0].isspace() else f"the character {odd[0]!a}"
+        advice = "Paste the key again, with nothing before or after it."
+        if odd[0] == "*":
+            advice = "That is the masked form from the web page. Create a new key and copy it."
+        raise SettingsError(f"{key.origin}: {KEY} holds {what}. {advice}")
+    if needs_prefix and not (key.value.startswith("sk-") and "..." not in key.value):
+        raise SettingsError(
+            f"{key.origin}: {KEY} is not a whole DeepSeek key, which begins with sk-. "
+            "Paste it again."
+        )
+
+
+def check_address(address: Setting) -> str:
+    try:
+        parts = urlsplit(address.value)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound or not re.fullmatch(r"[!-~]+", address.value):
+        raise SettingsError(
+            f"{address.origin}: the address must look like https://api.deepseek.com "
+            "or http://127.0.0.1:8080/v1."
+        )
+    return address.value.rstrip("/").removesuffix("/chat/completions")
+
+
+_environment_lock = RLock()
+
+
+@contextmanager
+def environment(add: Mapping[str, str], hide: str) -> Iterator[None]:
+    """Change the variables while a client is built, since clients read them for themselves."""
+    with _environment_lock:
+        hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(hide)}
+        added = [name for name in add if not os.environ.get(name) and not name.startswith(hide)]
+        try:
+            os.environ.update({name: add[name] for name in added})
+            yield
+        finally:
+            for name in added:
+                os.environ.pop(name, None)
+            os.environ.update(hidden)

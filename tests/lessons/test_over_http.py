@@ -1,0 +1,48 @@
+"""Every lesson through the real ChatDeepSeek, against the loopback server. `-s` shows the size."""
+
+import subprocess
+import sys
+
+from tests.support.clone import ROOT, course_py, environment
+from tests.support.lessons import LESSONS
+from tests.support.server import message
+
+# Dollars for a million tokens of deepseek-flash at peak, and the guesses that docs/models.md gives.
+INPUT_PRICE, OUTPUT_PRICE, BYTES_IN_A_TOKEN, TOKENS_IN_A_REPLY = 0.30, 1.20, 3, 300
+
+
+def test_the_whole_course_passes_and_its_size_is_as_documented(course, server):
+    (course / ".env").write_text(server.settings)
+    done = course_py(course, "test", "--live", COURSE_MODEL="")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert f"passed: {len(LESSONS)} of {len(LESSONS)}" in done.stdout
+
+    count, size = len(server.requests), sum(len(request["raw"]) for request in server.requests)
+    cost = (size / BYTES_IN_A_TOKEN * INPUT_PRICE + count * TOKENS_IN_A_REPLY * OUTPUT_PRICE) / 1e6
+    print(f"\n{count} requests, {size:,} bytes, an estimated ${cost:.3f}")
+    assert cost < 0.10
+    assert f"| {count} | {round(size, -4) // 1000} kB | ${cost:.2f} |" in (
+        ROOT / "docs/models.md"
+    ).read_text("utf-8")
+
+
+def test_a_model_that_skips_a_tool_or_a_delegation_is_named_as_the_cause(course, server):
+    (course / ".env").write_text(server.settings)
+    server.always = message("It is probably blue.")
+    done = course_py(course, "test", "--live", "03", "04", COURSE_MODEL="")
+    assert done.returncode == 1
+    assert "The model skipped get_favourite_colour. Run" in done.stdout
+    assert "The model did not delegate. Run it again" in done.stdout
+    assert all("AssertionError: The model" in x for x in done.stdout.splitlines() if "  cell" in x)
+
+
+def test_live_needs_a_real_model(course):
+    done = course_py(course, "test", "--live")
+    assert done.returncode == 1 and "choose the stand-in" in done.stderr
+
+
+def test_the_script_tells_a_configured_model_from_the_stand_in(course, server):
+    (course / ".env").write_text(server.settings)
+    command = [sys.executable, "notebooks/scripts/context_propagation.py"]
+    output = subprocess.check_output(command, cwd=course, env=environment(course, COURSE_MODEL=""))
+    assert output.splitlines()[-1] == b"subagent context propagation real agent ok"

@@ -1,0 +1,230 @@
+import asyncio
+import os
+import socket
+import sys
+import traceback
+
+import pytest
+from langchain.messages import HumanMessage, SystemMessage, ToolMessage
+from langchain_deepseek import ChatDeepSeek
+from pydantic import BaseModel
+
+from helpers import deepseek_model, get_model, get_real_model, watch
+from helpers.models.errors import ModelError, SettingsError
+from tests.support.agents import Guest, ask, both_views, deep_hotel, hotel, watched
+from tests.support.server import KEY, message
+
+
+async def drain(stream):
+    return [piece async for piece in stream]
+
+
+WAYS = {
+    "invoke": lambda runnable, *a, **k: runnable.invoke(*a, **k),
+    "stream": lambda runnable, *a, **k: list(runnable.stream(*a, **k)),
+    "ainvoke": lambda runnable, *a, **k: asyncio.run(runnable.ainvoke(*a, **k)),
+    "astream": lambda runnable, *a, **k: asyncio.run(drain(runnable.astream(*a, **k))),
+}
+each_way = pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
+
+
+@pytest.fixture(autouse=True)
+def configured(env_file, server):
+    env_file.write_text(server.settings)
+
+
+def failure(way, model, kind=ModelError):
+    with pytest.raises(kind) as raised:
+        way(model, "Hello")
+    assert raised.value.__cause__ is None and raised.value.__context__ is None
+    assert KEY[3:] not in "".join(traceback.format_exception(raised.value))
+    return str(raised.value)
+
+
+@each_way
+def test_an_agent_runs_over_http_and_its_view_has_the_token_counts(way):
+    model = get_model()
+    assert isinstance(model, ChatDeepSeek)
+    for _ in range(2):  # The second time, the async client's event loop has gone.
+        with watch() as run:
+            way(hotel(model), ask("Which room?"), context=Guest(), stream_mode="messages")
+        assert "Orchid" in run.answer
+    for view in both_views(run):
+        assert "Model: deepseek-flash. Reported tokens: 22 in, 14 out" in view
+    assert KEY not in f"{both_views(run)} {model!r} {model} {model.to_json()} {model.model_dump()}"
+
+
+def test_the_server_refuses_the_plain_client(server):
+    plain = ChatDeepSeek(model="deepseek-flash", api_key=KEY, base_url=server.url)
+    with pytest.raises(Exception, match="reasoning_content"):
+        watched(hotel(plain), context=Guest())
+
+
+def test_structured_output_goes_through_a_tool_and_the_profile_is_kept():
+    class Stay(BaseModel):
+        summary: str
+
+    model = deepseek_model()
+    result = hotel(model, response_format=Stay).invoke(ask("Which room?"), context=Guest())
+    assert "Orchid" in result["structured_response"].summary
+    assert model.profile["tool_calling"] and model.profile["max_input_tokens"]
+
+
+def test_lists_of_blocks_are_sent_as_plain_strings(server):
+    blocks = [{"type": "text", "text": "绿色"}, "second"]
+    result = ToolMessage([{"颜色": "绿"}], tool_call_id="1")
+    deepseek_model().invoke([SystemMessage(blocks), HumanMessage(blocks), result])
+    sent = [each["content"] for each in server.requests[0]["body"]["messages"]]
+    assert sent == ["绿色\nsecond", "绿色\nsecond", '{"颜色": "绿"}']
+
+
+def test_keyword_arguments_are_passed_on(server, env_file):
+    env_file.write_text("")
+    options = {"temperature": 0.25, "model": "deepseek-v4-pro", "extra_body": {"user_id": "u"}}
+    deepseek_model(api_key=KEY + "\n", base_url=server.url, **options).invoke("Hello")
+    body = server.requests[0]["body"]
+    assert (body["temperature"], body["model"], body["user_id"]) == (0.25, "deepseek-v4-pro", "u")
+
+
+@pytest.mark.parametrize("name", ["deepseek-chat", "deepseek-reasoner", "deepseek-v4-flash"])
+def test_a_retired_name_gets_a_warning_with_its_successor(name, monkeypatch):
+    monkeypatch.setenv("COURSE_MODEL", f"deepseek:{name}")
+    with pytest.warns(UserWarning, match=f"retired {name}. Use deepseek-flash"):
+        get_model()
+
+
+def test_nothing_of_openais_is_sent(server, env_file, monkeypatch):
+    for name in "API_KEY", "ADMIN_KEY", "ORG_ID", "ORGANIZATION", "PROJECT_ID":
+        monkeypatch.setenv(f"OPENAI_{name}", "foreign")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: foreign\nAuthorization: Bearer foreign")
+    for way in WAYS.values():
+        way(get_model(), "Hello")
+    assert len(server.requests) == 4 and "foreign" not in str(server.requests)
+    assert os.environ["OPENAI_ORG_ID"] == "foreign"
+    env_file.write_text(f"DEEPSEEK_BASE_URL={server.url}")
+    with pytest.raises(SettingsError, match="No DeepSeek key is set"):
+        deepseek_model()
+
+
+@each_way
+@pytest.mark.parametrize(
+    ("fault", "words", "requests"),
+    [
+        (400, "(400) could not use the request", 1),
+        (401, ".env line 1, or create a new key", 1),
+        (402, "no balance. Top it up", 1),
+        (422, "refused a parameter", 1),
+        (429, "too many requests", 4),
+        (500, "fault of its own", 4),
+        (503, "overloaded", 4),
+        ("blank", "empty reply", 1),
+        (message(""), "empty reply", 1),
+        ("not json", "not JSON. Check the address", 1),
+        (message("", ("get_room", "}{", "1")), "tool call that is not JSON", 1),
+        ("length", "cut off at the length limit", 1),
+        ("insufficient_system_resource", "cut off", 1),
+        ("cut", "cut off", None),
+    ],
+    ids=str,
+)
+def test_each_failure_explains_itself(server, way, fault, words, requests):
+    server.always = fault
+    assert words in failure(way, get_model())
+    assert requests in (None, len(server.requests))
+
+
+@pytest.mark.parametrize("way", [WAYS["stream"], WAYS["astream"]])
+def test_a_stream_that_stops_early_is_cut_off(server, way):
+    server.always = "unfinished"
+    assert "cut off" in failure(way, get_model())
+
+
+@each_way
+def test_a_passing_fault_is_retried(server, way):
+    server.faults = [429, 503]
+    assert way(get_model(), "Hello") and len(server.requests) == 3
+
+
+@each_way
+@pytest.mark.parametrize("fault", ["silent", "keep-alive"])
+def test_the_deadline_holds_with_keep_alive_lines_or_without(server, way, fault, monkeypatch):
+    assert get_model().service.seconds == 60
+    monkeypatch.setenv("COURSE_TIMEOUT", "0.3")
+    server.always = fault
+    assert "within 0.3 s. Try again, or allow longer" in failure(way, get_model())
+    assert len(server.requests) <= 1
+
+
+@each_way
+def test_no_connection_is_explained(way):
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        port = ours.getsockname()[1]
+    model = deepseek_model(base_url=f"http://me:{KEY}@127.0.0.1:{port}", max_retries=0)
+    assert f"DeepSeek at 127.0.0.1:{port} could not be reached" in failure(way, model)
+
+
+def again(body):
+    return message("", ("get_room", "{}", f"id{len(body['messages'])}"))
+
+
+@each_way
+def test_a_loop_stops_at_25_turns_and_the_model_stays_usable(server, way):
+    agent, server.always = hotel(get_model()), again
+    with pytest.raises(ModelError, match="25 turns .* last asked for get_room"):
+        way(agent, ask("Which room?"), context=Guest(), stream_mode="messages")
+    assert len(server.requests) == 25
+    server.always = None
+    long_talk = [("user", "Hi"), ("assistant", "Hello")] * 30 + [("user", "Which room?")]
+    assert "Orchid" in watched(agent, {"messages": long_talk}, context=Guest()).answer
+
+
+def test_a_looping_subagent_counts_for_itself_and_stops_the_whole_run(server):
+    server.faults, server.always = [None], again
+    with pytest.raises(ModelError, match="25 turns"):
+        watched(deep_hotel(get_model()), "Porter: which room?", context=Guest())
+    assert len(server.requests) == 1 + 25
+
+
+class TestAnotherProvider:
+    @pytest.fixture(autouse=True)
+    def openai(self, configured, env_file, server):
+        server.key = "local-key-4417"
+        lines = f"COURSE_MODEL=openai:local-model\nOPENAI_BASE_URL={server.url}\n"
+        env_file.write_text(f"{lines}OPENAI_API_KEY={server.key}\nDEEPSEEK_API_KEY={KEY}")
+
+    @each_way
+    def test_its_variables_come_from_the_file_and_deepseeks_key_stays_home(self, server, way):
+        way(hotel(get_real_model()), ask("Which room?"), context=Guest(), stream_mode="messages")
+        assert len(server.requests) == 2 and KEY not in str(server.requests)
+        assert "OPENAI_API_KEY" not in os.environ
+
+    def test_it_runs_a_deep_agent(self):
+        assert "Orchid" in watched(deep_hotel(get_model()), "Porter: room?", context=Guest()).answer
+
+    def test_it_has_the_same_guards(self, server, monkeypatch):
+        server.always = again
+        with pytest.raises(ModelError, match="25 turns"):
+            watched(hotel(get_model()), context=Guest())
+        server.always, server.requests = 500, []
+        assert server.key not in failure(WAYS["invoke"], get_model()) and len(server.requests) == 4
+        server.always = "keep-alive"
+        monkeypatch.setenv("COURSE_TIMEOUT", "0.3")
+        assert "within 0.3 s" in failure(WAYS["invoke"], get_model())
+
+    def test_its_key_is_not_for_deepseeks_address(self, monkeypatch):
+        monkeypatch.setenv("OPENAI_BASE_URL", "https://api.deepseek.com")
+        with pytest.raises(SettingsError, match="remove COURSE_MODEL and set DEEPSEEK_API_KEY"):
+            get_model()  # Refused before any request is made.
+
+    def test_a_missing_package_gets_its_install_command(self, monkeypatch):
+        monkeypatch.setenv("COURSE_MODEL", "ollama:qwen3:8b")
+        monkeypatch.setitem(sys.modules, "langchain_ollama", None)
+        with pytest.raises(SettingsError) as raised:
+            get_model()
+        assert f'"{sys.executable}" -m pip install langchain-ollama' in str(raised.value)
+
+    def test_an_unknown_provider_is_named(self, monkeypatch):
+        monkeypatch.setenv("COURSE_MODEL", "olama:qwen3")
+        with pytest.raises(SettingsError, match="provider olama.*Check its spelling"):
+            get_model()

@@ -1,0 +1,171 @@
+import traceback
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helpers import deepseek_model, get_model, get_real_model
+from helpers.models.errors import SettingsError
+from tests.support.server import KEY
+
+NAME = "DEEPSEEK_API_KEY"
+LINE = f"{NAME}={KEY}"
+WIDE = f"# 我的密钥\r\n{NAME}＝“{KEY}”\r\n"
+
+
+def save(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(
+            WIDE.encode(c)
+            for c in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gbk")
+        ),
+        f"# café\n{NAME}=“{KEY}”".encode("cp1252"),
+        b"# mine\n" + f"{LINE}\r\n".encode("utf-16"),
+        "OTHER_NAME=1\r\n".encode("utf-16") + f"{LINE}\r\n".encode(),
+        f"# old Mac\r{LINE}\r\x1a",
+        f"export {NAME} = '{KEY}'  # mine",
+        f"set {LINE}",
+        f'set "{LINE}"',
+        f'setx {NAME} "{KEY}"',
+        f'$env:{NAME} = "{KEY}";',
+        f'$ echo "{LINE}" >> .env',
+        f'os.environ["{NAME}"] = "{KEY}"',
+        f'{{\n  "{NAME}": "{KEY}",\n}}',
+        f"```\n{LINE}\n```",
+        f"`{LINE}`",
+        f"{NAME}: {KEY}",
+        f"{NAME}：{KEY}",
+        f"{NAME}\t{KEY}",
+        f"deepseek-api-key={KEY}",
+        f'"{LINE}"',
+        f"{NAME}=‘{KEY}’",
+        f"\u3000{NAME}=\u200b{KEY}\u00a0",
+        f"{NAME}={KEY.replace('-', '–')}",
+        f"{LINE}\n{NAME}=\n{NAME}=sk-your-key-here",
+        f"{NAME}=sk-older1234567\n{LINE}",
+        f'OTHER="never closed\n{LINE}\nMORE="x"',
+        f"MINE={KEY}\n{NAME}=${{MINE}}",
+    ],
+    ids=lambda content: ascii(content).replace(KEY, "KEY")[:60],
+)
+def test_a_key_is_found_however_the_file_was_saved(env_file, content):
+    save(env_file, content)
+    before = env_file.read_bytes()
+    assert get_model().api_key.get_secret_value() == KEY
+    assert env_file.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (f"# mine\n{NAME}=<{KEY}>", "line 2: DEEPSEEK_API_KEY holds the character '<'"),
+        (f"{LINE}#mine", "line 1: DEEPSEEK_API_KEY holds the character '#'"),
+        (f"{LINE} mine", "line 1: DEEPSEEK_API_KEY holds a space"),
+        (f"{LINE}。", "line 1: DEEPSEEK_API_KEY holds the character"),
+        (f"{NAME}={LINE}", "line 1: DEEPSEEK_API_KEY holds the character '='"),
+        (f"{NAME}=sk-01234*****cdef", "masked form"),
+        (f"{NAME}={KEY[3:]}", "begins with sk-"),
+        (f'{NAME}="{KEY}', "line 1 cannot be read"),
+        (f"{NAME}{KEY}", "line 1 cannot be read"),
+        (f"\n{KEY}", "line 2 holds a key with no name"),
+        (f"{NAME}=\n{KEY}", "line 2 holds a key with no name"),
+        (f"{LINE[:-9]}\n{LINE[-9:]}", "line 2 looks like the rest of the key"),
+        (f"DEEPSEK_API_KEY={KEY}", "line 1: the name .* Write DEEPSEEK_API_KEY"),
+        (f"DEEPSEEK_KEY={KEY}", "Write DEEPSEEK_API_KEY"),
+        (f"API_KEY={KEY}", "Write DEEPSEEK_API_KEY"),
+        (f"DEEPSEEK API KEY={KEY}", "line 1 holds a key with no name"),
+        ("COURSE_MODLE=ollama:qwen3", "Write COURSE_MODEL"),
+        (f"{LINE}\nDEEPSEEK_API_URL=http://127.0.0.1:9", "line 2: the name"),
+        (f"{LINE}\nDEEPSEEK_MODEL={KEY}", "line 2: DEEPSEEK_MODEL holds a key"),
+        (f"{LINE}\nDEEPSEEK_API_BASE=localhost:9", "line 2: the address must look like"),
+        (f"{LINE}\nCOURSE_TIMEOUT=soon", "line 2: COURSE_TIMEOUT must be a number"),
+        ("COURSE_MODEL=qwen3", "line 1: COURSE_MODEL must be offline, deepseek, or"),
+        ("{\\rtf1 " + LINE, "word processor"),
+        (LINE + "\n" * 1_000_000, "over 1 MB"),
+    ],
+    ids=lambda text: ascii(text).replace(KEY, "KEY")[:40],
+)
+def test_a_near_miss_gets_a_message_with_its_file_and_line(env_file, content, message):
+    save(env_file, content)
+    with pytest.raises(SettingsError, match=message) as raised:
+        get_model()
+    assert str(env_file) in str(raised.value) and KEY[3:15] not in str(raised.value)
+
+
+@pytest.mark.parametrize("name", [".env.txt", "env", ".env.example"])
+def test_a_misnamed_file_is_named(env_file, name):
+    env_file.unlink()
+    save(env_file.with_name(name), LINE)
+    with pytest.raises(SettingsError, match=f"{name} holds model settings.* Rename it"):
+        get_model()
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (f"{NAME}=", "line 1: DEEPSEEK_API_KEY is empty"),
+        *((f"{NAME}={v}", "placeholder") for v in ("sk-xxxx", "<your key>", "sk-...", "你的密钥")),
+        (f"# {LINE}", "line 1: the key is in a comment"),
+        (f"{LINE}\nCOURSE_MODEL=offline", "COURSE_MODEL is set to it in"),
+        (f"OPENAI_API_KEY={KEY}", "line 1 is about a real model, but none is chosen"),
+    ],
+)
+def test_a_learner_who_tried_is_told_why_the_stand_in_answers(env_file, capsys, content, reason):
+    save(env_file, content)
+    assert get_model().model_name == "stand-in"
+    told = capsys.readouterr().err
+    assert reason in told and KEY not in told
+
+
+def test_with_no_settings_the_stand_in_answers_quietly_and_the_others_say_how(env_file, capsys):
+    env_file.unlink()
+    env_file.mkdir()  # A virtual environment often has this name.
+    assert get_model().model_name == "stand-in" and capsys.readouterr().err == ""
+    for factory in get_real_model, deepseek_model:
+        with pytest.raises(SettingsError, match="DEEPSEEK_API_KEY=your-key in a file named .env"):
+            factory()
+
+
+def test_the_environment_comes_first_then_the_nearest_file_read_afresh(
+    env_file, monkeypatch, capsys
+):
+    inner = env_file.parent / "my-lessons"
+    inner.mkdir()
+    monkeypatch.chdir(inner)
+    for key in KEY, "sk-second":
+        save(env_file, f"{NAME}={key}")
+        assert get_model().api_key.get_secret_value() == key
+    save(inner / ".env", "OTHER=1")
+    assert get_model().model_name == "stand-in"
+    assert f"is read in place of {env_file}" in capsys.readouterr().err
+    monkeypatch.setenv(NAME, '"sk-third" \n')
+    assert get_model().api_key.get_secret_value() == "sk-third"
+
+
+def test_offline_in_the_environment_wins_over_a_broken_file(env_file, monkeypatch):
+    save(env_file, KEY)
+    monkeypatch.setenv("COURSE_MODEL", "offline")
+    assert get_model().model_name == "stand-in"
+
+
+PIECES = [NAME, KEY, "DEEPSEEK_MODEL", "DEEPSEEK_API_BASE", "COURSE_MODEL", "COURSE_TIMEOUT"]
+PIECES += [f"\n{LINE}\n", "http://", "deepseek:", "set ", "${", *"=\n\"'#: \\}[@\0＝"]
+
+
+@given(
+    st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map("".join),
+    st.sampled_from(["utf-8", "utf-16", "gb18030"]),
+    st.binary(max_size=3),
+)
+def test_no_content_gives_a_stray_error_or_shows_a_key(env_file, capsys, text, codec, noise):
+    save(env_file, text.encode(codec) + noise)
+    try:
+        shown = repr(get_model())
+    except SettingsError as error:
+        shown = "".join(traceback.format_exception(error))
+    assert KEY[3:] not in shown + capsys.readouterr().err
