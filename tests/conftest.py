@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from helpers.commands.browser import find_browser
-from tests.support.clone import installed_course
+from tests.support.clone import course_py, installed_course
 from tests.support.server import serve
 
 settings.register_profile(
@@ -29,6 +29,15 @@ def browser_path():
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("No Chromium, Chrome or Edge found.")
     return path
+
+
+@pytest.fixture(scope="session")
+def handouts(tmp_path_factory, browser_path):
+    """The folder of handouts, made once, by the real command."""
+    course = installed_course(tmp_path_factory.mktemp("print") / "my course 课程")
+    done = course_py(course, "handouts")
+    assert done.returncode == 0 and "[1/" in done.stdout, done.stderr
+    return course / "handouts"
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from helpers.commands.places import CHECKOUT, CommandError
 COMMANDS = {
     "lab": "open your copy of the lessons in JupyterLab (the default); takes JupyterLab's options",
     "doctor": "check the install and the model settings",
+    "handouts": "write handouts to print, as HTML and PDF",
 }
 MAINTAINERS = {
     "test": "run every test on the stand-in; takes pytest's options, or --live for a real model",

@@ -58,7 +58,9 @@ def compare(now: Trial, before: Trial | None) -> str:
         title += f": changed {', '.join(changes)}" if changes else ": nothing changed"
     code = tag("div", f"{MONO};{WRAP};{SHADE};font-size:12px;padding:4px 8px", escape(now.code))
     caption = tag("div", f"{SMALL};margin-top:6px", "The same in Python:")
-    columns = [_column(title, now.html + caption + code, "form-now")]
+    columns = [
+        _column(title, now.html + tag("div", "", caption, code, role="form-code"), "form-now")
+    ]
     if before:
         columns.append(_column(f"Before: run {before.number}", before.html, "form-before"))
     return tag(

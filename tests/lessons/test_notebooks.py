@@ -7,6 +7,7 @@ import sys
 import nbformat
 import pytest
 
+from helpers.commands.handouts.pages import CHEAT_TAGS
 from helpers.commands.places import LESSONS as FOLDER
 from helpers.runs.context import secrets
 from tests.support.clone import course_py, environment
@@ -21,7 +22,13 @@ each_notebook = pytest.mark.parametrize(
 @each_notebook
 def test_nbval_compares_every_cell(path):
     for cell in nbformat.read(path, as_version=4).cells:
-        assert set(cell.metadata.get("tags", [])) <= {"exercise", "hint", "solution", "questions"}
+        assert set(cell.metadata.get("tags", [])) <= {
+            "exercise",
+            "hint",
+            "solution",
+            "questions",
+            *CHEAT_TAGS,
+        }
         assert "NBVAL" not in cell.source.upper()
         assert cell.cell_type != "code" or cell.execution_count
 

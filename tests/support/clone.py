@@ -22,15 +22,20 @@ def copy_course(target):
     return target.resolve()
 
 
+def borrowing_environment(home, *paths):
+    """A new environment that sees these paths and this one's libraries, but not its `helpers`."""
+    venv.create(home, symlinks=os.name != "nt")
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(home)}))
+    borrowed = [*map(str, paths), sysconfig.get_path("purelib")]
+    (packages / "borrowed.pth").write_text(f"import sys; sys.path += {borrowed!a}\n")
+    return Path(sysconfig.get_path("scripts", "venv", {"base": str(home)}))
+
+
 def installed_course(target):
     """A copy whose .venv borrows this environment's packages, in place of a slow install."""
     course = copy_course(target)
     home = course / ".venv"
-    venv.create(home, symlinks=os.name != "nt")
-    packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(home)}))
-    ours = sysconfig.get_path("purelib")
-    line = f"import site, sys; sys.path.append({str(course)!a}); site.addsitedir({ours!a})\n"
-    (packages / "borrowed.pth").write_text(line)
+    borrowing_environment(home, course)
     (home / "course-created").write_bytes(os.fsencode(course))
     pins = hashlib.sha256((course / "requirements.txt").read_bytes()).hexdigest()
     (home / "course-installed").write_text(pins)

@@ -1,0 +1,91 @@
+"""One notebook cell as HTML for paper."""
+
+import base64
+import mimetypes
+import re
+from html import escape
+from pathlib import Path
+
+import mistune
+from bs4 import BeautifulSoup, Tag
+from nbformat import NotebookNode
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+from helpers.commands.places import CommandError
+
+PREDICT = ("Predict", "预测")
+markdown = mistune.create_markdown(escape=False, plugins=["table"])
+
+
+def soup(html: object) -> BeautifulSoup:
+    return BeautifulSoup(str(html), "html.parser")
+
+
+def room(lines: int) -> BeautifulSoup:
+    return soup(f'<div class="room">{"<div></div>" * lines}</div>')
+
+
+def code(source: str) -> str:
+    compact = re.sub(r"\n{3,}", "\n\n", source)
+    return str(highlight(compact, PythonLexer(), HtmlFormatter(cssclass="code")))
+
+
+def code_cell(cell: NotebookNode) -> str:
+    if "exercise" in cell.metadata.get("tags", []):
+        return code(cell.source)  # Its output is the check's hint.
+    return code(cell.source) + "".join(map(_output, cell.outputs))
+
+
+def _output(output: NotebookNode) -> str:
+    data = output.get("data", {})
+    if "text/html" not in data:
+        text = output.get("text") or data.get("text/plain") or output.get("evalue", "")
+        return f'<pre class="output">{escape(text.rstrip())}</pre>'
+    html = soup(data["text/html"])
+    # Paper cannot unfold, and the lines that every run repeats would cost pages.
+    for part in html.select(".run-input, .run-footnote, .form-code"):
+        part.decompose()
+    return f'<div class="drawn">{html}</div>'
+
+
+def prose_cell(cell: NotebookNode, lesson: Path, with_answers: bool, anchors: set[str]) -> str:
+    html = soup(markdown(cell.source))
+    tags = cell.metadata.get("tags", [])
+    for folded in html.select("details"):
+        if with_answers:
+            _unfold(folded)
+        else:
+            folded.replace_with("" if "hint" in tags else room(4 if "solution" in tags else 2))
+    for block in html.select("pre"):
+        block.replace_with(soup(code(block.get_text())))
+    for lead in html.select("p > strong:first-child"):
+        if lead.get_text().startswith(PREDICT) and lead.parent and not with_answers:
+            lead.parent["class"] = "predict"
+            lead.parent.insert_after(room(1))
+    for image in html.select("img"):
+        image["src"] = _embedded(lesson, str(image["src"]))
+    for link in html.select("a[href]:not([href^=http])"):
+        anchor = f"lesson-{str(link['href'])[:2]}"
+        if anchor in anchors:
+            link["href"] = f"#{anchor}"
+        else:
+            link.unwrap()
+    return str(html)
+
+
+def _unfold(folded: Tag) -> None:
+    folded.name, folded["class"] = "div", "answer"
+    if summary := folded.summary:
+        summary.name, summary["class"] = "div", "answer-title"
+
+
+def _embedded(lesson: Path, link: str) -> str:
+    try:
+        data = base64.b64encode((lesson.parent / link).read_bytes()).decode()
+    except OSError:
+        raise CommandError(
+            f"{lesson} shows {link}, which is not there. Restore that file."
+        ) from None
+    return f"data:{mimetypes.guess_type(link)[0]};base64,{data}"

@@ -1,0 +1,48 @@
+"""The wheel, installed outside the checkout. Its libraries are borrowed, to need no network."""
+
+import shutil
+import subprocess
+import sys
+import zipfile
+
+from helpers.commands.places import LESSONS
+from tests.support.clone import borrowing_environment, copy_course, environment
+from tests.support.lab import answer, jupyterlab, open_lesson, run_all
+
+
+def test_the_installed_command_opens_the_lessons_keeps_edits_and_prints(tmp_path, page):
+    source, home = copy_course(tmp_path / "source"), tmp_path / "my work 课程"
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    offline = ["--no-deps", "--no-index"]
+    subprocess.run([*pip, "wheel", *offline, "--no-build-isolation", "."], cwd=source, check=True)
+    wheel = shutil.move(next(source.glob("*.whl")), tmp_path)
+    shipped = {name.removeprefix("helpers/lessons/") for name in zipfile.ZipFile(wheel).namelist()}
+    for folder, base in (source / "notebooks", source / "notebooks"), (source / "helpers", source):
+        assert {p.relative_to(base).as_posix() for p in folder.rglob("*") if p.is_file()} <= shipped
+    shutil.rmtree(source)
+
+    scripts = borrowing_environment(home / "env")
+    python = shutil.which("python", path=scripts)
+    subprocess.run([python, *pip[1:], "install", *offline, "--ignore-installed", wheel], check=True)
+    command, mine = [shutil.which("context-course", path=scripts)], home / "my-lessons"
+    with jupyterlab(home, command=command) as server:
+        open_lesson(page, server, "00_start_here.ipynb")
+        run_all(page)
+        assert "Lisbon" in answer(page).inner_text()
+        page.goto("about:blank")
+
+    edited, deleted = mine / "02_prompt_only.ipynb", mine / "03_tool_read.ipynb"
+    edited.write_text("my edit")
+    deleted.unlink()
+    with jupyterlab(home, command=command):
+        assert edited.read_text() == "my edit"
+        assert deleted.read_bytes() == (LESSONS / deleted.name).read_bytes()
+
+    def run(*arguments):
+        return subprocess.run(
+            [*command, *arguments], cwd=home, env=environment(home), capture_output=True
+        )
+
+    assert run("handouts").returncode == 0
+    assert (home / "handouts" / "part-1-learner.pdf").read_bytes().startswith(b"%PDF")
+    assert b"needs a clone of the course" in run("refresh").stderr

@@ -1,0 +1,121 @@
+import functools
+import re
+import sys
+import unicodedata
+
+import pytest
+from bs4 import BeautifulSoup
+from pypdf import PdfReader
+
+from helpers.commands import main
+from helpers.commands.handouts import LAST_OF_PART_ONE
+from helpers.commands.handouts.cells import markdown
+from tests.support.clone import course_py
+from tests.support.lessons import LESSONS, cells, exercises, tagged
+
+
+def squeeze(text):
+    return re.sub(r"\s", "", unicodedata.normalize("NFKC", text))
+
+
+@functools.cache
+def pages(path):
+    return [squeeze(page.extract_text()) for page in PdfReader(path).pages]
+
+
+def copies(handouts, number):
+    """The learner's copy and the key that hold a lesson, each as its PDF's and its HTML's text."""
+    part = 1 if number <= LAST_OF_PART_ONE else 2
+    for copy in "learner", "answers":
+        pdf = handouts / f"part-{part}-{copy}.pdf"
+        html = BeautifulSoup(pdf.with_suffix(".html").read_bytes(), "html.parser")
+        yield "".join(pages(pdf)), squeeze(html.get_text())
+
+
+@pytest.mark.parametrize("number", LESSONS)
+def test_solutions_hints_and_answers_are_in_the_key_alone(handouts, number):
+    hidden = [solution for lesson, _, solution in exercises().values() if lesson == number]
+    for cell in tagged(number, "hint") + tagged(number, "questions"):
+        folded = BeautifulSoup(markdown(cell.source), "html.parser").select("details p")
+        hidden += [paragraph.get_text() for paragraph in folded]
+    learner, key = copies(handouts, number)
+    assert hidden
+    for text in map(squeeze, hidden):
+        assert all(text in form for form in key)
+        assert not any(text in form for form in learner)
+    assert "Notyet." not in learner[0]
+
+
+@pytest.mark.parametrize("number", LESSONS)
+def test_every_line_of_code_is_whole_the_longest_included(handouts, number):
+    lines = [
+        x for cell in cells(number) if cell.cell_type == "code" for x in cell.source.splitlines()
+    ]
+    for printed, _ in copies(handouts, number):
+        assert [line for line in lines if line.isascii() and squeeze(line) not in printed] == []
+
+
+def test_the_pages_are_a4_numbered_and_few_enough(handouts):
+    booklet = pages(handouts / "part-1-learner.pdf")
+    assert len(booklet) <= 25 and len(pages(handouts / "cheat-sheet.pdf")) == 1
+    assert all(f"{n}/{len(booklet)}" in page for n, page in enumerate(booklet, 1))
+    box = PdfReader(handouts / "part-1-learner.pdf").pages[0].mediabox
+    assert (round(box.width), round(box.height)) == (595, 842)
+
+
+def test_the_contents_give_the_page_where_each_lesson_begins(handouts):
+    for path in handouts.glob("part-*.html"):
+        entries = BeautifulSoup(path.read_bytes(), "html.parser").select("header li")
+        assert entries
+        for entry in entries:
+            page = pages(path.with_suffix(".pdf"))[int(entry.select_one(".page").text) - 1]
+            assert squeeze(entry.b.text) in page
+
+
+def test_the_html_asks_for_nothing_else_and_shows_its_figures(handouts, page):
+    asked, files = [], sorted(handouts.glob("*.html"))
+    page.on("request", lambda request: asked.append(request.url))
+    for path in files:
+        page.goto(path.as_uri())
+        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+        assert all(widths) and (widths or "cheat" in path.name)
+    assert len([url for url in asked if not url.startswith("data:")]) == len(files)
+
+
+@pytest.mark.parametrize("damage", ['{"cells": [', "[]", '{"nbformat": 4, "cells": 3}'])
+def test_a_damaged_notebook_is_named_and_earlier_handouts_stay(course, damage):
+    (course / "handouts").mkdir()
+    (course / "handouts" / "part-1-learner.html").write_text("earlier")
+    (course / "notebooks" / LESSONS["03"].name).write_text(damage)
+    done = course_py(course, "handouts")
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert "03_tool_read.ipynb cannot be read" in done.stderr
+    assert [path.read_text() for path in (course / "handouts").iterdir()] == ["earlier"]
+
+
+def test_a_later_lesson_joins_by_itself(course):
+    lesson = LESSONS["02"].read_text("utf-8").replace("# 02 · Prompt-only", "# 12 · New")
+    (course / "notebooks" / "12_new.ipynb").write_text(lesson, "utf-8")
+    assert course_py(course, "handouts", "--html-only", "--out", "out").returncode == 0
+    assert "12 · New" in (course / "out" / "part-2-learner.html").read_text("utf-8")
+
+
+def test_a_folder_that_cannot_be_written_is_named(tmp_path, capsys):
+    (tmp_path / "file").touch()
+    assert main(["handouts", "--out", str(tmp_path / "file" / "out")]) == 1
+    assert f"Could not write the handouts to {tmp_path / 'file' / 'out'}" in capsys.readouterr().err
+
+
+def test_with_no_browser_it_writes_the_html_and_says_how_to_print(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("helpers.commands.handouts.find_browser", lambda: None)
+    assert main(["handouts"], tmp_path) == 0
+    assert {path.suffix for path in (tmp_path / "handouts").iterdir()} == {".html"}
+    assert "choose Print, then Save as PDF" in capsys.readouterr().out
+
+
+def test_a_browser_that_fails_spoils_nothing(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("helpers.commands.handouts.find_browser", lambda: sys.executable)
+    (tmp_path / "part-1-learner.html").write_text("earlier")
+    assert main(["handouts", "--out", str(tmp_path)]) == 1
+    assert "could not print part-1-learner.html" in capsys.readouterr().err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
