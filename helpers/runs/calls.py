@@ -8,6 +8,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
+from helpers.runs.context import Field, fields
+
 MAIN = "main"
 
 
@@ -36,6 +38,7 @@ class ToolCall:
     args: dict[str, Any] = field(repr=False)
     result: Any = field(repr=False)
     error: BaseException | None = field(repr=False)
+    failure: "Failure | None" = field(repr=False)
     paused: bool = field(repr=False)
     context_after: Any = field(repr=False)
     id: str | None = field(repr=False)
@@ -47,7 +50,7 @@ Step = ModelCall | ToolCall
 
 @dataclass(frozen=True)
 class Failure:
-    """Where an exception arose: the last function that held the runtime, and its context."""
+    """Where an exception arose: the application's own function, and the context that it had."""
 
     function: str
     context: Any = field(repr=False)
@@ -79,6 +82,11 @@ class Invocation:
         seen += [call.context_after for call in self.calls if isinstance(call, ToolCall)]
         seen += [self.failure.context] if self.failure else []
         return [context for context in seen if context is not None]
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        """The context's fields. One that changed is here once for each value that it had."""
+        return list(dict.fromkeys(field for context in self.contexts for field in fields(context)))
 
 
 def walk(steps: tuple[Step, ...]) -> Iterator[Step]:

@@ -18,6 +18,7 @@ from uuid import UUID
 from pydantic import BaseModel, Secret, SecretBytes, SecretStr
 
 MASK = "[secret]"
+NO_SECRET = ("", "None", "True", "False")
 MAX_DEPTH = 6
 SECRET_TYPES = (SecretStr, SecretBytes, Secret)
 SEQUENCES = (list, tuple, set, frozenset)
@@ -34,6 +35,7 @@ class Field:
     shown: str
     texts: tuple[str, ...] = dataclasses.field(repr=False)
     secret: bool
+    secrets: tuple[str, ...] = dataclasses.field(repr=False)  # Those texts that are secret.
 
 
 def declared(schema: Any) -> dict[str, bool]:
@@ -116,18 +118,18 @@ def _text(value: Any) -> str | None:
     return None
 
 
-def _leaves(context: Any, secret: bool = False, outermost: bool = False) -> Iterator[Member]:
-    """Every simple value inside another, however deep, as ("", text, is it secret)."""
-    waiting, seen = [(context, secret)], {}
+def _leaves(value: Any, secret: bool) -> Iterator[tuple[str, bool]]:
+    """Every simple value inside another, however deep, with whether it is a secret."""
+    waiting, seen = [(value, secret)], {}
     while waiting:
         value, secret = waiting.pop()
         if (text := _text(value)) is not None:
-            yield "", text, secret
+            yield text, secret
         elif (id(value), secret) not in seen:
             seen[id(value), secret] = value
             if type(value) in SECRET_TYPES:
                 waiting.append((value.get_secret_value(), True))
-            elif (parts := members(value, outermost=outermost and value is context)) is not None:
+            elif (parts := members(value)) is not None:
                 waiting += [(part, secret or hidden) for _, part, hidden in reversed(parts)]
             elif type(value) in SEQUENCES:
                 waiting += [(item, secret) for item in reversed(list(value))]
@@ -135,8 +137,7 @@ def _leaves(context: Any, secret: bool = False, outermost: bool = False) -> Iter
 
 def secrets(context: Any) -> set[str]:
     """The text of every value that has `repr=False` or is a `SecretStr`."""
-    found = {text for _, text, secret in _leaves(context, outermost=True) if secret}
-    return found - {"", "None", "True", "False"}
+    return {text for field in fields(context) for text in field.secrets}
 
 
 def literal(value: Any, inside: tuple[int, ...] = ()) -> str:
@@ -176,6 +177,11 @@ def fields(context: Any, prefix: str = "") -> list[Field]:
         if not secret and prefix.count(".") < 2 and members(value):
             found += fields(value, f"{prefix}{name}.")
         else:
-            texts = tuple(dict.fromkeys(text for _, text, _ in _leaves(value)))
-            found.append(Field(prefix + name, MASK if secret else literal(value), texts, secret))
+            leaves = list(_leaves(value, secret))
+            texts = tuple(dict.fromkeys(text for text, _ in leaves))
+            hidden = tuple(
+                text for text, is_secret in leaves if is_secret and text not in NO_SECRET
+            )
+            shown = MASK if secret else literal(value)
+            found.append(Field(prefix + name, shown, texts, secret, hidden))
     return found

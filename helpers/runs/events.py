@@ -188,6 +188,7 @@ def _tool_call(event: Event, agent: str, args: dict[str, Any], steps: tuple[Step
         args=args,
         result=result,
         error=error,
+        failure=event.failure,
         paused=isinstance(event.error, GraphInterrupt),
         context_after=event.context_after,
         id=event.detail,

@@ -20,6 +20,8 @@ from helpers.runs.context import snapshot
 from helpers.runs.events import Event, assemble
 from helpers.runs.run import Run
 
+LIBRARIES = ("langchain", "langgraph", "deepagents", "pydantic", "concurrent.", "asyncio.")
+
 
 def current_context() -> Any:
     try:
@@ -30,17 +32,17 @@ def current_context() -> Any:
 
 def locate(error: BaseException) -> Failure | None:
     """Middleware has no callbacks of its own, so its context is read from the traceback."""
-    found, reads = None, False
+    function, reads = "", False
     for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
-        reads = reads or "context" in frame.f_code.co_names
+        if not str(frame.f_globals.get("__name__")).startswith(LIBRARIES):
+            function = frame.f_code.co_qualname.rpartition("<locals>.")[2]
+            reads = reads or "context" in frame.f_code.co_names
         for value in list(frame.f_locals.values()):
             if type(value).__name__ in ("ModelRequest", "ToolCallRequest"):
                 value = getattr(value, "runtime", None)
             if issubclass(type(value), Runtime | ToolRuntime):
-                found = Failure(frame.f_code.co_qualname, snapshot(value.context), reads)
-        if found:
-            break
-    return found
+                return Failure(function, snapshot(value.context), reads)
+    return Failure(function, None, reads) if reads else None
 
 
 class Recorder(BaseCallbackHandler):
@@ -128,7 +130,7 @@ class Recorder(BaseCallbackHandler):
         self.end(run_id, output=output, context_after=current_context())
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
-        self.end(run_id, error=error, context_after=current_context())
+        self.end(run_id, error=error, failure=locate(error), context_after=current_context())
 
 
 _recorder: ContextVar[Recorder | None] = ContextVar("course_recorder", default=None)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from helpers.runs.calls import Invocation, ModelCall, ToolCall
-from helpers.runs.context import secrets
+from helpers.runs.masking import Mask
+from helpers.runs.notes import notes
 from helpers.runs.search import Finder, searchable
 
 
@@ -50,6 +51,12 @@ class Run:
         """Whether the last top-level call paused, and waits to be resumed."""
         return bool(self.records) and self.records[-1].interrupted
 
+    @property
+    def notes(self) -> list[str]:
+        """Mistakes that the record shows, each with its fix. A sound agent has none."""
+        found = dict.fromkeys(note for record in self.records for note in notes(record))
+        return list(map(Mask(self._secrets()), found)) if found else []
+
     def model_saw(self, text: str, agent: str | None = None) -> bool:
         """Whether the text was in a model's messages: any model's, or one agent's.
 
@@ -83,7 +90,9 @@ class Run:
         # One call's secret can turn up in another's messages, by way of a shared thread.
         if self._whole:
             return self._whole._secrets()
-        return {text for r in self.records for context in r.contexts for text in secrets(context)}
+        return {
+            text for record in self.records for field in record.fields for text in field.secrets
+        }
 
     def __repr__(self) -> str:
         return self._repr_mimebundle_(include=["text/plain"])["text/plain"]

@@ -1,4 +1,4 @@
-"""The playground's widgets, and what its button does."""
+"""The playground's widgets, and what its buttons do."""
 
 import dataclasses
 from html import escape
@@ -7,14 +7,16 @@ from typing import Any
 import ipywidgets as widgets
 from pydantic import BaseModel, SecretStr
 
-from helpers.runs.context import fields, literal, secrets
+from helpers.runs.context import NO_SECRET, fields, literal, secrets
 from helpers.runs.masking import Mask
 from helpers.views.controls import UNCHANGED, as_python, controls_for, rebuild, shown_values
+from helpers.views.conversation import Conversation
 from helpers.views.outline import BLOCK, LINE
 from helpers.views.show import notebook_kernel
-from helpers.views.trial import Trial, attempt, compare, error_html, static_form, views_of
+from helpers.views.trial import Trial, compare, error_html, static_form, views_of
 
 QUESTION = "Question"
+RUN, APPROVE, REJECT, NEW_THREAD = "Run", "Approve", "Reject", "New thread"
 
 # A widget lives until it is closed, so each cell's forms are kept here, by the run that made them.
 _open_forms: dict[str, tuple[str, list["Form"]]] = {}
@@ -25,17 +27,22 @@ class Form:
 
     def __init__(self, agent: Any, context: Any, question: str) -> None:
         _check_arguments(agent, context, question)
-        self.agent, self.context = agent, context
+        self.context, self.conversation = context, Conversation(agent)
         self.controls = controls_for(context, getattr(agent, "context_schema", None))
         self.secrets = self._secrets_in(context)
         self.latest: Trial | None = None
         self.question = widgets.Text(question, description=QUESTION, continuous_update=False)
-        self.button = widgets.Button(description="Run", button_style="primary")
-        self.button.on_click(lambda _: self._press())
-        self.result = widgets.HTML()
-        self.box = widgets.VBox([*self._rows(), self.button, self.result])
+        names = [RUN, APPROVE, REJECT, NEW_THREAD] if self.conversation.kept else [RUN]
+        styles = {RUN: "primary", APPROVE: "success", REJECT: "danger", NEW_THREAD: ""}
+        self.buttons = {n: widgets.Button(description=n, button_style=styles[n]) for n in names}
+        for name, button in self.buttons.items():
+            button.on_click(lambda _, name=name: self._press(name))
+        self.button, self.result = self.buttons[RUN], widgets.HTML()
+        self.box = widgets.VBox(
+            [*self._rows(), widgets.HBox([*self.buttons.values()]), self.result]
+        )
         self._replace_earlier_forms()
-        self._press()
+        self._press(RUN)
 
     @property
     def run(self) -> Any:
@@ -46,10 +53,8 @@ class Form:
         width = max([len(QUESTION), *(len(name) for name in shown)]) + 2
         rows = []
         for control in self.controls:
-            passed_on = f"{mask(shown[control.name], 80)} (passed on unchanged)"
-            rows.append(
-                control.widgets or [widgets.HTML(escape(passed_on), description=control.name)]
-            )
+            passed_on = escape(f"{mask(shown[control.name], 80)} (passed on unchanged)")
+            rows.append(control.widgets or [widgets.HTML(passed_on, description=control.name)])
         rows.append([self.question])
         for first, *others in rows:
             first.style.description_width = f"{width}ch"
@@ -62,41 +67,58 @@ class Form:
         """A plain dict does not know its secrets, but the agent's schema does."""
         hidden = [c.name for c in self.controls if c.secret and isinstance(context, dict)]
         texts = {text for field in fields(context) if field.name in hidden for text in field.texts}
-        return secrets(context) | (texts - {"", "None", "True", "False"})
+        return secrets(context) | texts.difference(NO_SECRET)
 
-    def _press(self) -> None:
-        with self.button.hold_sync():
-            self.button.description, self.button.disabled = "Running ...", True
+    def _press(self, name: str) -> None:
+        if name != NEW_THREAD and self.conversation.paused == (name == RUN):
+            return  # The second half of a double click.
+        button = self.buttons[name]
+        with button.hold_sync():
+            button.description, button.disabled = "Running ...", True
         try:
-            trial = self._try()
-            self.result.value = compare(trial, self.latest)
-            self.latest = trial
+            if name == NEW_THREAD or (name == REJECT and not self.conversation.pauses):
+                self._start_new_thread()
+            else:
+                trial = self._try(name)
+                self.result.value, self.latest = compare(trial, self.latest), trial
         except (Exception, KeyboardInterrupt) as error:  # The values make no context, for one.
-            self.result.value = error_html(error, self.secrets)
-            if self.latest is None:
-                raise
-            self.result.value += compare(self.latest, None)
+            earlier = compare(self.latest, None) if self.latest else ""
+            self.result.value = error_html(error, self.secrets) + earlier
         finally:
-            with self.button.hold_sync():
-                self.button.description, self.button.disabled = "Run", False
+            self._show_buttons()
 
-    def _try(self) -> Trial:
+    def _show_buttons(self) -> None:
+        paused = self.conversation.paused
+        for name, button in self.buttons.items():
+            with button.hold_sync():
+                button.description, button.disabled = name, paused and name == RUN
+            button.layout.display = "none" if name in (APPROVE, REJECT) and not paused else None
+
+    def _start_new_thread(self) -> None:
+        old = self.conversation
+        old.close()
+        self.conversation = Conversation(old.agent, old.number + 1)
+        self.result.value = f"Thread {old.number + 1} is empty. Click <b>Run</b> to begin it."
+
+    def _try(self, name: str) -> Trial:
         changes = {c.name: value for c in self.controls if (value := c.read()) is not UNCHANGED}
         for control in self.controls:
             if control.secret and isinstance(typed := changes.get(control.name), str | SecretStr):
                 self.secrets |= secrets(SecretStr(typed) if isinstance(typed, str) else typed)
-        context, question = rebuild(self.context, changes), self.question.value
+        context, talk = rebuild(self.context, changes), self.conversation
+        shown = shown_values(context, self.controls) | {QUESTION: literal(self.question.value)}
+        request: Any = {"messages": [{"role": "user", "content": self.question.value}]}
+        if name != RUN:
+            request = talk.answer_to_pause(approve=name == APPROVE)
+        code = talk.as_python(request, as_python(context, self.controls))
+        place = f" (thread {talk.number}, turn {talk.turns + 1})" if talk.kept else ""
+        run, error = talk.send(request, context)
         mask = Mask(self.secrets)
-        shown = shown_values(context, self.controls) | {QUESTION: literal(question)}
-        values = {name: (text, changes.get(name)) for name, text in shown.items()}
-        request = {"messages": [{"role": "user", "content": question}]}
-        code = f"agent.invoke({literal(request)}, context={as_python(context, self.controls)})"
-        run, result, error = attempt(self.agent, request, context=context)
         return Trial(
             self.latest.number + 1 if self.latest else 1,
             run,
-            result,
-            values,
+            place,
+            {name: (text, changes.get(name)) for name, text in shown.items()},
             {name: mask(text, LINE) for name, text in shown.items()},
             mask(code, BLOCK),
             *views_of(run, error, self.secrets),
@@ -116,7 +138,10 @@ class Form:
 
     def close(self) -> None:
         """Free the widgets. Jupyter's output history may hold this object for much longer."""
-        waiting = [self.box] if self.box else []
+        if self.box is None:
+            return
+        self.conversation.close()
+        waiting = [self.box]
         for widget in waiting:
             waiting += getattr(widget, "children", ())
             waiting += filter(None, (getattr(widget, part, None) for part in ("layout", "style")))
@@ -125,16 +150,15 @@ class Form:
 
     def __repr__(self) -> str:
         if self.latest is None:
-            return "A closed playground. Run its cell again."
+            return "A playground with no run to show. Run its cell again."
         values = [f"  {name} = {value}" for name, value in self.latest.shown.items()]
         return "\n".join(["Playground", *values, "", self.latest.text])
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
         # JupyterLab shows the live widget. A stored notebook, nbval and a handout use the rest.
-        if self.latest is None:
-            return {"text/plain": repr(self)}
-        live = self.box._repr_mimebundle_(**kwargs)
-        return {**live, "text/plain": repr(self), "text/html": static_form(self.latest)}
+        bundle = self.box._repr_mimebundle_(**kwargs) if self.box else {}
+        stored = {"text/html": static_form(self.latest)} if self.latest else {}
+        return {**bundle, "text/plain": repr(self), **stored}
 
 
 def _check_arguments(agent: Any, context: Any, question: Any) -> None:

@@ -7,7 +7,7 @@ translucent and text keeps the theme's colour. Colour only repeats what words an
 from html import escape
 
 from helpers.runs.search import Finder
-from helpers.views.outline import FOOTNOTE, Line, Outline, Row, Section
+from helpers.views.outline import Line, Outline, Row, Section
 
 GREY = "rgba(128,128,128,0.5)"
 SHADE = "background-color:rgba(128,128,128,0.12)"
@@ -47,8 +47,10 @@ def to_html(outline: Outline) -> str:
             style = f"margin-top:10px;border-top:1px solid {GREY};font-weight:bold"
             parts.append(tag("div", style, f"Call {number}"))
         parts.append(_section(section))
-    if any(section.rows for section in outline.sections):
-        parts.append(tag("div", SMALL, escape(FOOTNOTE, quote=False), role="run-footnote"))
+    if outline.footnote:
+        parts.append(tag("div", SMALL, escape(outline.footnote, quote=False), role="run-footnote"))
+    warning = "border:2px solid rgba(230,130,0,0.9);border-radius:4px;margin-top:4px"
+    parts += [labelled("Note", escape(note), warning, role="run-note") for note in outline.notes]
     return card(*parts, role="course-run")
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage, ToolMessage
 
 from helpers.runs.calls import Invocation, ModelCall, Step, ToolCall, as_text
-from helpers.runs.context import Field, fields, literal
+from helpers.runs.context import Field, literal
 from helpers.runs.masking import Mask, describe
 from helpers.runs.run import Run
 from helpers.runs.search import Finder, Sighting, finders_for, sightings, traceable
@@ -21,6 +21,7 @@ LINE, BLOCK = 400, 3000  # Characters shown of a text: on a step's line, and in 
 MAX_ITEMS = 60  # Steps, messages or fields in one list.
 MAX_CALLS = 5  # More top-level calls than this are drawn as a summary.
 FOOTNOTE = "Found by searching the messages for the value's text. A reworded value is missed."
+TOO_SHORT = "too short to trace"
 MODELS = {
     "stand-in": "the offline stand-in (word-matching rules, not a language model)",
     "scripted": "a scripted model (fixed replies, not a language model)",
@@ -69,6 +70,13 @@ class Outline:
     header: str
     summary: list[str]
     sections: list[Section]
+    notes: list[str]
+
+    @property
+    def footnote(self) -> str:
+        found = {row.where for section in self.sections for row in section.rows}
+        chance = " A very short one would match by chance, so read the model's input yourself."
+        return FOOTNOTE + chance * (TOO_SHORT in found) if found else ""
 
 
 def plural(number: int, noun: str) -> str:
@@ -77,10 +85,10 @@ def plural(number: int, noun: str) -> str:
 
 def outline(run: Run, more_secrets: Iterable[str] = ()) -> Outline:
     mask = Mask({*run._secrets(), *more_secrets})
-    records = run.records
-    if len(records) <= MAX_CALLS:
-        return Outline(_header(run, mask), [], [_section(record, mask) for record in records])
-    return Outline(_header(run, mask), _summary(run, mask), [_section(records[0], mask)])
+    many = len(run.records) > MAX_CALLS
+    sections = [_section(record, mask) for record in run.records[: 1 if many else None]]
+    notes = [mask(note, BLOCK) for note in run.notes[:MAX_ITEMS]]
+    return Outline(_header(run, mask), _summary(run, mask) if many else [], sections, notes)
 
 
 def _header(run: Run, mask: Mask) -> str:
@@ -111,7 +119,7 @@ def _summary(run: Run, mask: Mask) -> list[str]:
     errors = Counter(describe(record.error) for record in run.records if record.error)
     seen: dict[str, int] = {}
     for record in run.records:
-        finders = finders_for(_fields(record))
+        finders = finders_for(record.fields)
         calls = [call for call in record.calls if isinstance(call, ModelCall)]
         names = {found.field.name for call in calls for found in sightings(call, finders)}
         for name in dict.fromkeys(each.name for each, finder in finders.items() if finder.needles):
@@ -126,21 +134,20 @@ def _summary(run: Run, mask: Mask) -> list[str]:
     return [*(mask(line, LINE) for line in lines[:MAX_ITEMS]), last]
 
 
-def _fields(record: Invocation) -> list[Field]:
-    return list(dict.fromkeys(found for context in record.contexts for found in fields(context)))
-
-
 def _section(record: Invocation, mask: Mask) -> Section:
-    finders = finders_for(_fields(record))
+    finders = finders_for(record.fields)
     calls = [call for call in record.calls if isinstance(call, ModelCall)]
     seen = {id(call): sightings(call, finders) for call in calls}
     everywhere = [found for call in calls for found in seen[id(call)]]
-    rows = [_row(each, finders[each], everywhere, mask) for each in list(finders)[:MAX_ITEMS]]
+    rows = [
+        _row(each, finders[each], everywhere if calls else None, mask)
+        for each in list(finders)[:MAX_ITEMS]
+    ]
     if len(finders) > MAX_ITEMS:
         rows.append(Row("...", "", None, f"{len(finders) - MAX_ITEMS:,} more fields not shown"))
     if record.contexts:
         no_rows = "The context has no fields."
-    elif record.calls or record.failure:
+    elif record.calls or (record.failure and record.failure.reads_context):
         no_rows = "No context: runtime.context was None."
     else:
         no_rows = "No model or tool ran, so the context was not recorded."
@@ -158,6 +165,10 @@ def _section(record: Invocation, mask: Mask) -> Section:
 def _ending(record: Invocation) -> tuple[str, str]:
     if record.error:
         return "Error", describe(record.error)
+    first = next(iter(record.calls), None)
+    if isinstance(first, ModelCall) and all(m.type == "system" for m in first.messages):
+        hint = 'The model was sent no question. The input is {"messages": [...]}.'
+        return "Answer", f"{record.answer or ''}\n{hint}"
     if not record.interrupted:
         return "Answer", record.answer or "(none)"
     asks = []
@@ -170,17 +181,17 @@ def _ending(record: Invocation) -> tuple[str, str]:
     return "Paused", f"waiting for {', and '.join(asks) or 'a resume'}"
 
 
-def _row(each: Field, finder: Finder, everywhere: list[Sighting], mask: Mask) -> Row:
+def _row(each: Field, finder: Finder, everywhere: list[Sighting] | None, mask: Mask) -> Row:
     agents: dict[str, dict[str, None]] = {}
-    for found in everywhere:
+    for found in everywhere or ():
         if found.field == each:
             agents.setdefault(found.place, {})[found.agent] = None
     seen: bool | None = bool(agents)
     where = "; ".join(f"{place} ({', '.join(names)})" for place, names in agents.items())
-    if not agents and finder.needles and all(map(traceable, each.texts)):
+    if everywhere is None or (not agents and finder.needles and all(map(traceable, each.texts))):
         where = "never"
     elif not agents:
-        seen, where = None, "too short to trace" if each.texts else "has no text to trace"
+        seen, where = None, TOO_SHORT if each.texts else "has no text to trace"
     return Row(mask(each.name, LINE), mask(each.shown, LINE // 2), seen, mask(where))
 
 

@@ -30,8 +30,13 @@ def notebook_kernel() -> Any:
 def invoke_and_pretty_print(agent: Any, input: Any, **kwargs: Any) -> Any:
     """Call `agent.invoke(input, **kwargs)`, show the run, and return the agent's result.
 
+    In a notebook, write `result = invoke_and_pretty_print(...)`, or the result is shown too.
     If the agent raises, the run so far is shown, and then the exception passes on.
     """
+    if isinstance(input, str) and "messages" in getattr(agent, "channels", ()):
+        raise TypeError(
+            'An agent takes a dict, not text: {"messages": [{"role": "user", "content": "..."}]}.'
+        )
     with watch() as run:
         try:
             return agent.invoke(input, **kwargs)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from helpers.views.outline import FOOTNOTE, Line, Outline, Section
+from helpers.views.outline import Line, Outline, Section
 
 
 def to_text(outline: Outline) -> str:
@@ -10,8 +10,9 @@ def to_text(outline: Outline) -> str:
     for number, section in enumerate(outline.sections, 1):
         parts += ["", f"=== Call {number} ==="] if len(outline.sections) > 1 else [""]
         parts += _section(section)
-    if any(section.rows for section in outline.sections):
-        parts.append(FOOTNOTE)
+    if outline.footnote:
+        parts.append(outline.footnote)
+    parts += [_hang("NOTE: ", note) for note in outline.notes]
     return "\n".join(parts)
 
 

@@ -1,11 +1,10 @@
-"""One press of a form's button: the call, and its result beside the one before."""
+"""One press of a form's button: its result, drawn beside the one before."""
 
 from dataclasses import dataclass
 from html import escape
 from typing import Any
 
 from helpers.runs.masking import Mask, describe
-from helpers.runs.recorder import watch
 from helpers.runs.run import Run
 from helpers.views.html import GREY, MARK, MONO, SHADE, SMALL, WRAP, card, labelled, tag, to_html
 from helpers.views.outline import BLOCK, LINE, outline
@@ -16,21 +15,12 @@ from helpers.views.text import to_text
 class Trial:
     number: int
     run: Run
-    result: Any
+    place: str  # Its thread and turn, if the agent keeps a conversation.
     values: dict[str, Any]  # What each field really held, to tell what changed.
     shown: dict[str, str]  # The same, safe to display.
     code: str
     html: str
     text: str
-
-
-def attempt(agent: Any, input: Any, **kwargs: Any) -> tuple[Run, Any, BaseException | None]:
-    """Invoke the agent. An exception that left a button's callback would be seen by nobody."""
-    with watch() as run:
-        try:
-            return run, agent.invoke(input, **kwargs), None
-        except (Exception, KeyboardInterrupt) as error:
-            return run, None, error
 
 
 def views_of(run: Run, error: BaseException | None, secrets: set[str]) -> tuple[str, str]:
@@ -48,7 +38,7 @@ def error_html(error: BaseException, secrets: set[str]) -> str:
 
 def compare(now: Trial, before: Trial | None) -> str:
     """The new run, with what changed marked, beside the one before it."""
-    title = f"Run {now.number}"
+    title = f"Run {now.number}{now.place}"
     if before:
         changes = [
             _change(name, before.shown.get(name, ""), now.shown[name])
@@ -62,7 +52,9 @@ def compare(now: Trial, before: Trial | None) -> str:
         _column(title, now.html + tag("div", "", caption, code, role="form-code"), "form-now")
     ]
     if before:
-        columns.append(_column(f"Before: run {before.number}", before.html, "form-before"))
+        columns.append(
+            _column(f"Before: run {before.number}{before.place}", before.html, "form-before")
+        )
     return tag(
         "div", "display:flex;flex-wrap:wrap;line-height:1.5", *columns, role="mathjax_ignore"
     )
