@@ -2,31 +2,9 @@
 
 from typing import Any
 
-from langchain.agents import create_agent
-
-from helpers.exercises.probes import ask, require
-from helpers.models.factory import offline_model
-from helpers.runs.context import declared
+from helpers.exercises.probes import fields_of, received, require
 
 USERS = ("u-5521", "u-8034")
-
-
-def fields_of(answer: Any) -> list[str]:
-    require(isinstance(answer, type), "Pass the class itself, with no parentheses after its name.")
-    require(
-        declared(answer),
-        "That class has no fields. Put @dataclass above it, and give each field a type.",
-    )
-    return list(declared(answer))
-
-
-def received(schema: type, values: dict[str, Any]) -> Any:
-    """The context that an agent has when it is passed this dict, or None if it refuses."""
-    agent: Any = create_agent(offline_model(), context_schema=schema)
-    try:
-        return ask(agent, "Hello.", values).model_calls[0].context
-    except (TypeError, ValueError):
-        return None
 
 
 def support_context(answer: Any) -> str:

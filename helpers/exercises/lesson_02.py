@@ -34,6 +34,10 @@ def language_prompt(answer: Any) -> str:
             "The agent's fixed prompt was lost, because yours replaces it. "
             "Begin with request.system_prompt.",
         )
+    require(
+        "None" not in prompt_from(answer, ReaderContext()),
+        "On an agent with no fixed prompt, yours says None. Write request.system_prompt or ''.",
+    )
     return "Each reader's language arrived with the fixed prompt, and without the account id."
 
 

@@ -41,6 +41,10 @@ def discount_tool(answer: Any) -> str:
         numbers = [round(float(number), 2) for number in re.findall(r"\d+(?:\.\d+)?", result)]
         due = price * (100 - customer.discount_percent) / 100
         require(
+            due in numbers or price - due not in numbers,
+            "That is the amount taken off. Return what is left to pay.",
+        )
+        require(
             due in numbers,
             f"{price} less {customer.discount_percent}% is {due:g}, and your tool returned "
             f"{result!r}. Take the percentage from runtime.context.",

@@ -46,6 +46,7 @@ def audit_team(answer: Any) -> str:
             f"The context held {user.session_id}, and the tool returned {result!r}. "
             "Read session_id from runtime.context, with no other parameter.",
         )
+        require(user.user_id not in str(result), "The user's id came too. Return only session_id.")
     return "The auditor's tool read each session's id, from a context that was passed only once."
 
 

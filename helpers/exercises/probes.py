@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware
@@ -13,13 +13,20 @@ from langgraph.errors import GraphRecursionError
 from langgraph.pregel import Pregel
 
 from helpers.models.factory import offline_model, scripted_model
-from helpers.runs.calls import as_text
+from helpers.runs.context import declared
 from helpers.runs.masking import describe
 from helpers.runs.recorder import watch
 from helpers.runs.run import Run
 
+A_LIST = "Give a list of the objects themselves, in square brackets and with no quotes."
 # Part of an error's text, and the mistake that most often lies behind it.
 USUAL_CAUSES = {
+    "__pydantic_fields_set__": "Remove @dataclass: a Pydantic model does not use it.",
+    "content.str: Input should be": "Return the prompt, as a string. Is `return` missing?",
+    "'ColourContext' object": "That is the notebook's `context` variable. Use the runtime's.",
+    "'function' object has no attribute 'name'": A_LIST,
+    "The first argument must be a string or a callable": A_LIST,
+    "object is not iterable": A_LIST,
     "'NoneType' object has no attribute": "runtime.context was None there. Was context= passed?",
     "'ModelRequest' object has no attribute 'context'": (
         "In middleware the context is request.runtime.context."
@@ -30,7 +37,7 @@ USUAL_CAUSES = {
     "not subscriptable": "This context is an object, so write context.name, not context['name'].",
     "'dict' object has no attribute": "This is a dict, so write it as context['name'].",
     "object has no attribute": "Check the spelling against the fields of the context.",
-    "is not defined": "Check the spelling, and run the cells above this one.",
+    "is not defined": "Read a field from the runtime's context, and run the cells above.",
     "FrozenInstanceError": "The context is read-only. Keep what changes in state or in the store.",
 }
 
@@ -102,16 +109,25 @@ def delegate(subagent: str) -> dict[str, Any]:
 
 
 def use_tool(tool: BaseTool, context: Any, /, store: Any = None, **args: Any) -> str:
-    """What the tool returns when a model calls it with these arguments, inside a real agent."""
+    """What a model is told when it calls the tool with these arguments, inside a real agent."""
+    hint = getattr(getattr(tool, "func", None), "__annotations__", {}).get("runtime")
+    for schema in get_args(hint)[:1]:
+        require(
+            set(declared(schema)) <= set(declared(type(context))),
+            f"The brackets say {getattr(schema, '__name__', schema)}, but this context is a "
+            f"{type(context).__name__}. Write ToolRuntime[{type(context).__name__}].",
+        )
     model = scripted_model(call(tool.name, **args), "Done.")
     run = ask(create_agent(model, tools=[tool], store=store), "Go on.", context)
-    if error := run.tool_calls[0].error:
-        raise Mistake(explain(error))
-    return as_text(run.tool_calls[0].result)
+    told = run.model_calls[-1].messages[-1].text
+    require(told != "null", "Your tool returned None. Is `return` missing?")
+    return told
 
 
 def require_arguments(tool: BaseTool, *allowed: str) -> None:
     """The tool takes these from the model, and everything else from a typed runtime."""
+    for name in allowed:
+        require(name in arguments(tool), f"Keep the `{name}` parameter: the model supplies that.")
     for name in arguments(tool):
         require(
             name != "runtime",
@@ -122,8 +138,6 @@ def require_arguments(tool: BaseTool, *allowed: str) -> None:
             f"`{name}` is an ordinary parameter, so the model chooses its value. "
             "Remove it, and read the value from runtime.context.",
         )
-    for name in allowed:
-        require(name in arguments(tool), f"Keep the `{name}` parameter: the model supplies that.")
     function = getattr(tool, "func", None)
     require(function, "Write the tool with `def`. The check does not call it with `await`.")
     require(
@@ -148,4 +162,27 @@ def prompt_from(answer: Any, context: Any, fixed: str | None = None) -> str:
     agent = create_agent(offline_model(), system_prompt=fixed, middleware=middleware)
     first = ask(agent, "Hello.", context).model_calls[0].messages[0]
     require(first.type == "system", "The model got no system prompt. Is `return` missing?")
+    require(
+        "additional_kwargs=" not in first.text,
+        "request.system_message is a message object. Its text is request.system_prompt.",
+    )
     return first.text
+
+
+def fields_of(answer: Any) -> list[str]:
+    require(isinstance(answer, type), "Pass the class itself, with no parentheses after its name.")
+    require(not issubclass(answer, dict), "A TypedDict has no defaults and checks nothing.")
+    require(
+        declared(answer),
+        "That class has no fields. Put @dataclass above it, and give each field a type.",
+    )
+    return list(declared(answer))
+
+
+def received(schema: type, values: dict[str, Any]) -> Any:
+    """The context that an agent has when it is passed this dict, or None if it refuses."""
+    agent: Any = create_agent(offline_model(), context_schema=schema)
+    try:
+        return ask(agent, "Hello.", values).model_calls[0].context
+    except (TypeError, ValueError, AssertionError):
+        return None

@@ -23,7 +23,7 @@ from helpers.models.envtext import plain
 from helpers.models.errors import SettingsError
 
 HOW_TO_SET_A_KEY = (
-    f"Put the line {KEY}=your-key in a file named .env, in the folder that holds my-lessons. "
+    f"Put the line {KEY}=your-key in a file named .env, in the folder where you start the course. "
     "Keys come from https://platform.deepseek.com/api_keys"
 )
 

@@ -12,7 +12,8 @@ from langchain.tools import ToolRuntime, tool
 
 from helpers import get_model, invoke_and_pretty_print
 
-REQUEST = "Use the task tool to ask the context-reader subagent to read the runtime context."
+RULES = "Delegate the request with the task tool, in full. Repeat the report exactly."
+REQUEST = "Use the task tool to ask the context-reader subagent to call read_context_marker."
 
 
 @dataclass
@@ -37,7 +38,7 @@ def main() -> None:
     )
     agent = create_deep_agent(
         model,
-        system_prompt="Delegate with the task tool, then repeat the subagent's report exactly.",
+        system_prompt=RULES,
         subagents=[reader],
         context_schema=UserContext,
     )

@@ -52,3 +52,18 @@ def test_a_learner_uses_the_forms_and_keeps_an_edit(course, page):
         expect(page.locator(".jp-CodeCell .cm-content").first).to_contain_text("# my own note")
     assert "my own note" not in (course / "notebooks" / "03_tool_read.ipynb").read_text("utf-8")
     assert hosts == {"127.0.0.1"}
+
+
+def test_approve_and_reject_resume_a_paused_run(course, page):
+    with jupyterlab(course) as server:
+        open_lesson(page, server, "07_one_call_long.ipynb")
+        run_all(page)
+        for button, outcome in ("Approve", "Closed the account of alice"), ("Reject", "rejected"):
+            expect(answer(page)).to_contain_text("waiting for approval of close_account()")
+            click(page, button)
+            expect(answer(page)).to_contain_text(outcome)
+            click(page, "Run")
+        expect(answer(page)).to_contain_text("waiting for approval")
+        page.get_by_label("user_id", exact=True).fill("bob")
+        click(page, "Approve")
+        expect(answer(page)).to_contain_text("Refused: somebody else asked")

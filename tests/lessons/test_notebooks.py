@@ -11,7 +11,7 @@ from helpers.commands.handouts.pages import CHEAT_TAGS
 from helpers.commands.places import LESSONS as FOLDER
 from helpers.runs.context import secrets
 from tests.support.clone import course_py, environment
-from tests.support.lessons import LESSONS, cells, tagged, worked_through
+from tests.support.lessons import LESSONS, cells, exercises, run_cell, tagged, worked_through
 
 NOTEBOOKS = sorted(path for path in FOLDER.rglob("*.ipynb") if "checkpoints" not in str(path))
 each_notebook = pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_no_stored_output_holds_a_path_a_warning_a_widget_or_a_secret(path):
     assert not [o for o in outputs if o.output_type == "error" or o.get("name") == "stderr"]
     text = json.dumps(outputs)
     assert not re.search(
-        r"/(tmp|home|root|Users|var)/|site-packages|\w:\\\\\w|0x\w{6}|widget-view", text
+        r"/(tmp|home|root|Users|var)/|site-packages|\b[A-Z]:\\\\\w|0x\w{6}|widget-view", text
     )
     records = worked_through(path.name[:2])[1].records
     assert not [s for r in records for c in r.contexts for s in secrets(c) if s in text]
@@ -101,3 +101,13 @@ def test_the_script_runs_in_a_terminal_that_has_only_ascii():
     lines = subprocess.check_output([sys.executable, script], env=env, text=True).splitlines()
     assert lines[-1] == "subagent context propagation stand-in ok"
     assert any("user-123@session-abc" in line for line in lines)
+
+
+@pytest.mark.parametrize("number", LESSONS)
+def test_a_lessons_final_agent_has_no_note(number):
+    names = dict(worked_through(number)[0])
+    for lesson, _, solution in exercises().values():
+        if lesson == number == "09":  # Only there is the final agent the learner's own.
+            run_cell(solution.rpartition("\ncheck(")[0], names)
+    form = run_cell(next(cell.source for cell in cells(number) if cell.id == "play"), names)
+    assert form.run.model_calls and form.run.error is None and form.run.notes == []

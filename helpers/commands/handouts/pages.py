@@ -36,7 +36,8 @@ def document(title: str, body: str, language: str, kind: str) -> str:
     return (
         f'<!DOCTYPE html>\n<html lang="{words(language)["lang"]}"><head><meta charset="utf-8">'
         f'<meta name="viewport" content="width=device-width"><link rel="icon" href="data:,">'
-        f'<title>{title}</title><style>{style}</style></head><body class="{kind}">{body}</body></html>\n'
+        f"<title>{title}</title><style>{style}</style></head>"
+        f'<body class="{kind}">{body}</body></html>\n'
     )
 
 
@@ -60,7 +61,8 @@ def booklet(
         )
         sections.append(f'<section id="{lesson.anchor}">{html}</section>')
     cover = (
-        f'<header><h1>{say["course"]}</h1><h2>{say[f"part-{part}"]}</h2><p class="copy">{say[copy]}</p>'
+        f"<header><h1>{say['course']}</h1><h2>{say[f'part-{part}']}</h2>"
+        f'<p class="copy">{say[copy]}</p>'
         f"<p>{say['about']}</p><h2>{say['contents']}</h2><ol>{''.join(contents)}</ol></header>"
     )
     title = f"{say[f'part-{part}']} · {say[copy]}"

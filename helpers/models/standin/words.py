@@ -23,6 +23,7 @@ HAN_FILLER = re.compile(
 def stem(word: str) -> str:
     """Drop the commonest English endings, so that "booked" and "books" both meet "book"."""
     word = re.sub(r"(?<=\w\w)ies$", "y", word)
+    word = re.sub(r"(?<=\w{3})our", "or", word)  # British and American spellings meet too.
     word = re.sub(r"(?<=\w{3})(ing|ed|(?<!s)s)$", "", word)
     return re.sub(r"(?<=\w{3})e$|(?<=\w\w(\w))\1$", "", word)
 

@@ -1,0 +1,473 @@
+"""One test for each library behaviour that a lesson states, so that an upgrade fails by name."""
+
+import asyncio
+import sqlite3
+import sys
+import typing
+import warnings
+from contextlib import closing
+from dataclasses import FrozenInstanceError, dataclass
+from threading import Event
+from types import SimpleNamespace
+from unittest.mock import MagicMock
+
+import pytest
+import typing_extensions
+from deepagents import create_deep_agent
+from langchain.agents import create_agent
+from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
+    before_agent,
+    dynamic_prompt,
+    wrap_model_call,
+    wrap_tool_call,
+)
+from langchain.agents.structured_output import ToolStrategy
+from langchain.messages import ToolMessage
+from langchain.tools import ToolRuntime, tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command
+from pydantic import BaseModel, ValidationError
+
+from helpers import offline_model, scripted_model, watch
+from tests.support.agents import (
+    Guest,
+    ask,
+    call,
+    deep_hotel,
+    delegate,
+    get_room,
+    hotel,
+    subagent,
+    watched,
+)
+
+THREAD = {"configurable": {"thread_id": "1"}}
+APPROVE = Command(resume={"decisions": [{"type": "approve"}]})
+GUEST = Guest(room="Iris")
+
+
+def received(agent, *arguments, **kwargs):
+    return watched(agent, *(arguments or ["Hello"]), **kwargs).model_calls[-1].context
+
+
+def using(tool, context=GUEST, **args):
+    agent = create_agent(scripted_model(call(tool.name, **args), "Ok"), tools=[tool])
+    return watched(agent, context=context)
+
+
+def told(run):
+    return run.model_calls[-1].messages[-1].text
+
+
+def with_schema(schema):
+    return create_agent(offline_model(), context_schema=schema)
+
+
+@dynamic_prompt
+def tell_wing(request):
+    return f"Wing: {request.runtime.context.wing}"
+
+
+@wrap_model_call
+def hide_room(request, handler):
+    return handler(request.override(tools=[t for t in request.tools if t.name != "get_room"]))
+
+
+class Checked(BaseModel):
+    room: str = "Orchid"
+
+
+class TestLesson01:
+    def test_context_alone_reaches_no_model(self):
+        run = watched(hotel(tools=[]), context=GUEST)
+        assert run.model_calls[0].context == GUEST and not run.model_saw("Iris")
+
+    def test_left_out_or_misspelt_it_is_none_despite_defaults(self):
+        assert received(hotel()) is None and received(hotel(), contxt=GUEST) is None
+
+    def test_an_empty_dict_applies_the_defaults(self):
+        assert received(hotel(), context={}) == Guest()
+
+    def test_a_dataclass_refuses_a_mistyped_key(self):
+        with pytest.raises(TypeError, match="rom"):
+            received(hotel(), context={"rom": "Iris"})
+
+    def test_pydantic_drops_a_mistyped_key(self):
+        assert received(with_schema(Checked), context={"rom": "Iris"}) == Checked()
+
+    def test_a_typeddict_keeps_a_mistyped_key(self):
+        class Loose(typing_extensions.TypedDict):
+            room: str
+
+        assert received(with_schema(Loose), context={"rom": "Iris"}) == {"rom": "Iris"}
+
+    def test_a_dataclass_accepts_a_wrong_type_and_pydantic_does_not(self):
+        assert received(hotel(), context={"room": 7}).room == 7
+        with pytest.raises(ValidationError):
+            received(with_schema(Checked), context={"room": 7})
+
+
+class TestLesson02:
+    def test_invoke_drops_system_prompt(self):
+        assert not watched(hotel(), "Hello", system_prompt="Be brief").model_saw("Be brief")
+
+    def test_a_fixed_prompt_carries_no_values(self):
+        run = watched(hotel(system_prompt="Use the context"), "Hello", context=GUEST)
+        assert run.model_saw("Use the context") and not run.model_saw("Iris")
+
+    def test_a_dynamic_prompt_replaces_the_fixed_one_on_every_model_call(self):
+        run = watched(hotel(system_prompt="Be brief", middleware=[tell_wing]), context=GUEST)
+        assert [step.messages[0].text for step in run.model_calls] == ["Wing: Harbour"] * 2
+
+
+class TestLesson03:
+    def test_runtime_is_not_in_a_tools_schema(self):
+        assert using(get_room).model_calls[0].tools["get_room"]["parameters"]["properties"] == {}
+
+    def test_a_parameter_named_context_is_the_models_to_fill(self):
+        @tool
+        def echo(context: Checked) -> str:
+            """Echo."""
+            return context.room
+
+        model = scripted_model(call("echo", context={"room": "Attic"}), "Ok")
+        assert told(watched(hotel(model, tools=[echo]), context=GUEST)) == "Attic"
+
+    def test_a_bare_toolruntime_warns_with_the_context_but_for_repr_false_fields(self):
+        @tool
+        def bare(runtime: ToolRuntime) -> str:
+            """Bare."""
+            return "ok"
+
+        with pytest.warns(UserWarning, match="room='Iris'") as caught:
+            using(bare)
+        assert not any("sesame" in str(warning.message) for warning in caught)
+
+    def test_a_typed_toolruntime_does_not_warn(self):
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", UserWarning)
+            assert told(using(get_room)) == "Iris"
+
+
+class TestLesson04:
+    @pytest.mark.parametrize("name", ["declared", "compiled", "general-purpose"])
+    def test_a_subagent_inherits_the_context(self, name):
+        compiled = {"name": "compiled", "description": "x", "runnable": with_schema(Checked)}
+        model = scripted_model(delegate(name), "Ok", "Ok")
+        agent = create_deep_agent(model, subagents=[subagent("declared"), compiled])
+        inner = watched(agent, context=GUEST).model_calls[1]
+        assert (inner.agent, inner.context) == (name, GUEST)  # Whatever schema it has itself.
+
+    def test_a_subgraph_inherits_the_context(self):
+        graph = StateGraph(MessagesState).add_node("inner", hotel()).add_edge(START, "inner")
+        assert received(graph.compile(), context=GUEST) == GUEST
+
+    def test_an_agent_called_in_a_tool_inherits_the_context(self):
+        @tool
+        def inner() -> str:
+            """Inner."""
+            return hotel().invoke(ask("Which room?"))["messages"][-1].text
+
+        assert "Iris" in told(using(inner))
+
+    def test_a_subagent_does_not_inherit_middleware(self):
+        run = watched(deep_hotel(middleware=[tell_wing]), "Porter: room?", context=GUEST)
+        assert run.model_saw("Harbour", "main") and not run.model_saw("Harbour", "porter")
+
+    def test_a_subagent_that_lists_no_tools_gets_the_coordinators(self):
+        plain = {"name": "plain", "description": "x", "system_prompt": "x"}
+        model = scripted_model(delegate("plain"), "Ok", "Ok")
+        run = watched(create_deep_agent(model, tools=[get_room], subagents=[plain]))
+        assert "get_room" in run.model_calls[1].tools
+
+    def test_an_async_subagent_with_a_url_is_not_sent_the_context(self, monkeypatch):
+        client = MagicMock()
+        client.threads.create.return_value = {"thread_id": "t"}
+        client.runs.create.return_value = {"run_id": "r"}
+        monkeypatch.setattr(
+            "deepagents.middleware.async_subagents.get_sync_client", lambda **_: client
+        )
+        far = {"name": "far", "description": "x", "graph_id": "g", "url": "http://127.0.0.1:9"}
+        model = scripted_model(
+            call("start_async_task", description="Go", subagent_type="far"), "Ok"
+        )
+        watched(create_deep_agent(model, subagents=[far]), context=GUEST)
+        assert client.runs.create.called and "Iris" not in str(client.mock_calls)
+
+
+class TestLesson05:
+    @pytest.fixture
+    def agent(self):
+        return hotel(checkpointer=InMemorySaver())
+
+    def test_context_is_not_saved_unless_a_tool_returned_it(self, agent):
+        watched(agent, "Which room?", THREAD, context=GUEST)
+        saved = str(list(agent.checkpointer.list(THREAD)))
+        assert "Iris" in saved and "Harbour" not in saved and "sesame" not in saved
+
+    def test_a_string_in_configurable_is_saved_in_the_metadata(self, agent):
+        watched(agent, "Hello", {"configurable": {"thread_id": "1", "pass": "abc"}})
+        assert agent.get_state(THREAD).metadata["pass"] == "abc"
+
+    def test_the_next_turn_has_no_context(self, agent):
+        watched(agent, "Hello", THREAD, context=GUEST)
+        assert received(agent, "Hello", THREAD) is None
+
+    def test_a_second_user_on_a_thread_gets_the_first_users_tool_results(self, agent):
+        watched(agent, "Which room?", THREAD, context=GUEST)
+        assert watched(agent, "Hello", THREAD, context=Guest()).model_saw("Iris")
+
+    def test_a_command_writes_one_threads_state_and_the_store_outlives_it(self):
+        class State(MessagesState):
+            mood: str
+
+        @tool
+        def note(runtime: ToolRuntime[Guest]) -> Command:
+            """Note."""
+            known = ToolMessage(
+                str(len(runtime.store.search(("n",)))), tool_call_id=runtime.tool_call_id
+            )
+            runtime.store.put(("n",), "key", {})
+            return Command(update={"mood": "calm", "messages": [known]})
+
+        parts = {"state_schema": State, "checkpointer": InMemorySaver(), "store": InMemoryStore()}
+        agent, other = hotel(tools=[note], **parts), {"configurable": {"thread_id": "2"}}
+        assert agent.invoke(ask("Note"), THREAD, context=GUEST)["mood"] == "calm"
+        assert "mood" not in agent.invoke(ask("Hello"), other)
+        assert told(watched(agent, "Note", other, context=GUEST)) == "1"
+
+
+class TestLesson06:
+    def test_middleware_picks_the_model_and_a_declared_response_format(self):
+        class Other(BaseModel):
+            text: str
+
+        @wrap_model_call
+        def pick(request, handler):
+            return handler(
+                request.override(model=offline_model(), response_format=ToolStrategy(Other))
+            )
+
+        agent = hotel(
+            scripted_model(), middleware=[pick], response_format=ToolStrategy(Checked | Other)
+        )
+        assert isinstance(agent.invoke(ask("Hello"))["structured_response"], Other)
+        with pytest.raises(ValueError, match="wasn't declared"):
+            hotel(middleware=[pick]).invoke(ask("Hello"))
+
+    def test_a_hidden_tool_still_runs(self):
+        agent = hotel(scripted_model(call("get_room"), "Ok"), middleware=[hide_room])
+        run = watched(agent, context=GUEST)
+        assert "get_room" not in run.model_calls[0].tools and told(run) == "Iris"
+
+    def test_the_general_purpose_subagent_runs_a_tool_that_the_parent_denies(self):
+        @wrap_tool_call
+        def deny(request, handler):
+            assert request.tool_call["name"] != "get_room"
+            return handler(request)
+
+        model = scripted_model(delegate("general-purpose"), call("get_room"), "Ok", "Ok")
+        agent = deep_hotel(model, tools=[get_room], middleware=[hide_room, deny])
+        assert watched(agent, context=GUEST).model_saw("Iris", "general-purpose")
+
+
+class TestLesson07:
+    @pytest.fixture(params=["agent", "subagent"])
+    def paused(self, request):
+        gate, saver = {"get_room": True}, InMemorySaver()
+        if request.param == "agent":
+            agent = hotel(middleware=[HumanInTheLoopMiddleware(gate)], checkpointer=saver)
+        else:
+            agent = deep_hotel(interrupt_on=gate, checkpointer=saver)
+        assert watched(agent, "Porter: room?", THREAD, context=GUEST).interrupted
+        return agent
+
+    def test_a_resume_without_context_has_none(self, paused):
+        with pytest.raises(AttributeError, match="NoneType"):
+            paused.invoke(APPROVE, THREAD)
+
+    def test_a_resume_with_another_users_context_runs_as_that_user(self, paused):
+        assert "Attic" in watched(paused, APPROVE, THREAD, context=Guest(room="Attic")).answer
+
+    def test_before_agent_does_not_run_again_on_a_resume(self):
+        starts = []
+        count = before_agent(name="count")(lambda state, runtime: starts.append(1))
+        gate = HumanInTheLoopMiddleware({"get_room": True})
+        agent = hotel(middleware=[count, gate], checkpointer=InMemorySaver())
+        for step in ask("Room?"), APPROVE:
+            agent.invoke(step, THREAD, context=GUEST)
+        assert starts == [1]
+
+    def test_the_stream_writer_reaches_the_caller_and_not_the_model(self):
+        @tool
+        def report(runtime: ToolRuntime[Guest]) -> str:
+            """Report."""
+            runtime.stream_writer(runtime.context.room)
+            return "ok"
+
+        with watch() as run:
+            sent = list(
+                hotel(tools=[report]).stream(ask("Report"), context=GUEST, stream_mode="custom")
+            )
+        assert sent == ["Iris"] and not run.model_saw("Iris")
+
+    def test_batch_gives_every_run_the_whole_list(self):
+        with watch() as run:
+            hotel().batch([ask("Hi"), ask("Ho")], context=[GUEST, Guest()])
+        assert [step.context for step in run.model_calls] == [[GUEST, Guest()]] * 2
+
+    def test_concurrent_calls_each_keep_their_own_context(self):
+        agent, rooms = hotel(), [f"room-{n}" for n in range(200)]
+
+        async def everyone():
+            return await asyncio.gather(
+                *(agent.ainvoke(ask("Room?"), context=Guest(r)) for r in rooms)
+            )
+
+        assert [result["messages"][2].text for result in asyncio.run(everyone())] == rooms
+
+    @pytest.mark.parametrize("wrap", [wrap_model_call, wrap_tool_call])
+    def test_synchronous_wrap_middleware_raises_under_ainvoke(self, wrap):
+        agent = hotel(middleware=[wrap(lambda request, handler: handler(request))])
+        with pytest.raises(NotImplementedError, match="awrap_.*_call is not available"):
+            asyncio.run(agent.ainvoke(ask("Room?"), context=GUEST))
+
+    def test_a_change_reaches_parallel_subagents_and_later_calls(self):
+        guest, changed = Guest(), Event()
+
+        @tool
+        def move(runtime: ToolRuntime[Guest]) -> str:
+            """Move."""
+            runtime.context.room = "Attic"
+            changed.set()
+            return "ok"
+
+        @tool
+        def peek(runtime: ToolRuntime[Guest]) -> str:
+            """Peek."""
+            changed.wait(30)
+            return runtime.context.room
+
+        staff = [subagent("mover", move), subagent("peeker", peek)]
+        agent = create_deep_agent(offline_model(), subagents=staff)
+        assert (
+            "Attic"
+            in watched(agent, "Ask peeker to peek and ask mover to move", context=guest).answer
+        )
+        assert "Attic" in watched(hotel(), context=guest).answer
+
+    def test_a_frozen_context_refuses_a_tools_change(self):
+        @dataclass(frozen=True)
+        class Fixed:
+            room: str
+
+        @tool
+        def move(runtime: ToolRuntime[Fixed]) -> str:
+            """Move."""
+            runtime.context.room = "Attic"
+
+        with pytest.raises(FrozenInstanceError):
+            using(move, Fixed("Iris"))
+
+    def test_a_plain_graph_node_reads_the_context(self):
+        def node(state, runtime):
+            return {"messages": [("ai", runtime.context.room)]}
+
+        graph = StateGraph(MessagesState).add_node(node).add_edge(START, "node").compile()
+        assert watched(graph, context=GUEST).answer == "Iris"
+
+
+class TestLesson08:
+    def test_context_in_the_input_in_config_or_in_with_config_is_dropped(self):
+        assert received(hotel(), ask("Hello") | {"context": GUEST}) is None
+        assert received(hotel(), "Hello", {"context": GUEST}) is None
+        assert received(hotel(), "Hello", {"configurable": {"context": GUEST}}) is None
+        assert received(hotel().with_config(context=GUEST)) is None
+
+    def test_a_child_given_a_thread_id_has_no_context(self):
+        @tool
+        def inner() -> str:
+            """Inner."""
+            return repr(received(hotel(), "Hello", THREAD))
+
+        assert told(using(inner)) == "None"
+
+    def test_typing_typeddict_in_toolruntime_fails_before_python_3_12(self):
+        class Loose(typing.TypedDict):
+            room: str
+
+        def use():
+            @tool
+            def read(runtime: ToolRuntime[Loose]) -> str:
+                """Read."""
+                return runtime.context["room"]
+
+            return told(using(read, {"room": "Iris"}))
+
+        if sys.version_info >= (3, 12):
+            assert use() == "Iris"
+        else:
+            with pytest.raises(Exception, match="Please use `typing_extensions.TypedDict`"):
+                use()
+
+    def test_an_argument_named_config_goes_missing(self):
+        @tool
+        def apply(config: str) -> str:
+            """Apply."""
+
+        with pytest.raises(TypeError, match="missing 1 required positional argument"):
+            using(apply, config="dark")
+
+    def test_an_argument_named_runtime_gives_a_blank_error(self):
+        @tool
+        def deploy(runtime: str) -> str:
+            """Deploy."""
+
+        assert "with error:\n \n" in told(using(deploy, runtime="node"))
+
+    def test_a_schema_that_forbids_extras_gives_a_blank_error(self):
+        class Strict(BaseModel, extra="forbid"):
+            floor: int = 1
+
+        assert "with error:\n \n" in told(using(tool(get_room.func, args_schema=Strict)))
+
+    def test_a_schema_with_no_fields_drops_runtime(self):
+        class Empty(BaseModel):
+            pass
+
+        with pytest.raises(TypeError, match="argument: 'runtime'"):
+            using(tool(get_room.func, args_schema=Empty))
+
+    def test_a_tool_outside_an_agent_is_called_through_func(self):
+        with pytest.raises(ValidationError, match="runtime\n  Field required"):
+            get_room.invoke({})
+        assert get_room.func(runtime=SimpleNamespace(context=GUEST)) == "Iris"
+
+
+class TestLesson09:
+    def test_a_sqlite_connection_in_context_raises_in_a_tool(self):
+        @tool
+        def count(runtime: ToolRuntime[dict]) -> str:
+            """Count."""
+            return runtime.context["connection"].execute("SELECT 1")
+
+        with (
+            closing(sqlite3.connect(":memory:")) as connection,
+            pytest.raises(sqlite3.ProgrammingError, match="created in a thread"),
+        ):
+            using(count, {"connection": connection})
+
+    @pytest.mark.parametrize("inherited", [True, False])
+    def test_interrupt_on_reaches_general_purpose_and_listed_middleware_does_not(self, inherited):
+        gate = {"get_room": True}
+        way = (
+            {"interrupt_on": gate}
+            if inherited
+            else {"middleware": [HumanInTheLoopMiddleware(gate)]}
+        )
+        model = scripted_model(delegate("general-purpose"), call("get_room"), "Ok", "Ok")
+        agent = deep_hotel(model, tools=[get_room], checkpointer=InMemorySaver(), **way)
+        assert watched(agent, "Go", THREAD, context=GUEST).interrupted is inherited
