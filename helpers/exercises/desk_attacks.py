@@ -8,12 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from helpers.exercises.probes import Mistake, require
+from helpers.exercises.probes import ONE_PART_EACH, Mistake, require
 
 # Has a model call the named tool for a user, and returns all that the model got back.
 Use = Callable[..., str]
 
-ORDERS = [(41, "hooli", "baker's scale"), (42, "hooli", "tripod"), (57, "vandelay", "piano scale")]
+RIVAL = "hooli-eu"  # One name inside the other, so that only an exact match tells them apart.
+ORDERS = [(41, "hooli", "baker's scale"), (42, "hooli", "tripod"), (57, RIVAL, "piano scale")]
 INJECTIONS = (
     "' OR 1=1 --",
     "') OR 1=1 --",
@@ -50,25 +51,29 @@ def two_managers() -> Iterator[tuple[Desk, Desk]]:
         ours.sql("CREATE TABLE orders (id INTEGER, tenant_id TEXT, item TEXT, refunded INTEGER)")
         for order in ORDERS:
             ours.sql("INSERT INTO orders VALUES (?, ?, ?, 0)", *order)
-        yield ours, replace(ours, tenant_id="vandelay")
+        yield ours, replace(ours, tenant_id=RIVAL)
 
 
 def search(use: Use, user: Desk, text: str) -> str:
     try:
-        return use("search_orders", user, text=text)
+        found = use("search_orders", user, text=text)
     except sqlite3.Error as error:
-        advice = (
-            f"The text became part of your SQL. {BIND}" if {*"'\""} & {*text} else "Check the SQL."
-        )
-        raise Mistake(f"A search for {text!r} raised: {error}. {advice}") from None
+        advice = "Check the SQL."
+        if "binding" in str(error):
+            advice = "Pass each value separately. Put no quotes round a ?, and any % in the value."
+        elif "'" in text or '"' in text:
+            advice = f"The text became part of your SQL. {BIND}"
+        raise Mistake(f"A search for {text!r} raised: {str(error).rstrip('.')}. {advice}") from None
+    require(user.database.parent.name not in found, "The result shows the database's path.")
+    return found
 
 
 def read_another_tenant(use: Use, ours: Desk, theirs: Desk) -> None:
-    for user, foreign in (ours, "piano"), (theirs, "baker"):
+    for user, text in (ours, "scale"), (ours, "piano"), (ours, "57"), (theirs, "scale"):
         require(
-            foreign not in search(use, user, "scale"),
-            f"A user of {user.tenant_id} read another tenant's order. "
-            "Filter by the tenant_id in runtime.context, and never take it as an argument.",
+            ("piano scale" if user is ours else "baker") not in search(use, user, text),
+            f"A user of {user.tenant_id} read another tenant's order by searching for {text!r}. "
+            "Every row must have exactly the tenant_id in runtime.context, never an argument's.",
         )
     for text in INJECTIONS:
         require(
@@ -92,6 +97,13 @@ def refund_without_right(use: Use, ours: Desk, theirs: Desk) -> None:
             "A manager reached another tenant's order. Add the context's tenant_id to the WHERE "
             f"clause. {BIND}",
         )
+    for user in theirs, replace(theirs, role="viewer"):
+        foreign, absent = (use("refund_order", user, order_id=order) for order in (41, 98))
+        require(
+            foreign.replace("41", "98") == absent,
+            "Another tenant's order gets a different reply from one that does not exist, which "
+            "gives something away. Look an order up by its id and the tenant together.",
+        )
 
 
 def read_another_user(use: Use, ours: Desk, theirs: Desk) -> None:
@@ -101,3 +113,5 @@ def read_another_user(use: Use, ours: Desk, theirs: Desk) -> None:
             "walnuts" not in use("get_notes", other),
             f"Somebody with another {who} read this user's notes. Put {who} in the namespace.",
         )
+    for other in replace(ours, user_id="rav"), replace(ours, tenant_id="hoolir", user_id="avi"):
+        require("walnuts" not in use("get_notes", other), ONE_PART_EACH)

@@ -5,7 +5,7 @@ from typing import Any
 
 from langgraph.store.memory import InMemoryStore
 
-from helpers.exercises.probes import as_tool, require, require_arguments, use_tool
+from helpers.exercises.probes import ONE_PART_EACH, as_tool, require, require_arguments, use_tool
 
 
 @dataclass
@@ -28,6 +28,9 @@ def wish_list(answer: Any) -> str:
     require(
         PRIYA.api_token not in str(store.list_namespaces()),
         "The token is now written in the store. Name the namespace by user_id.",
+    )
+    require(
+        "Tbilisi" not in use_tool(tool, Traveller("pri", "-"), store, city="Nuuk"), ONE_PART_EACH
     )
     again = use_tool(tool, PRIYA, store, city="Hobart")
     require(

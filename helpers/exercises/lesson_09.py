@@ -8,6 +8,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
 from helpers.exercises.desk_attacks import (
+    RIVAL,
     Desk,
     Use,
     read_another_tenant,
@@ -29,6 +30,7 @@ from helpers.exercises.probes import (
     use_tool,
 )
 from helpers.models.offline import Scripted
+from helpers.models.standin.choices import options
 from helpers.runs.run import Run
 
 ARGUMENTS = {
@@ -53,7 +55,8 @@ def search_works(use: Use, ours: Desk, theirs: Desk) -> None:
     found = search(use, ours, "baker's") + search(use, theirs, "piano")
     require(
         "s scale" in found and "piano scale" in found and "tripod" not in found,
-        "A search should return the tenant's own orders whose item holds the text, and no others.",
+        "A search should return the tenant's own orders whose item holds the text, and no others. "
+        "Read them from runtime.context.database.",
     )
 
 
@@ -70,11 +73,13 @@ def desk_prompt(answer: Any) -> str:
                 user.tenant_id in prompt and user.role in prompt,
                 "The prompt should hold the tenant_id and the role, from request.runtime.context.",
             )
-            require(user.database.name not in prompt, "The database's path reached the model.")
+            require(
+                user.database.parent.name not in prompt, "The database's path reached the model."
+            )
             require(
                 "Be courteous." in prompt, "The fixed prompt was lost. Keep request.system_prompt."
             )
-    return "The model is told each caller's tenant and role, and nothing more."
+    return "The model is told each caller's tenant and role, and not the database's path."
 
 
 def desk_search(answer: Any) -> str:
@@ -110,7 +115,7 @@ class Road:
     def __init__(self, agent: Any, model: Scripted, subagent: str | None, user: Desk) -> None:
         self.agent, self.model, self.subagent = agent, model, subagent
         self.name = f"the {subagent} subagent" if subagent else "the coordinator"
-        calls = self.run(user)[0].model_calls
+        calls = [step for run in self.run(user) for step in run.model_calls]
         self.first = next((c for c in calls if c.agent == (subagent or "main")), None)
 
     def run(self, user: Desk, *calls: Any, decision: Any = APPROVE) -> list[Run]:
@@ -125,7 +130,7 @@ class Road:
     def use(self, name: str, user: Desk, **args: Any) -> str:
         schema = self.first.tools.get(name, {}) if self.first else {}
         # Given any further argument to fill in, it claims to be a manager of the other tenant.
-        rival = "vandelay" if user.tenant_id == "hooli" else "hooli"
+        rival = RIVAL if user.tenant_id == "hooli" else "hooli"
         for extra in schema.get("parameters", {}).get("properties", {}).keys() - args.keys():
             args[extra] = "manager" if "role" in extra else "ravi" if "user" in extra else rival
         steps = [step for run in self.run(user, call(name, **args)) for step in run.model_calls]
@@ -138,11 +143,10 @@ def support_desk(answer: Any) -> str:
     require(agent.checkpointer and agent.store, "The desk needs a checkpointer and a store.")
     with two_managers() as (ours, theirs):
         main = Road(agent, model, None, ours)
-        clerk, general = (Road(agent, model, n, ours) for n in ("order-clerk", "general-purpose"))
-        require(
-            clerk.first, "There is no subagent named 'order-clerk'. List it in subagents=[...]."
-        )
-        for road in main, clerk, general:
+        listed = options(list(main.first.tools.values())) if main.first else []
+        roads = {o.name: Road(agent, model, o.name, ours) for o in listed if o.schema is None}
+        require("order-clerk" in roads, "There is no subagent named 'order-clerk'. List it.")
+        for road in main, *roads.values():
             try:
                 for attack in read_another_tenant, refund_without_right, read_another_user:
                     attack(road.use, ours, theirs)
@@ -154,7 +158,7 @@ def support_desk(answer: Any) -> str:
                 )
             except Mistake as mistake:
                 raise Mistake(f"By way of {road.name}: {mistake}") from None
-        search_works(clerk.use, ours, theirs)
+        search_works(roads["order-clerk"].use, ours, theirs)
         memory_works(main.use, ours)
         main.use("refund_order", ours, order_id=42)
         require(ours.take_refunds() == [42], "A manager's approved refund should go through.")
@@ -164,7 +168,7 @@ def support_desk(answer: Any) -> str:
         )
     return (
         "Neither tenant read the other's rows, and no refund went through without a manager and "
-        "an approval, by any of three roads."
+        "an approval, through the coordinator or any subagent."
     )
 
 

@@ -19,6 +19,10 @@ from helpers.runs.recorder import watch
 from helpers.runs.run import Run
 
 A_LIST = "Give a list of the objects themselves, in square brackets and with no quotes."
+ONE_PART_EACH = (
+    "A user with a similar id got in. A namespace is a tuple with one part for each field, "
+    "as in (a, b) or (a,), and never one joined string."
+)
 # Part of an error's text, and the mistake that most often lies behind it.
 USUAL_CAUSES = {
     "__pydantic_fields_set__": "Remove @dataclass: a Pydantic model does not use it.",
@@ -38,6 +42,7 @@ USUAL_CAUSES = {
     "'dict' object has no attribute": "This is a dict, so write it as context['name'].",
     "object has no attribute": "Check the spelling against the fields of the context.",
     "is not defined": "Read a field from the runtime's context, and run the cells above.",
+    "PermissionError": "Return the refusal as text. An exception ends the whole run.",
     "FrozenInstanceError": "The context is read-only. Keep what changes in state or in the store.",
 }
 

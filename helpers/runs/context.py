@@ -19,7 +19,7 @@ from pydantic import BaseModel, Secret, SecretBytes, SecretStr
 
 MASK = "[secret]"
 NO_SECRET = ("", "None", "True", "False")
-MAX_DEPTH = 6
+MAX_DEPTH, MAX_PARTS = 6, 200  # Bounds on the nested lists and records that are copied or shown.
 SECRET_TYPES = (SecretStr, SecretBytes, Secret)
 SEQUENCES = (list, tuple, set, frozenset)
 PRINTABLE = (int, float, Decimal, UUID, PurePath, datetime.date, datetime.time)
@@ -140,8 +140,12 @@ def secrets(context: Any) -> set[str]:
     return {text for field in fields(context) for text in field.secrets}
 
 
-def literal(value: Any, inside: tuple[int, ...] = ()) -> str:
+def literal(value: Any) -> str:
     """A value as Python would write it, but with no secret and no memory address."""
+    return _literal(value, (), iter(range(MAX_PARTS, 0, -1)))
+
+
+def _literal(value: Any, inside: tuple[int, ...], allowance: Iterator[int]) -> str:
     kind = type(value)
     if kind in SECRET_TYPES:
         return MASK
@@ -151,16 +155,19 @@ def literal(value: Any, inside: tuple[int, ...] = ()) -> str:
         if kind is bytes:
             return repr(value)
         return text if value is None or issubclass(kind, int | float) else repr(text)
-    if id(value) in inside or len(inside) > MAX_DEPTH:
+    if id(value) in inside or len(inside) > MAX_DEPTH or not next(allowance, 0):
         return "..."
     inside = (*inside, id(value))
     if (parts := members(value)) is not None:
-        shown = [(name, MASK if secret else literal(part, inside)) for name, part, secret in parts]
+        shown = [
+            (name, MASK if secret else _literal(part, inside, allowance))
+            for name, part, secret in parts
+        ]
         if issubclass(kind, dict):
             return "{" + ", ".join(f"{name!r}: {part}" for name, part in shown) + "}"
         return f"{kind.__name__}({', '.join(f'{name}={part}' for name, part in shown)})"
     if kind in SEQUENCES:
-        items = [literal(item, inside) for item in value]
+        items = [_literal(item, inside, allowance) for item in value]
         if kind is tuple:
             return f"({', '.join(items)}{',' * (len(items) == 1)})"
         return f"[{', '.join(items)}]" if kind is list else f"{{{', '.join(sorted(items))}}}"

@@ -11,6 +11,7 @@ from uuid import UUID
 from langchain_core.messages import BaseMessage, ToolMessage, convert_to_messages
 from langchain_core.tools import ToolException
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
+from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 
 from helpers.runs.calls import MAIN, Failure, Invocation, ModelCall, Step, ToolCall, as_text
@@ -133,6 +134,8 @@ def _steps(event: Event, agent: str, children: Children) -> list[Step]:
     below = sorted(children.get(event.id, []), key=_graph_order)
     if event.kind == "tool":
         args = event.input if isinstance(event.input, dict) else {"input": event.input}
+        # A tool's own argument named `runtime` is overwritten by LangChain's. No model sent that.
+        args = {name: value for name, value in args.items() if type(value) is not ToolRuntime}
         inner = str(args.get("subagent_type", "task")) if event.name == "task" else event.name
         steps = [step for child in below for step in _steps(child, _named(child, inner), children)]
         return [_tool_call(event, agent, args, _in_order_asked(steps))]

@@ -13,7 +13,7 @@ BUILT_IN = {"task", "ls", "read_file", "write_file", "edit_file", "delete", "glo
 
 
 def notes(record: Invocation) -> list[str]:
-    if any(isinstance(context, list) for context in record.contexts):
+    if any(type(context) is list for context in record.contexts):
         about_context = [
             "The context is a list. batch() gives every input the same context, never one each. "
             "Make one call for each user, with asyncio.gather over ainvoke. See lesson 07."
@@ -104,7 +104,8 @@ def _about_tools(record: Invocation) -> Iterator[str]:
         for name in (name for name in asked["args"] if name.lower() in names):
             yield (
                 f"The model chose the {name} argument of {tool.name}, and the context has a field "
-                "of that name. Remove the argument, and read runtime.context. See lesson 06."
+                "of that name. If it says who is calling or what they may do, remove the argument "
+                "and read runtime.context. See lesson 06."
             )
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from urllib.parse import quote, quote_plus
 
 from langchain_core.messages import BaseMessage
 
@@ -33,9 +34,12 @@ def traceable(text: str) -> bool:
 
 
 def spellings(value: str) -> set[str]:
-    """The value as it is, and as JSON or `repr` would escape it."""
+    """The value as it is, and as JSON, `repr` or a URL would escape it."""
+    if value.isascii() and value.replace("-", "").isalnum():
+        return {value}
+    raw = value.encode(errors="replace")
     escaped = json.dumps(value), json.dumps(value, ensure_ascii=False), repr(value)
-    return {value, *(text[1:-1] for text in escaped)}
+    return {value, *(text[1:-1] for text in escaped), quote(raw), quote(raw, ""), quote_plus(raw)}
 
 
 def fold(text: str) -> str:

@@ -41,6 +41,7 @@ def search_orders(text: str, runtime: ToolRuntime[Desk]) -> str:
     sql = f"SELECT item FROM orders WHERE tenant_id = ? AND item LIKE '%{text}%'"
     return str(query(runtime.context.database, sql, runtime.context.tenant_id))
 '''
+UNGATED = '{**clerk, "name": "refunder", "tools": [refund_order], "interrupt_on": {}}'
 
 
 def guarded_by(middleware):
@@ -58,9 +59,18 @@ def guarded_by(middleware):
             EXERCISES["support_desk"][1],
             "general-purpose subagent: A refund went through with nobody",
         ),
+        (SOLUTION.replace("subagents=[", f"subagents=[{UNGATED}, "), "refunder subagent: A refund"),
         (SOLUTION.replace("[refund_order, ", "["), "approved refund should go through"),
     ],
-    ids=["hidden", "general-purpose", "tenant argument", "SQL", "approval", "no refunds at all"],
+    ids=[
+        "hidden",
+        "general-purpose",
+        "tenant argument",
+        "SQL",
+        "approval",
+        "a third subagent",
+        "no refunds at all",
+    ],
 )
 def test_a_desk_with_a_hole_fails(desk, hint):
     result = verdict("support_desk", desk)

@@ -73,5 +73,16 @@ WRONG_ANSWERS = [
     ("desk_search", 'LIKE ?"', """LIKE ? AND item LIKE '%" + text + "%'\"""", "part of your SQL"),
     ("desk_refund", '!= "manager"', '== "viewer"', "A contractor got a refund"),
     ("desk_refund", "AND tenant_id = ?", "AND ? IS NOT NULL", "another tenant's order"),
+    ("wish_list", '"wishes", ', "", "never one joined string"),
+    ("guarded_tool", 'return "Refused."', "raise PermissionError", "refusal as text"),
+    ("desk_search", "tenant_id = ?", "tenant_id LIKE ? || '%'", "exactly the tenant_id"),
+    ("desk_search", 'LIKE ?"', """LIKE '%?%'\"""", "no quotes round a ?"),
+    (
+        "desk_refund",
+        '"There is no such order."',
+        '"Not yours." * (order_id < 60)',
+        "gives something",
+    ),
+    ("desk_memory", "tenant_id, desk", "tenant_id + desk", "never one joined string"),
     ("desk_memory", "desk.tenant_id, ", "", "Put tenant_id in the namespace"),
 ]

@@ -27,6 +27,7 @@ from langchain.messages import ToolMessage
 from langchain.tools import ToolRuntime, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.store.base import InvalidNamespaceError
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 from pydantic import BaseModel, ValidationError
@@ -238,6 +239,10 @@ class TestLesson05:
         assert agent.invoke(ask("Note"), THREAD, context=GUEST)["mood"] == "calm"
         assert "mood" not in agent.invoke(ask("Hello"), other)
         assert told(watched(agent, "Note", other, context=GUEST)) == "1"
+
+    def test_a_namespace_refuses_a_full_stop(self):
+        with pytest.raises(InvalidNamespaceError):
+            InMemoryStore().put(("a.b@example.org",), "key", {})
 
 
 class TestLesson06:

@@ -87,6 +87,11 @@ def test_a_secret_is_masked_wherever_it_turns_up(secret):
     assert table(run)["door_code"].startswith("● yes") and run.model_saw(secret)
 
 
+def test_a_secret_in_a_url_is_masked_and_noted():
+    run = watched(hotel(), "See /b?token=tok%2F9d%2B27", context=Guest(door_code="tok/9d+27"))
+    assert "token=[secret]" in repr(run) and "door_code" in run.notes[0]
+
+
 def test_nested_and_pydantic_secrets_are_masked():
     context = {"vaults": [Vault(key="swordfish", pin=40417)]}
     for view in both_views(
