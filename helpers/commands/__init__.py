@@ -15,7 +15,8 @@ COMMANDS = {
 }
 MAINTAINERS = {
     "test": "run every test on the stand-in; takes pytest's options, or --live for a real model",
-    "refresh": "run the notebooks and store their outputs",
+    "refresh": "run the notebooks and store their outputs; generate the Chinese edition",
+    "bench": "measure what the helpers cost",
 }
 
 

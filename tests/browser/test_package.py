@@ -5,9 +5,10 @@ import subprocess
 import sys
 import zipfile
 
+from helpers.commands.bench.jupyter import open_lesson, run_all
 from helpers.commands.places import LESSONS
 from tests.support.clone import borrowing_environment, copy_course, environment
-from tests.support.lab import answer, jupyterlab, open_lesson, run_all
+from tests.support.lab import answer, jupyterlab
 
 
 def test_the_installed_command_opens_the_lessons_keeps_edits_and_prints(tmp_path, page):
