@@ -35,8 +35,9 @@ def browser_path():
 def handouts(tmp_path_factory, browser_path):
     """The folder of handouts, made once, by the real command."""
     course = installed_course(tmp_path_factory.mktemp("print") / "my course 课程")
-    done = course_py(course, "handouts")
-    assert done.returncode == 0 and "[1/" in done.stdout, done.stderr
+    for language in "en", "zh":
+        done = course_py(course, "handouts", "--lang", language)
+        assert done.returncode == 0 and "[1/" in done.stdout, done.stderr
     return course / "handouts"
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from helpers.commands.places import (
     ASSETS,
+    LANGUAGES,
     LESSONS,
     CommandError,
     jupyter_environment,
@@ -58,7 +59,8 @@ def run(arguments: list[str], home: Path) -> int:
     parser = argparse.ArgumentParser(
         prog="lab", allow_abbrev=False, epilog="Any other option is passed to JupyterLab."
     )
-    _, for_jupyter = parser.parse_known_args(arguments)
+    parser.add_argument("--lang", choices=LANGUAGES, default="en", help="which edition to open")
+    options, for_jupyter = parser.parse_known_args(arguments)
     folder = home / "my-lessons"
     try:
         news = copy_lessons(LESSONS, folder)
@@ -74,8 +76,9 @@ def run(arguments: list[str], home: Path) -> int:
 
     from jupyterlab.labapp import LabApp
 
+    first = lessons(LANGUAGES[options.lang])[0].relative_to(LESSONS)
     defaults = {
-        "--LabApp.default_url": f"/lab/tree/{lessons()[0].name}",
+        "--LabApp.default_url": f"/lab/tree/{first.as_posix()}",
         # Its overrides.json wraps long lines, and turns off the news, which would use the network.
         "--LabApp.app_settings_dir": str(ASSETS),
         "--ServerApp.allow_root": "True",  # In a container there may be no other user.

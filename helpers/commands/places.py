@@ -8,7 +8,7 @@ PACKAGE = Path(__file__).resolve().parents[1]
 # None in an installed package, which carries the lessons inside itself.
 CHECKOUT = None if (PACKAGE / "lessons").is_dir() else PACKAGE.parent
 LESSONS = CHECKOUT / "notebooks" if CHECKOUT else PACKAGE / "lessons"
-LANGUAGES = {"en": LESSONS}
+LANGUAGES = {"en": LESSONS, "zh": LESSONS / "zh"}
 ASSETS = PACKAGE / "commands" / "assets"
 
 

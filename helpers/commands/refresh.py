@@ -1,22 +1,23 @@
-"""`refresh`: run the lessons on the stand-in, and store what they print."""
+"""`refresh`: run the lessons on the stand-in, store what they print, and generate `zh`."""
 
 import argparse
 from pathlib import Path
 
 from helpers.commands.notebooks import execute, failures, stored_form
 from helpers.commands.places import LESSONS, CommandError, lessons, write_whole
+from helpers.commands.translate import chinese_edition
 
 OFFLINE = {"COURSE_MODEL": "offline", "LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
 
 
 def store(path: Path, data: bytes) -> None:
-    changed = not path.exists() or path.read_bytes() != data
-    if changed:
+    if not path.exists() or path.read_bytes() != data:
         write_whole(path, data)
-    print(f"{'Updated  ' if changed else 'Unchanged'} {path.parent.name}/{path.name}")
+        print(f"  updated {path.relative_to(LESSONS.parent).as_posix()}")
 
 
 def refresh(path: Path) -> None:
+    print(f"Running {path.name}")
     notebook = execute(path, OFFLINE)
     if failed := failures(notebook):
         raise CommandError("\n  ".join([f"{path.name} failed, and was left as it was:", *failed]))
@@ -37,4 +38,6 @@ def run(arguments: list[str], home: Path) -> int:
     parser.add_argument("lesson", nargs="*", help="a lesson's number, such as 03 (default: all)")
     for path in chosen(parser.parse_args(arguments).lesson):
         refresh(path)
+    for path, data in chinese_edition(LESSONS.parent).items():
+        store(path, data)
     return 0

@@ -5,7 +5,8 @@ import urllib.request
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.lab import PATIENCE, answer, click, jupyterlab, menu, open_lesson, run_all
+from helpers.commands.bench.jupyter import PATIENCE, menu, open_lesson, run_all
+from tests.support.lab import answer, click, jupyterlab
 
 expect.set_options(timeout=30_000)
 
@@ -67,3 +68,11 @@ def test_approve_and_reject_resume_a_paused_run(course, page):
         page.get_by_label("user_id", exact=True).fill("bob")
         click(page, "Approve")
         expect(answer(page)).to_contain_text("Refused: somebody else asked")
+
+
+def test_lang_zh_opens_the_chinese_lessons(course, page):
+    with jupyterlab(course, "--lang", "zh") as server:
+        page.goto(f"{server['url']}?token={server['token']}")
+        expect(page.get_by_role("heading", name="00 · 从这里开始")).to_be_visible(timeout=PATIENCE)
+        page.get_by_role("link", name="English").click()
+        expect(page.get_by_role("heading", name="00 · Start here")).to_be_visible()

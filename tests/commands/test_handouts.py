@@ -119,3 +119,34 @@ def test_a_browser_that_fails_spoils_nothing(tmp_path, capsys, monkeypatch):
     assert main(["handouts", "--out", str(tmp_path)]) == 1
     assert "could not print part-1-learner.html" in capsys.readouterr().err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_the_cheat_sheet_has_its_three_parts_on_one_page(handouts):
+    for name in "cheat-sheet.pdf", "cheat-sheet-zh.pdf":
+        (sheet,) = pages(handouts / name)
+        assert all(part in sheet for part in ("runtime.store", "@dynamic_prompt", "'NoneType'"))
+
+
+def test_the_chinese_learners_copy_holds_no_solution(handouts):
+    learner, key = (
+        "".join(page for path in handouts.glob(f"*-{copy}-zh.pdf") for page in pages(path))
+        for copy in ("learner", "answers")
+    )
+    for _, _, solution in exercises().values():
+        assert squeeze(solution) in key and squeeze(solution) not in learner
+    assert (
+        "**"
+        not in BeautifulSoup(
+            re.sub(
+                "(?s)<pre.*?</pre>", "", (handouts / "part-1-answers-zh.html").read_text("utf-8")
+            ),
+            "html.parser",
+        ).get_text()
+    )
+
+
+@pytest.mark.parametrize("installed", [True, False])
+def test_a_missing_chinese_font_gets_a_message(tmp_path, capsys, monkeypatch, installed):
+    monkeypatch.setattr("helpers.commands.handouts.has_chinese_font", lambda: installed)
+    assert main(["handouts", "--lang", "zh", "--html-only"], tmp_path) == 0
+    assert ("No Chinese font is installed" in capsys.readouterr().out) is not installed

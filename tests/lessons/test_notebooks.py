@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import sys
+import types
 
 import nbformat
 import pytest
@@ -111,3 +112,12 @@ def test_a_lessons_final_agent_has_no_note(number):
             run_cell(solution.rpartition("\ncheck(")[0], names)
     form = run_cell(next(cell.source for cell in cells(number) if cell.id == "play"), names)
     assert form.run.model_calls and form.run.error is None and form.run.notes == []
+
+
+@pytest.mark.parametrize("number", LESSONS)
+def test_any_cell_can_be_run_twice(number):
+    names = vars(sys.modules.setdefault(f"twice{number}", types.ModuleType(f"twice{number}")))
+    for cell in cells(number):
+        if cell.cell_type == "code":
+            first, second = run_cell(cell.source, names), run_cell(cell.source, names)
+            assert type(first) is type(second) and not getattr(second, "passed", False)

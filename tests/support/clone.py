@@ -17,7 +17,7 @@ def copy_course(target):
     target.mkdir(parents=True, exist_ok=True)
     for name in FILES:
         shutil.copy(ROOT / name, target)
-    for name in ["helpers", "notebooks"]:
+    for name in ["helpers", "notebooks", "translations"]:
         shutil.copytree(ROOT / name, target / name, ignore=shutil.ignore_patterns(".*", "__pyc*"))
     return target.resolve()
 
