@@ -1,0 +1,81 @@
+"""The docs, read against the product."""
+
+import re
+import shlex
+from urllib.parse import urlsplit
+
+import pytest
+
+from helpers import get_model, offline_model
+from helpers.commands import COMMANDS, MAINTAINERS
+from helpers.models.envfile import NAMES
+from helpers.models.settings import choose
+from tests.support.clone import ROOT
+from tests.support.lessons import LESSONS, cells
+
+PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def text(name):
+    return (ROOT / name).read_text("utf-8")
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", text(name), re.S)
+
+
+@each_page
+def test_every_local_link_resolves(page):
+    for link in map(urlsplit, re.findall(r"\]\(([^)\s]+)\)", text(page))):
+        target = page.parent / (link.path or page.name)
+        assert link.scheme or target.is_file(), link.path
+        if link.fragment and not link.scheme:
+            headings = re.findall(r"^#+ (.*)", text(target), re.M)
+            assert link.fragment in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+@each_page
+def test_every_command_exists_and_so_does_each_path_given_to_it(page):
+    for line in re.findall(r"python3 course\.py ([a-z][^`#\n]*)", text(page)):
+        command, *arguments = shlex.split(line)
+        assert command in COMMANDS | MAINTAINERS
+        assert all((ROOT / argument).exists() for argument in arguments if "/" in argument)
+
+
+@pytest.mark.parametrize("readme", ["README.md", "README.zh-CN.md"])
+def test_a_readme_links_to_every_lesson_and_page_and_repeats_the_cost(readme):
+    others = [path.name for path in [*PAGES, *LESSONS.values()] if path.name != readme]
+    assert [name for name in others if f"{name})" not in text(readme)] == []
+    assert re.search(r"kB \| \$([\d.]+) \|", text("docs/models.md"))[1] in text(readme)
+
+
+def test_the_examples_for_your_own_agent_run(capsys):
+    names = {}
+    for block in blocks("docs/watch.md", "python"):
+        exec(block, names)
+    names["test_the_model_gets_the_plan_and_never_the_token"]()
+    shown = capsys.readouterr().out
+    assert "platinum" in shown and "tok-7c41e9" not in shown
+
+
+def test_the_settings_to_copy_choose_their_models(env_file):
+    chosen = []
+    for block in blocks("docs/models.md", "ini"):
+        env_file.write_text(block.replace("paste-your-key-here", "sk-0123456789abcdef"))
+        chosen.append(choose().model)
+    assert chosen == ["deepseek", "ollama:qwen3", "openai:the-models-name"]
+    assert all(f"`{name}`" in text("docs/models.md") for name in NAMES)
+
+
+@pytest.mark.parametrize("page", ["docs/models.md", "README.zh-CN.md"])
+def test_a_placeholder_copied_as_it_stands_is_named(page, env_file, capsys):
+    env_file.write_text(blocks(page, "ini")[0], "utf-8")
+    assert get_model() == offline_model()
+    assert "holds a placeholder" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("number", sorted(set(LESSONS) - {"08"}))  # Its four cases share a row.
+def test_the_instructor_has_a_row_for_each_prediction(number):
+    predictions = sum(cell.source.count("**Predict.**") for cell in cells(number))
+    assert text("docs/instructors.md").count(f"\n| {number} | ") == predictions
