@@ -8,7 +8,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from helpers.runs.context import Field, fields
+from helpers.runs.context import Field, fields, holds_the_same
 
 MAIN = "main"
 
@@ -84,9 +84,20 @@ class Invocation:
         return [context for context in seen if context is not None]
 
     @cached_property
+    def fields_at(self) -> dict[int, list[Field]]:
+        """The fields of each of those, by its `id`."""
+        found: dict[int, list[Field]] = {}
+        earlier = None
+        for context in self.contexts:  # Reading fields is slow, and most contexts never change.
+            unchanged = earlier is not None and holds_the_same(earlier, context)
+            found[id(context)] = found[id(earlier)] if unchanged else fields(context)
+            earlier = context
+        return found
+
+    @cached_property
     def fields(self) -> list[Field]:
         """The context's fields. One that changed is here once for each value that it had."""
-        return list(dict.fromkeys(field for context in self.contexts for field in fields(context)))
+        return list(dict.fromkeys(field for found in self.fields_at.values() for field in found))
 
 
 def walk(steps: tuple[Step, ...]) -> Iterator[Step]:

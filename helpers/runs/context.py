@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
 from pathlib import PurePath
 from types import MappingProxyType, SimpleNamespace
 from typing import Any
@@ -21,6 +22,7 @@ MASK = "[secret]"
 NO_SECRET = ("", "None", "True", "False")
 MAX_DEPTH, MAX_PARTS = 6, 200  # Bounds on the nested lists and records that are copied or shown.
 SECRET_TYPES = (SecretStr, SecretBytes, Secret)
+ATOMS = (str, int, bool, float, type(None))
 SEQUENCES = (list, tuple, set, frozenset)
 PRINTABLE = (int, float, Decimal, UUID, PurePath, datetime.date, datetime.time)
 
@@ -38,7 +40,8 @@ class Field:
     secrets: tuple[str, ...] = dataclasses.field(repr=False)  # Those texts that are secret.
 
 
-def declared(schema: Any) -> dict[str, bool]:
+@lru_cache(maxsize=32)
+def declared(schema: Any) -> Mapping[str, bool]:
     """The field names of a dataclass or Pydantic class, each with whether it has `repr=False`."""
     if isinstance(schema, type) and issubclass(schema, BaseModel):
         return {name: not info.repr for name, info in schema.model_fields.items()}
@@ -78,7 +81,7 @@ def _is_plain_object(value: Any) -> bool:
 def snapshot(value: Any, depth: int = 0, copies: dict[int, Any] | None = None) -> Any:
     """The value as it is now, safe from later changes to the original."""
     kind = type(value)
-    if kind in (str, int, bool, float) or value is None or depth > MAX_DEPTH:
+    if kind in ATOMS or depth > MAX_DEPTH:
         return value
     copies = {} if copies is None else copies
     if id(value) in copies:
@@ -104,8 +107,18 @@ def snapshot(value: Any, depth: int = 0, copies: dict[int, Any] | None = None) -
     return copies[id(value)]
 
 
+def holds_the_same(one: Any, other: Any) -> bool:
+    """Whether two snapshots hold the very same objects. Unlike `==`, it runs no code of theirs."""
+    ours, theirs = members(one, outermost=True), members(other, outermost=True)
+    if not (ours and theirs and len(ours) == len(theirs) and type(one) is type(other)):
+        return False
+    return all(a[0] == b[0] and a[1] is b[1] for a, b in zip(ours, theirs, strict=True))
+
+
 def _text(value: Any) -> str | None:
     """A simple value as it would appear in a message."""
+    if type(value) is str:
+        return value
     with suppress(Exception):
         if isinstance(value, Enum):
             return _text(value.value)

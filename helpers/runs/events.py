@@ -1,9 +1,8 @@
 """From the recorder's flat list of events to invocations, in an order that never varies."""
 
 import re
-import threading
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal
 from uuid import UUID
@@ -30,7 +29,7 @@ class Event:
     input: Any = None
     context: Any = None
     detail: Any = None  # A model's request parameters, or the id of a tool call.
-    thread: str = field(default_factory=lambda: threading.current_thread().name)
+    thread: str = ""  # Of a top-level call only.
     output: Any = None
     error: BaseException | None = None
     context_after: Any = None

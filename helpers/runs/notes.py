@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from helpers.runs.calls import Failure, Invocation, ModelCall, Step, ToolCall
-from helpers.runs.context import Field, fields
+from helpers.runs.context import Field
 from helpers.runs.masking import describe
 from helpers.runs.search import finders_for, sightings
 
@@ -52,22 +52,23 @@ def _missing(record: Invocation) -> Iterator[str]:
         yield f"{culprit} failed because runtime.context was None. Pass context= {fix}."
 
 
-def _differences(before: Any, after: Any) -> list[str]:
+def _differences(record: Invocation, before: Any, after: Any) -> list[str]:
     if before is None or after is None:
         return []
-    return sorted({field.name for field in set(fields(before)) ^ set(fields(after))})
+    old, new = record.fields_at[id(before)], record.fields_at[id(after)]
+    return [] if old is new else sorted({field.name for field in set(old) ^ set(new)})
 
 
 def _changed(record: Invocation) -> Iterator[str]:
     fix = "Make it frozen, with tuples for lists, and keep what changes in state. See lesson 07."
     tools = [call for call in record.calls if isinstance(call, ToolCall)]
     for tool in reversed(tools):  # The innermost first: the tools around it see the change too.
-        if names := _differences(tool.context, tool.context_after):
+        if names := _differences(record, tool.context, tool.context_after):
             yield f"The context's {', '.join(names)} changed while the tool {tool.name} ran. {fix}"
             return
     steps = [call for call in record.calls if call.context is not None]
     for step in steps[1:]:
-        if names := _differences(steps[0].context, step.context):
+        if names := _differences(record, steps[0].context, step.context):
             yield (
                 f"The context's {', '.join(names)} had changed by the time of a later step of "
                 f"{step.agent}. Pass one context throughout. {fix}"

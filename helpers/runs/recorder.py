@@ -51,7 +51,8 @@ class Recorder(BaseCallbackHandler):
 
     def __init__(self, outer: "Recorder | None") -> None:
         self.events: dict[UUID, Event] = {}
-        self.recorders: list[Recorder] = [self, *(outer.recorders if outer else [])]
+        # Not holding itself too: with no cycle, a record is freed as soon as its Run is.
+        self.outer: list[Recorder] = [outer, *outer.outer] if outer else []
         self.thread = threading.current_thread().name
         self.stale = False
         self.assembled: list[Invocation] = []
@@ -65,12 +66,14 @@ class Recorder(BaseCallbackHandler):
     def start(self, kind: Any, name: Any, details: dict[str, Any], **facts: Any) -> None:
         ids = details["run_id"], details.get("parent_run_id")
         event = Event(kind, *ids, str(name), details.get("metadata") or {}, **facts)
-        for recorder in self.recorders:
+        if event.parent not in self.events:
+            event.thread = threading.current_thread().name
+        for recorder in self, *self.outer:
             recorder.events[event.id] = event
             recorder.stale = True
 
     def end(self, run_id: UUID, **facts: Any) -> None:
-        for recorder in self.recorders:
+        for recorder in self, *self.outer:
             if event := recorder.events.get(run_id):
                 for name, value in facts.items():
                     setattr(event, name, value)

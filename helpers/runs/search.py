@@ -78,8 +78,10 @@ class Finder:
 
     def split(self, text: str) -> list[str]:
         """The text in pieces. As with `re.split`, every second piece is a match."""
+        if not (spans := sorted(self.spans(text))):
+            return [text]
         cuts = [0]
-        for start, end in sorted(self.spans(text)):
+        for start, end in spans:
             if len(cuts) > 1 and start <= cuts[-1]:
                 cuts[-1] = max(cuts[-1], end)
             else:

@@ -14,11 +14,12 @@ class Ratio(NamedTuple):
     unit: str = "ms"
 
 
-def timed(job: Callable[[], object]) -> Callable[[], float]:
+def timed(job: Callable[[], object], times: int = 1) -> Callable[[], float]:
     def milliseconds() -> float:
         start = time.perf_counter()
-        job()
-        return (time.perf_counter() - start) * 1000
+        for _ in range(times):
+            job()
+        return (time.perf_counter() - start) * 1000 / times
 
     return milliseconds
 

@@ -121,7 +121,9 @@ def growth() -> Iterator[Ratio]:
     }
     for name, work in sizes.items():
         jobs = [partial(watched, partial(work, times)) for times in (10, 1)]
-        large, usual = interleaved(7, *map(timed, jobs))
+        # Ten small runs make one sample. Singly, their median would leave out Python's full
+        # garbage collections, which fall on a few of them and on every large run.
+        large, usual = interleaved(7, timed(jobs[0]), timed(jobs[1], times=10))
         yield Ratio(f"{name}, time", large, usual, 12)
         large, usual = interleaved(1, *(partial(peak_kilobytes, job) for job in jobs), warm_up=0)
         yield Ratio(f"{name}, memory", large, usual, 12, "kB")
