@@ -1,6 +1,7 @@
 """The playground's widgets, and what its buttons do."""
 
 import dataclasses
+import threading
 from html import escape
 from typing import Any
 
@@ -17,6 +18,7 @@ from helpers.views.trial import Trial, compare, error_html, static_form, views_o
 
 QUESTION = "Question"
 RUN, APPROVE, REJECT, NEW_THREAD = "Run", "Approve", "Reject", "New thread"
+MOMENT = 0.1  # Seconds. For a run shorter than this, "Running ..." would only be a flicker.
 
 # A widget lives until it is closed, so each cell's forms are kept here, by the run that made them.
 _open_forms: dict[str, tuple[str, list["Form"]]] = {}
@@ -72,9 +74,8 @@ class Form:
     def _press(self, name: str) -> None:
         if name != NEW_THREAD and self.conversation.paused == (name == RUN):
             return  # The second half of a double click.
-        button = self.buttons[name]
-        with button.hold_sync():
-            button.description, button.disabled = "Running ...", True
+        working = threading.Timer(MOMENT, self._show_working, [name])
+        working.start()
         try:
             if name == NEW_THREAD or (name == REJECT and not self.conversation.pauses):
                 self._start_new_thread()
@@ -85,7 +86,14 @@ class Form:
             earlier = compare(self.latest, None) if self.latest else ""
             self.result.value = error_html(error, self.secrets) + earlier
         finally:
+            working.cancel()
+            working.join()
             self._show_buttons()
+
+    def _show_working(self, name: str) -> None:
+        button = self.buttons[name]
+        with button.hold_sync():
+            button.description, button.disabled = "Running ...", True
 
     def _show_buttons(self) -> None:
         paused = self.conversation.paused

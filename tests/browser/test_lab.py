@@ -2,6 +2,7 @@ import json
 import urllib.error
 import urllib.request
 
+import nbformat
 import pytest
 from playwright.sync_api import expect
 
@@ -68,6 +69,35 @@ def test_approve_and_reject_resume_a_paused_run(course, page):
         page.get_by_label("user_id", exact=True).fill("bob")
         click(page, "Approve")
         expect(answer(page)).to_contain_text("Refused: somebody else asked")
+
+
+WAITS_FOR_A_FILE = """import os, time
+from langchain.agents import create_agent
+from helpers import offline_model, playground
+
+def wait() -> str:
+    "Wait."
+    while not os.path.exists("go"):
+        time.sleep(0.02)
+    return "Waited."
+
+playground(create_agent(offline_model(), tools=[wait]), {}, "Hello.")"""
+
+
+def test_a_slow_run_shows_that_it_is_working(course, page):
+    (course / "my-lessons").mkdir()
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(WAITS_FOR_A_FILE)])
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(notebook, course / "my-lessons" / "slow.ipynb")
+    with jupyterlab(course) as server:
+        open_lesson(page, server, "slow.ipynb")
+        run_all(page)
+        page.get_by_label("Question", exact=True).fill("Wait.")
+        click(page, "Run")
+        expect(page.get_by_role("button", name="Running ...")).to_be_disabled()
+        (course / "my-lessons" / "go").touch()
+        expect(answer(page)).to_contain_text("Waited.")
+        expect(page.locator(".widget-button")).to_have_text("Run")
 
 
 def test_lang_zh_opens_the_chinese_lessons(course, page):

@@ -94,15 +94,17 @@ def test_a_click_shows_the_new_run_beside_the_last_and_the_python_for_it():
 
 
 def test_it_shows_that_it_is_working():
-    states = []
+    states, shown = [], threading.Event()
 
     @tool
     def peek() -> str:
         """Peek."""
+        shown.wait(30)
         states.append((form.button.description, form.button.disabled))
         return "ok"
 
     form = playground(hotel(tools=[peek]), Guest(), "Hello")
+    form.button.observe(lambda _: shown.set(), "disabled")
     form.question.value = "Peek"
     submit(form)
     assert states == [("Running ...", True)]
