@@ -116,11 +116,12 @@ def delegate(subagent: str) -> dict[str, Any]:
 def use_tool(tool: BaseTool, context: Any, /, store: Any = None, **args: Any) -> str:
     """What a model is told when it calls the tool with these arguments, inside a real agent."""
     hint = getattr(getattr(tool, "func", None), "__annotations__", {}).get("runtime")
+    kind: type = type(context)
     for schema in get_args(hint)[:1]:
         require(
-            set(declared(schema)) <= set(declared(type(context))),
+            set(declared(schema)) <= set(declared(kind)),
             f"The brackets say {getattr(schema, '__name__', schema)}, but this context is a "
-            f"{type(context).__name__}. Write ToolRuntime[{type(context).__name__}].",
+            f"{kind.__name__}. Write ToolRuntime[{kind.__name__}].",
         )
     model = scripted_model(call(tool.name, **args), "Done.")
     run = ask(create_agent(model, tools=[tool], store=store), "Go on.", context)

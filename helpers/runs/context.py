@@ -53,8 +53,9 @@ def declared(schema: Any) -> Mapping[str, bool]:
 def members(value: Any, *, outermost: bool = False) -> list[Member] | None:
     """The named parts of a value, or None if it has none that can be read safely."""
     pairs: list[tuple[Any, Any]]
+    kind: type = type(value)
     with suppress(Exception):
-        hidden = declared(type(value))
+        hidden = declared(kind)
         if isinstance(value, (dict, MappingProxyType, Mapping) if outermost else dict):
             pairs = list(value.items())
         elif isinstance(value, BaseModel):
@@ -63,7 +64,7 @@ def members(value: Any, *, outermost: bool = False) -> list[Member] | None:
             pairs = [(name, getattr(value, name, None)) for name in hidden]
         elif isinstance(value, tuple) and hasattr(value, "_fields"):
             pairs = list(zip(value._fields, value, strict=True))
-        elif type(value) is SimpleNamespace or (outermost and _is_plain_object(value)):
+        elif kind is SimpleNamespace or (outermost and _is_plain_object(value)):
             pairs = [pair for pair in vars(value).items() if not pair[0].startswith("_")]
         else:
             return None
