@@ -26,9 +26,10 @@ def notes(record: Invocation) -> list[str]:
 def _lost(steps: tuple[Step, ...], around: ToolCall | None) -> Iterator[str]:
     for step in steps:
         if around and around.context is not None and step.context is None:
+            named = "" if step.agent == around.name else f", {step.agent},"
             yield (
-                f"The tool {around.name} had a context, but the agent that it called, shown as "
-                f"{step.agent}, had none. Pass context=runtime.context in that call. See lesson 08."
+                f"The tool {around.name} had a context, but the agent that it called{named} had "
+                "none. Pass context=runtime.context in that call. See lesson 08."
             )
         if isinstance(step, ToolCall):
             yield from _lost(step.steps, step)

@@ -15,7 +15,9 @@ from tests.support.lessons import LESSONS, cells, exercises, tagged
 
 
 def squeeze(text):
-    return re.sub(r"\s", "", unicodedata.normalize("NFKC", text))
+    # pypdf reads a character as the radical that shares its glyph. NFKC undoes that for most.
+    text = unicodedata.normalize("NFKC", text).replace("\N{CJK RADICAL C-SIMPLIFIED GATE}", "门")
+    return re.sub(r"\s", "", text)
 
 
 @functools.cache
