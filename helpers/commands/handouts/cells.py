@@ -24,7 +24,7 @@ def soup(html: object) -> BeautifulSoup:
 
 
 def room(lines: int) -> BeautifulSoup:
-    return soup(f'<div class="room">{"<div></div>" * lines}</div>')
+    return soup(f'<div class="room"><div>{"<hr>" * lines}</div></div>')
 
 
 def code(source: str) -> str:
@@ -70,6 +70,8 @@ def prose_cell(cell: NotebookNode, lesson: Path, with_answers: bool, anchors: se
         anchor = f"lesson-{str(link['href'])[:2]}"
         if anchor in anchors:
             link["href"] = f"#{anchor}"
+        elif link.parent and link.parent.name == "p" and len(link.parent.contents) == 1:
+            link.parent.decompose()  # Only a way to click through, such as to another language.
         else:
             link.unwrap()
     return str(html)
