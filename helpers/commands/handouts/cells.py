@@ -32,9 +32,9 @@ def code(source: str) -> str:
     return str(highlight(compact, PythonLexer(), HtmlFormatter(cssclass="code")))
 
 
-def code_cell(cell: NotebookNode) -> str:
-    if "exercise" in cell.metadata.get("tags", []):
-        return code(cell.source)  # Its output is the check's hint.
+def code_cell(cell: NotebookNode, with_answers: bool) -> str:
+    if "exercise" in cell.metadata.get("tags", []):  # Its output is the check's hint.
+        return f'<div class="exercise">{code(cell.source)}{"" if with_answers else room(4)}</div>'
     return code(cell.source) + "".join(map(_output, cell.outputs))
 
 
@@ -57,7 +57,7 @@ def prose_cell(cell: NotebookNode, lesson: Path, with_answers: bool, anchors: se
         if with_answers:
             _unfold(folded)
         else:
-            folded.replace_with("" if "hint" in tags else room(4 if "solution" in tags else 2))
+            folded.replace_with("" if {"hint", "solution"} & set(tags) else room(2))
     for block in html.select("pre"):
         block.replace_with(soup(code(block.get_text())))
     for lead in html.select("p > strong:first-child"):

@@ -48,7 +48,7 @@ def booklet(
     contents, sections = [], []
     for lesson in lessons:
         html = "".join(
-            code_cell(cell)
+            code_cell(cell, copy == "answers")
             if cell.cell_type == "code"
             else prose_cell(cell, lesson.path, copy == "answers", anchors)
             for cell in lesson.notebook.cells
