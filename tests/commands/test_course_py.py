@@ -45,6 +45,16 @@ def test_it_installs_once_and_again_when_the_pins_change(launcher):
     assert launcher.steps == ["venv", "pip", "pip offline"]
 
 
+def test_the_instructors_command_fills_a_wheelhouse_with_wheels(tmp_path):
+    page = (ROOT / "docs" / "instructors.md").read_text("utf-8")
+    arguments = re.search(r"^python3 (-m pip .*wheelhouse)$", page, re.MULTILINE)[1].split()
+    course = copy_course(tmp_path)
+    (course / "requirements.txt").write_text("-e .")  # The one line that needs no network.
+    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
+    subprocess.run([sys.executable, *arguments, *offline], cwd=course, check=True, timeout=120)
+    assert [path.suffix for path in (course / "wheelhouse").iterdir()] == [".whl"]
+
+
 def test_a_moved_course_gets_a_new_environment(launcher):
     launcher.prepare()
     launcher.CREATED.write_text("/somewhere/else")
