@@ -36,6 +36,17 @@ def test_a_model_that_skips_a_tool_or_a_delegation_is_named_as_the_cause(course,
     assert all("AssertionError: The model" in x for x in done.stdout.splitlines() if "  cell" in x)
 
 
+def test_lesson_05_passes_on_a_model_that_answers_a_greeting_with_a_tool(course, server):
+    def eager(body):
+        if body["messages"][-1]["content"].startswith("Hello"):
+            return message("", ("get_preferences", "{}", f"call-{len(server.requests)}"))
+
+    (course / ".env").write_text(server.settings)
+    server.always = eager
+    done = course_py(course, "test", "--live", "05", COURSE_MODEL="")
+    assert done.returncode == 0, done.stdout
+
+
 def test_live_needs_a_real_model(course):
     done = course_py(course, "test", "--live")
     assert done.returncode == 1 and "choose the stand-in" in done.stderr
