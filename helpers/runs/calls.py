@@ -75,11 +75,19 @@ class Invocation:
         """Every step, with those inside a tool straight after it."""
         return list(walk(self.steps))
 
+    @property
+    def model_calls(self) -> list[ModelCall]:
+        return [call for call in self.calls if isinstance(call, ModelCall)]
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [call for call in self.calls if isinstance(call, ToolCall)]
+
     @cached_property
     def contexts(self) -> list[Any]:
         """The context at each point where it was seen, in order."""
         seen = [call.context for call in self.calls]
-        seen += [call.context_after for call in self.calls if isinstance(call, ToolCall)]
+        seen += [call.context_after for call in self.tool_calls]
         seen += [self.failure.context] if self.failure else []
         return [context for context in seen if context is not None]
 

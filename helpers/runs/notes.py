@@ -42,7 +42,7 @@ def _for_want_of_context(error: BaseException | None, failure: Failure | None) -
 
 
 def _missing(record: Invocation) -> Iterator[str]:
-    tools = [call for call in record.calls if isinstance(call, ToolCall) and not call.steps]
+    tools = [call for call in record.tool_calls if not call.steps]
     culprits = [f"The tool {t.name}" for t in tools if _for_want_of_context(t.error, t.failure)]
     if not culprits and record.failure and _for_want_of_context(record.error, record.failure):
         culprits = [f"The function {record.failure.function}"]
@@ -62,8 +62,8 @@ def _differences(record: Invocation, before: Any, after: Any) -> list[str]:
 
 def _changed(record: Invocation) -> Iterator[str]:
     fix = "Make it frozen, with tuples for lists, and keep what changes in state. See lesson 07."
-    tools = [call for call in record.calls if isinstance(call, ToolCall)]
-    for tool in reversed(tools):  # The innermost first: the tools around it see the change too.
+    # The innermost first: the tools around it see the change too.
+    for tool in reversed(record.tool_calls):
         if names := _differences(record, tool.context, tool.context_after):
             yield f"The context's {', '.join(names)} changed while the tool {tool.name} ran. {fix}"
             return
@@ -82,8 +82,8 @@ def _secret_seen(record: Invocation) -> Iterator[str]:
         Field(f.name, f.shown, f.secrets, True, f.secrets) for f in record.fields if f.secrets
     ]
     finders, told = finders_for(hidden), set()
-    for call in record.calls if hidden else ():
-        for found in sightings(call, finders) if isinstance(call, ModelCall) else ():
+    for call in record.model_calls if hidden else ():
+        for found in sightings(call, finders):
             if found.field.name not in told:
                 told.add(found.field.name)
                 yield (

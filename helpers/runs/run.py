@@ -29,12 +29,12 @@ class Run:
     @property
     def model_calls(self) -> list[ModelCall]:
         """Every request to a model, a subagent's included."""
-        return [c for record in self.records for c in record.calls if isinstance(c, ModelCall)]
+        return [call for record in self.records for call in record.model_calls]
 
     @property
     def tool_calls(self) -> list[ToolCall]:
         """Every tool that ran. One that was asked for and never ran is not here."""
-        return [c for record in self.records for c in record.calls if isinstance(c, ToolCall)]
+        return [call for record in self.records for call in record.tool_calls]
 
     @property
     def answer(self) -> str | None:

@@ -90,10 +90,16 @@ def _control(name: str, value: Any, kind: Any, optional: bool, secret: bool) -> 
     return Control(name, secret, shown, read)
 
 
+def _is_choice(kind: Any) -> bool:
+    return (get_origin(kind) or kind) is Literal or (
+        isinstance(kind, type) and issubclass(kind, Enum)
+    )
+
+
 def _fits(value: Any, kind: Any) -> bool:
     """A dataclass checks no types, so a field may hold something other than it declares."""
     origin = get_origin(kind) or kind
-    if origin is Literal or (isinstance(kind, type) and issubclass(kind, Enum)):
+    if _is_choice(kind):
         return True
     if origin is float:
         return type(value) in (int, float)
@@ -111,7 +117,7 @@ def _secret_box(value: Any, kind: Any) -> tuple[Any, Callable[[Any], Any]]:
 def _widget(value: Any, kind: Any) -> tuple[Any, Callable[[Any], Any]]:
     """The fitting widget, and the function from its value to the field's."""
     origin = get_origin(kind) or kind
-    if origin is Literal or (isinstance(kind, type) and issubclass(kind, Enum)):
+    if _is_choice(kind):
         choices = list(get_args(kind) if origin is Literal else kind)
         choices += [value] if value not in (None, *choices) else []
         labels = [(c.name if isinstance(c, Enum) else str(c), n) for n, c in enumerate(choices)]

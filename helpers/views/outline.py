@@ -120,8 +120,7 @@ def _summary(run: Run, mask: Mask) -> list[str]:
     seen: dict[str, int] = {}
     for record in run.records:
         finders = finders_for(record.fields)
-        calls = [call for call in record.calls if isinstance(call, ModelCall)]
-        names = {found.field.name for call in calls for found in sightings(call, finders)}
+        names = {s.field.name for call in record.model_calls for s in sightings(call, finders)}
         for name in dict.fromkeys(each.name for each, finder in finders.items() if finder.needles):
             seen[name] = seen.get(name, 0) + (name in names)
     lines = [
@@ -136,7 +135,7 @@ def _summary(run: Run, mask: Mask) -> list[str]:
 
 def _section(record: Invocation, mask: Mask) -> Section:
     finders = finders_for(record.fields)
-    calls = [call for call in record.calls if isinstance(call, ModelCall)]
+    calls = record.model_calls
     seen = {id(call): sightings(call, finders) for call in calls}
     everywhere = [found for call in calls for found in seen[id(call)]]
     rows = [
