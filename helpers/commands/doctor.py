@@ -11,6 +11,8 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from helpers.commands.places import CHECKOUT, CommandError, jupyter_environment
+from helpers.models.factory import real_model
+from helpers.models.settings import Settings, choose
 
 PACKAGES = (
     *("langchain", "langgraph", "deepagents", "langchain-deepseek"),
@@ -45,15 +47,10 @@ def kernel(folder: Path) -> str:
 
 
 def env_file(folder: Path) -> str:
-    from helpers.models.settings import Settings
-
     return str(Settings.read(folder).file.path or f"none at or above {folder}")
 
 
 def model(folder: Path) -> str:
-    from helpers.models.factory import real_model
-    from helpers.models.settings import choose
-
     choice = choose(folder)
     if choice.model == "offline":
         if choice.unexpected and not choice.why.startswith("COURSE_MODEL"):
@@ -94,7 +91,7 @@ def run(arguments: list[str], home: Path) -> int:
     folder = home / "my-lessons" if (home / "my-lessons").is_dir() else home
     problems = 0
     for title, look in CHECKS.items():
-        try:  # Each check imports what it needs, so that a broken install is a finding too.
+        try:  # Jupyter and a model's client are imported late, so a broken one is a finding.
             status, finding = "ok", look(folder)
         except ImportError as error:
             status, finding = "PROBLEM", f"{error}. {REINSTALL}"

@@ -38,15 +38,16 @@ def copy_lessons(source: Path, folder: Path) -> list[str]:
         relative = path.relative_to(source)
         if path.is_dir() or any(part.startswith((".", "__")) for part in relative.parts):
             continue
-        name, ours, target = relative.as_posix(), path.read_bytes(), folder / relative
+        name, data, target = relative.as_posix(), path.read_bytes(), folder / relative
+        ours = digest(data)
         theirs = digest(target.read_bytes()) if target.exists() else None
-        if theirs in (None, given.get(name), digest(ours)):
-            if theirs != digest(ours):
-                write_whole(target, ours)
+        if theirs in (None, given.get(name), ours):
+            if theirs != ours:
+                write_whole(target, data)
                 if name in given:
                     news.append(f"{'Updated' if theirs else 'Restored'} {name}.")
-            given[name] = digest(ours)
-        elif given.get(name) != digest(ours):
+            given[name] = ours
+        elif given.get(name) != ours:
             news.append(
                 f"Kept your {name}, but the course has a newer one. "
                 "To get it, rename or delete yours and run this command again."

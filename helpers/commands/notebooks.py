@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 import nbformat
 from nbclient import NotebookClient
@@ -29,7 +28,7 @@ def read(path: Path) -> NotebookNode:
     return notebook
 
 
-def execute(path: Path, environment: dict[str, str], **options: Any) -> NotebookNode:
+def execute(path: Path, environment: dict[str, str]) -> NotebookNode:
     """Run every cell in a fresh kernel. A cell's error is left in its outputs."""
     os.environ.update(jupyter_environment())
     client = NotebookClient(
@@ -41,7 +40,6 @@ def execute(path: Path, environment: dict[str, str], **options: Any) -> Notebook
         store_widget_state=False,
         extra_arguments=["--IPKernelApp.log_level=ERROR"],
         resources={"metadata": {"path": str(path.parent)}},
-        **options,
     )
     return client.execute(env={**os.environ, **environment})
 

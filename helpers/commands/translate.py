@@ -5,7 +5,6 @@ A lesson's Markdown file holds its Chinese prose. Each passage comes after a mar
 Code, outputs and solutions are copied, so they exist once.
 """
 
-import copy
 import hashlib
 import json
 import re
@@ -29,7 +28,7 @@ def fingerprint(cell: NotebookNode) -> str:
 def lesson(english: Path, prose: Path, problems: list[str]) -> bytes:
     parts = MARK.split(prose.read_text("utf-8") if prose.exists() else "")[1:]
     passages = {parts[n]: (parts[n + 1], parts[n + 2].strip()) for n in range(0, len(parts), 3)}
-    notebook = copy.deepcopy(read(english))
+    notebook = read(english)
     for cell in notebook.cells:
         if "solution" in cell.metadata.get("tags", []):
             cell.source = cell.source.replace(*SOLUTION)
