@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from helpers.commands.bench.jupyter import PATIENCE, menu, open_lesson, run_all
+from helpers.commands.notebooks import stored_form
+from helpers.commands.places import write_whole
 from tests.support.lab import answer, click, jupyterlab
 
 expect.set_options(timeout=30_000)
@@ -85,10 +87,8 @@ playground(create_agent(offline_model(), tools=[wait]), {}, "Hello.")"""
 
 
 def test_a_slow_run_shows_that_it_is_working(course, page):
-    (course / "my-lessons").mkdir()
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(WAITS_FOR_A_FILE)])
-    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-    nbformat.write(notebook, course / "my-lessons" / "slow.ipynb")
+    write_whole(course / "my-lessons" / "slow.ipynb", stored_form(notebook))
     with jupyterlab(course) as server:
         open_lesson(page, server, "slow.ipynb")
         run_all(page)

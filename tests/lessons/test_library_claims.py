@@ -34,6 +34,7 @@ from pydantic import BaseModel, ValidationError
 
 from helpers import offline_model, scripted_model, watch
 from tests.support.agents import (
+    THREAD,
     Guest,
     ask,
     call,
@@ -45,7 +46,6 @@ from tests.support.agents import (
     watched,
 )
 
-THREAD = {"configurable": {"thread_id": "1"}}
 APPROVE = Command(resume={"decisions": [{"type": "approve"}]})
 GUEST = Guest(room="Iris")
 

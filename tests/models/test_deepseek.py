@@ -11,13 +11,8 @@ from pydantic import BaseModel
 
 from helpers import deepseek_model, get_model, get_real_model, watch
 from helpers.models.errors import ModelError, SettingsError
-from tests.support.agents import Guest, ask, both_views, deep_hotel, hotel, watched
+from tests.support.agents import Guest, ask, both_views, deep_hotel, drain, hotel, watched
 from tests.support.server import KEY, message
-
-
-async def drain(stream):
-    return [piece async for piece in stream]
-
 
 WAYS = {
     "invoke": lambda runnable, *a, **k: runnable.invoke(*a, **k),

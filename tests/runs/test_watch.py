@@ -13,21 +13,17 @@ from langgraph.graph import START, MessagesState, StateGraph
 
 from helpers import offline_model, scripted_model, watch
 from tests.support.agents import (
+    THREAD,
     Guest,
     ask,
     both_views,
     call,
     deep_hotel,
+    drain,
     get_room,
     hotel,
     watched,
 )
-
-THREAD = {"configurable": {"thread_id": "1"}}
-
-
-async def drain(stream):
-    return [piece async for piece in stream]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ from langchain.tools import ToolRuntime, tool
 
 from helpers import offline_model, watch
 
+THREAD = {"configurable": {"thread_id": "1"}}
+
 
 @dataclass
 class Guest:
@@ -70,6 +72,10 @@ def watched(agent, question="Which room?", *config, **kwargs):
     with watch() as run:
         agent.invoke(ask(question) if isinstance(question, str) else question, *config, **kwargs)
     return run
+
+
+async def drain(stream):
+    return [piece async for piece in stream]
 
 
 def both_views(run):
