@@ -20,7 +20,8 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 REQUIREMENTS = ROOT / "requirements.txt"
 WHEELHOUSE = ROOT / "wheelhouse"
-# Each mark is written after its step has succeeded, so a step that was cut short is done again.
+# Each mark is filled in after its step has succeeded, so a step that was cut short is done again.
+# The first also says whose .venv this is: without it, nothing is removed.
 CREATED = VENV / "course-created"
 INSTALLED = VENV / "course-installed"
 
@@ -29,10 +30,29 @@ def marked(mark: Path, text: str) -> bool:
     return mark.is_file() and mark.read_bytes() == os.fsencode(text)
 
 
+def running_in_venv() -> bool:
+    return Path(sys.prefix).resolve() == VENV.resolve()
+
+
+def pins() -> str:
+    return hashlib.sha256(REQUIREMENTS.read_bytes()).hexdigest()
+
+
+def is_someone_elses() -> bool:
+    return not CREATED.exists() and (VENV.is_file() or any(VENV.glob("*")))
+
+
+def is_sound() -> bool:
+    # An environment holds absolute paths, so a course that was moved needs a new one.
+    return PYTHON.exists() and (is_someone_elses() or marked(CREATED, str(ROOT)))
+
+
 def create_environment() -> None:
     print("Creating .venv, the course's own Python environment ...", flush=True)
-    if Path(sys.prefix).resolve() != VENV.resolve():  # Not the Python that is running this file.
+    if not running_in_venv():
         shutil.rmtree(str(VENV), ignore_errors=True)
+    VENV.mkdir(exist_ok=True)
+    CREATED.write_bytes(b"")
     made = subprocess.run(
         [getattr(sys, "_base_executable", sys.executable), "-m", "venv", str(VENV)],
         stdout=subprocess.PIPE,
@@ -74,16 +94,21 @@ def install_packages() -> None:
 
 
 def prepare() -> None:
-    wanted = hashlib.sha256(REQUIREMENTS.read_bytes()).hexdigest()
-    # An environment holds absolute paths, so a course that was moved needs a new one.
-    if not (PYTHON.exists() and marked(CREATED, str(ROOT))):
+    if is_sound() and marked(INSTALLED, pins()):
+        return
+    if is_someone_elses() and not running_in_venv():
+        sys.exit(
+            "{} was not made by course.py, so it is left as it is.\n"
+            "Move it away, and run this command again. Or, to install the course's packages "
+            "into it, run\n    {} course.py".format(VENV, PYTHON.relative_to(ROOT))
+        )
+    if not is_sound():
         create_environment()
-        INSTALLED.write_bytes(b"")
+        INSTALLED.unlink(missing_ok=True)
         CREATED.write_bytes(os.fsencode(str(ROOT)))
-    if not marked(INSTALLED, wanted):
-        INSTALLED.write_bytes(b"")
-        install_packages()
-        INSTALLED.write_bytes(os.fsencode(wanted))
+    INSTALLED.write_bytes(b"")
+    install_packages()
+    INSTALLED.write_bytes(os.fsencode(pins()))
 
 
 def main() -> None:
@@ -94,14 +119,20 @@ def main() -> None:
                 *sys.version_info[:2]
             )
         )
+    arguments = sys.argv[1:]
+    wants_help = arguments[:1] == ["help"] or "-h" in arguments or "--help" in arguments
     try:
+        if wants_help and not (is_sound() and marked(INSTALLED, pins())):
+            from helpers.commands import main as run  # It needs no package to list the commands.
+
+            sys.exit(run(["--help"], ROOT))
         prepare()
     except KeyboardInterrupt:
         sys.exit("\nThe install was stopped. Run this command again to finish it.")
     except OSError as error:
         sys.exit("Could not set up the course: {}\nMend that, then try again.".format(error))
     # -P: a folder named helpers in the working directory must not stand in for the course's.
-    command = [str(PYTHON), "-P", "-m", "helpers.commands"] + sys.argv[1:]
+    command = [str(PYTHON), "-P", "-m", "helpers.commands"] + arguments
     if os.name != "nt":
         os.execv(command[0], command)
     # Windows has no exec. Ctrl+C reaches the child as well, which decides what it means.

@@ -1,16 +1,23 @@
-"""What the lessons import: a model, a record of what it saw, a form and a checker."""
+"""What the lessons import: a model, a record of what it saw, a form and a checker.
 
-from helpers.exercises.checker import check
-from helpers.models.factory import (
-    deepseek_model,
-    get_model,
-    get_real_model,
-    offline_model,
-    scripted_model,
-)
-from helpers.runs.recorder import watch
-from helpers.runs.run import Run
-from helpers.views.show import invoke_and_pretty_print, playground
+Each name is imported when it is first used, so that `doctor` can start on a broken install.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from helpers.exercises.checker import check
+    from helpers.models.factory import (
+        deepseek_model,
+        get_model,
+        get_real_model,
+        offline_model,
+        scripted_model,
+    )
+    from helpers.runs.recorder import watch
+    from helpers.runs.run import Run
+    from helpers.views.show import invoke_and_pretty_print, playground
 
 __all__ = [
     "Run",
@@ -24,3 +31,27 @@ __all__ = [
     "scripted_model",
     "watch",
 ]
+_HOMES = {
+    "exercises.checker": ["check"],
+    "models.factory": [
+        "deepseek_model",
+        "get_model",
+        "get_real_model",
+        "offline_model",
+        "scripted_model",
+    ],
+    "runs.recorder": ["watch"],
+    "runs.run": ["Run"],
+    "views.show": ["invoke_and_pretty_print", "playground"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"helpers.{home}"), name)
+    raise AttributeError(f"module 'helpers' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -7,18 +7,29 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Callable
+from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from helpers.commands.places import CHECKOUT, CommandError, jupyter_environment
-from helpers.models.factory import real_model
-from helpers.models.settings import Settings, choose
+from helpers.commands.places import CommandError, jupyter_environment
 
 PACKAGES = (
     *("langchain", "langgraph", "deepagents", "langchain-deepseek"),
     *("jupyterlab", "ipywidgets", "python-dotenv"),
 )
-REINSTALL = "Delete .venv and run the course again." if CHECKOUT else "Install the course again."
+IMPORTS = (
+    "langchain.agents",
+    "deepagents",
+    "langchain_deepseek",
+    "ipywidgets",
+    "helpers.models.factory",
+)
+if Path(
+    sys.prefix, "course-created"
+).exists():  # Nobody is told to delete an environment of theirs.
+    REINSTALL = "Delete .venv and run the course again."
+else:
+    REINSTALL = "Install the course again, with pip's --force-reinstall."
 
 
 def python(folder: Path) -> str:
@@ -27,9 +38,15 @@ def python(folder: Path) -> str:
 
 def packages(folder: Path) -> str:
     try:
-        return ", ".join(f"{name} {version(name)}" for name in PACKAGES)
+        found = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
     except PackageNotFoundError as error:
         raise CommandError(f"{error.name} is not installed. {REINSTALL}") from None
+    for name in IMPORTS:
+        try:
+            import_module(name)
+        except Exception as error:  # A damaged package can raise anything.
+            raise CommandError(f"{name} cannot be imported: {error}. {REINSTALL}") from None
+    return found
 
 
 def kernel(folder: Path) -> str:
@@ -47,10 +64,15 @@ def kernel(folder: Path) -> str:
 
 
 def env_file(folder: Path) -> str:
+    from helpers.models.settings import Settings
+
     return str(Settings.read(folder).file.path or f"none at or above {folder}")
 
 
 def model(folder: Path) -> str:
+    from helpers.models.factory import real_model
+    from helpers.models.settings import choose
+
     choice = choose(folder)
     if choice.model == "offline":
         if choice.unexpected and not choice.why.startswith("COURSE_MODEL"):

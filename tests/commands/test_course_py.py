@@ -22,7 +22,7 @@ def launcher(tmp_path, monkeypatch):
 
     def venv(command, **options):
         module.steps.append("venv")
-        module.PYTHON.parent.mkdir(parents=True)
+        module.PYTHON.parent.mkdir(exist_ok=True)
         module.PYTHON.touch()
         return subprocess.CompletedProcess(command, bool(module.venv_error), module.venv_error)
 
@@ -60,6 +60,40 @@ def test_a_moved_course_gets_a_new_environment(launcher):
     launcher.CREATED.write_text("/somewhere/else")
     launcher.prepare()
     assert launcher.steps == ["venv", "pip"] * 2
+
+
+@pytest.fixture
+def own_venv(launcher):
+    launcher.PYTHON.parent.mkdir(parents=True)
+    launcher.PYTHON.write_text("mine")
+
+
+def test_a_venv_of_the_learners_own_is_left_as_it_is(launcher, own_venv):
+    before = sorted(launcher.VENV.rglob("*"))
+    with pytest.raises(SystemExit, match="was not made by course.py"):
+        launcher.prepare()
+    assert launcher.steps == [] and sorted(launcher.VENV.rglob("*")) == before
+
+
+def test_running_from_that_venv_installs_into_it_and_never_claims_it(
+    launcher, own_venv, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "prefix", str(launcher.VENV))
+        launcher.prepare()
+    launcher.prepare()
+    launcher.REQUIREMENTS.write_text("six==1.17.0")
+    with pytest.raises(SystemExit, match="was not made by course.py"):
+        launcher.prepare()
+    assert launcher.steps == ["pip"] and launcher.PYTHON.read_text() == "mine"
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["help"], ["handouts", "-h"]])
+def test_help_installs_nothing(tmp_path, arguments):
+    course = copy_course(tmp_path)
+    no_packages = [sys.executable, "-S", "course.py", *arguments]
+    assert b"doctor" in subprocess.check_output(no_packages, cwd=course)
+    assert not (course / ".venv").exists()
 
 
 def test_a_failed_install_is_explained_and_tried_again(launcher):

@@ -1,6 +1,7 @@
 import pytest
 
 from helpers.commands import main
+from tests.support.clone import course_py
 from tests.support.server import KEY, message
 
 
@@ -44,3 +45,12 @@ def test_a_model_that_does_not_work_is_a_problem(doctor, server, fault, words):
 def test_a_key_that_did_not_take_is_a_problem(doctor, settings):
     status, report = doctor(settings)
     assert status == 1 and ".env line 1" in report
+
+
+@pytest.mark.parametrize("package", ["langgraph", "langchain_core"])
+def test_a_package_that_cannot_be_imported_gets_its_cause_and_fix(course, package):
+    (course / "broken").mkdir()
+    (course / "broken" / f"{package}.py").write_text("raise ImportError('half installed')")
+    done = course_py(course, "doctor", PYTHONPATH=str(course / "broken"))
+    assert done.returncode == 1 and "Traceback" not in done.stdout + done.stderr
+    assert "cannot be imported: half installed. Delete .venv" in done.stdout
