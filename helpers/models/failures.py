@@ -22,6 +22,7 @@ STATUSES = {
     500: "had a fault of its own. Wait a moment, then try again.",
     503: "is overloaded. Wait a few minutes, then try again.",
 }
+KEY_PARTS = re.compile(r"(?<![A-Za-z])sk-[\w*-]+|\*{3,}\w+|(?<=://)[^/\s]+(?=@)", re.ASCII)
 EMPTY = "sent an empty reply, as a busy server may. Try again."
 CUT_OFF = "sent a reply that was cut off. Try again."
 NOT_JSON = "sent a reply that is not JSON. Check the address, and any proxy or Wi-Fi login page."
@@ -51,8 +52,8 @@ class Service:
     def scrub(self, text: str) -> str:
         """A server may quote the key back, whole or in part."""
         for key in self.keys:
-            text = re.sub(rf"(?<!\w){re.escape(key.get_secret_value())}(?!\w)", "[key]", text)
-        return re.sub(r"\bsk-[\w*-]+|\*{3,}\w+|(?<=://)[^/\s]+(?=@)", "[key]", text)
+            text = text.replace(key.get_secret_value(), "[key]")
+        return KEY_PARTS.sub("[key]", text)
 
     def too_slow(self) -> ModelError:
         return self.error(

@@ -128,6 +128,13 @@ def test_each_failure_explains_itself(server, way, fault, words, requests):
     assert requests in (None, len(server.requests))
 
 
+@pytest.mark.parametrize("quote", ["令牌{}无效", "key_{}_bad", "x{}9", "令牌{:.20}…无效"])
+def test_the_key_never_shows_whatever_stands_next_to_it(server, quote):
+    server.always, server.quote = 401, quote
+    said = failure(WAYS["invoke"], get_model())
+    assert quote[:1] in said and "[key]" in said and KEY[3:12] not in said
+
+
 @pytest.mark.parametrize("way", [WAYS["stream"], WAYS["astream"]])
 def test_a_stream_that_stops_early_is_cut_off(server, way):
     server.always = "unfinished"

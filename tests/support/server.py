@@ -70,7 +70,7 @@ class Handler(BaseHTTPRequestHandler):
             fault = 401
         if isinstance(fault, int) or refusal(body):
             # A careless server quotes the key, so this one does.
-            said = refusal(body) or f"Failed for {self.headers['Authorization']}"
+            said = refusal(body) or server.quote.format(self.headers["Authorization"][7:])
             error = {"message": said, "type": "error", "param": None, "code": "error"}
             return self.send(fault or 400, [json.dumps({"error": error})])
         streaming = body.get("stream")
@@ -120,6 +120,7 @@ def serve():
     """`faults` spoils the next requests in turn, and `always` every one after those."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.faults, server.always, server.key = [], [], None, KEY
+        server.quote = "Failed for Bearer {}"
         server.closing = threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         server.settings = f"DEEPSEEK_API_KEY={KEY}\nDEEPSEEK_API_BASE={server.url}\n"
