@@ -50,6 +50,9 @@ def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"helpers.{home}"), name)
+    if name == "models":  # So that `helpers.models.errors` needs no import of its own.
+        import_module("helpers.models.errors")
+        return import_module("helpers.models")
     raise AttributeError(f"module 'helpers' has no attribute {name!r}")
 
 

@@ -3,7 +3,6 @@ import os
 import re
 import subprocess
 import sys
-import types
 
 import nbformat
 import pytest
@@ -12,7 +11,15 @@ from helpers.commands.handouts.pages import CHEAT_TAGS
 from helpers.commands.places import LESSONS as FOLDER
 from helpers.runs.context import secrets
 from tests.support.clone import course_py, environment
-from tests.support.lessons import LESSONS, cells, exercises, run_cell, tagged, worked_through
+from tests.support.lessons import (
+    LESSONS,
+    cells,
+    exercises,
+    fresh_names,
+    run_cell,
+    tagged,
+    worked_through,
+)
 
 NOTEBOOKS = sorted(path for path in FOLDER.rglob("*.ipynb") if "checkpoints" not in str(path))
 each_notebook = pytest.mark.parametrize(
@@ -116,7 +123,7 @@ def test_a_lessons_final_agent_has_no_note(number):
 
 @pytest.mark.parametrize("number", LESSONS)
 def test_any_cell_can_be_run_twice(number):
-    names = vars(sys.modules.setdefault(f"twice{number}", types.ModuleType(f"twice{number}")))
+    names = fresh_names(f"twice{number}")
     for cell in cells(number):
         if cell.cell_type == "code":
             first, second = run_cell(cell.source, names), run_cell(cell.source, names)

@@ -40,15 +40,21 @@ def run_cell(source, names):
     return names.pop("_", None)
 
 
+def fresh_names(name):
+    """The names of a new module, since a dataclass looks its module up."""
+    sys.modules[name] = types.ModuleType(name)
+    return vars(sys.modules[name])
+
+
 @functools.cache
 def worked_through(number):
     """The names that a lesson has defined by its end, and the record of all that it ran."""
-    module = sys.modules[f"lesson{number}"] = types.ModuleType(f"lesson{number}")
+    names = fresh_names(f"lesson{number}")
     with watch() as run:
         for cell in cells(number):
             if cell.cell_type == "code":
-                run_cell(cell.source, vars(module))
-    return vars(module), run
+                run_cell(cell.source, names)
+    return names, run
 
 
 def exercises():

@@ -1,0 +1,110 @@
+"""What 5b7f826 offers. Add to this file, and never take away.
+
+Every other module path, and the constructor of `Run`, is private.
+"""
+
+import inspect
+import subprocess
+import sys
+
+import pytest
+from langchain_core.messages import AIMessage
+
+import helpers
+from helpers.models.errors import ModelError, SettingsError
+from tests.support.agents import Guest, ask, hotel, watched
+from tests.support.clone import ROOT
+
+PARAMETERS = {
+    "check": ["name", "answer"],
+    "deepseek_model": ["kwargs"],
+    "get_model": [],
+    "get_real_model": [],
+    "invoke_and_pretty_print": ["agent", "input", "kwargs"],
+    "offline_model": [],
+    "playground": ["agent", "context", "question"],
+    "scripted_model": ["replies"],
+    "watch": [],
+}
+
+
+@pytest.mark.parametrize(("name", "released"), PARAMETERS.items())
+def test_a_function_takes_what_it_took_and_demands_no_more(name, released):
+    parameters = list(inspect.signature(getattr(helpers, name)).parameters.values())
+    assert [each.name for each in parameters[: len(released)]] == released
+    assert all(each.default is not each.empty for each in parameters[len(released) :])
+
+
+def test_a_star_import_gives_every_name():
+    names = {}
+    exec("from helpers import *", names)
+    assert {"Run", *PARAMETERS} <= names.keys() & set(helpers.__all__) & set(dir(helpers))
+    assert all(callable(names[name]) for name in helpers.__all__)
+
+
+def test_playground_stays_a_function_once_a_form_has_been_made():
+    for _ in range(2):
+        assert helpers.playground(hotel(), Guest(), "Which room?").run.model_saw("Orchid")
+
+
+def test_a_run_has_its_documented_attributes():
+    run = watched(hotel(), context=Guest())
+    assert isinstance(run, helpers.Run) and isinstance(run.invocations[0], helpers.Run)
+    assert (run.error, run.interrupted, run.notes) == (None, False, [])
+    assert "Orchid" in run.answer and run.model_saw(text="Orchid", agent="main") is True
+    model, tool = run.model_calls[0], run.tool_calls[0]
+    assert (model.agent, model.model, model.context) == ("main", "stand-in", Guest())
+    assert model.messages[0].text == "Which room?" and isinstance(model.reply, AIMessage)
+    assert model.tools["get_room"]["parameters"]["properties"] == {}
+    assert (tool.agent, tool.context, tool.name) == ("main", Guest(), "get_room")
+    assert (tool.args, tool.result, tool.error) == ({}, "Orchid", None)
+    (note,) = watched(hotel(), "Door code?", context=Guest()).notes
+    assert type(note) is str
+
+
+def test_records_keep_their_attributes():
+    run = watched(hotel(), context=Guest())
+    (record,) = run.records
+    assert (record.question, record.resumed, record.answer) == ("Which room?", False, run.answer)
+    assert (record.error, record.failure) == (None, None)
+    assert (record.interrupted, record.interrupts) == (False, ())
+    assert (record.model_calls, record.tool_calls) == (run.model_calls, run.tool_calls)
+    assert list(record.steps) == record.calls and record.contexts[0] == Guest()
+    assert [(f.name, f.shown, f.texts, f.secret, f.secrets) for f in record.fields[::2]] == [
+        ("room", "'Orchid'", ("Orchid",), False, ()),
+        ("door_code", "[secret]", ("open-sesame-91",), True, ("open-sesame-91",)),
+    ]
+    model, tool, _ = record.steps
+    assert (model.error, model.reports_tools) == (None, True)
+    assert (tool.failure, tool.paused, tool.context_after, tool.steps) == (None, False, Guest(), ())
+    assert tool.id == model.reply.tool_calls[0]["id"]
+
+
+def test_the_errors_keep_their_place_and_their_bases():
+    assert issubclass(SettingsError, ValueError) and issubclass(ModelError, RuntimeError)
+    with pytest.raises(SettingsError):
+        helpers.get_real_model()
+    with pytest.raises(ModelError):
+        hotel(helpers.scripted_model()).invoke(ask("Hello"))
+
+
+def test_the_errors_are_reached_from_a_bare_import():
+    code = "import helpers; print(helpers.models.errors.ModelError.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"ModelError"
+
+
+@pytest.mark.parametrize(
+    ("command", "options"),
+    [
+        ("lab", ["--lang {en,zh}"]),
+        ("doctor", []),
+        ("handouts", ["--lang {en,zh}", "--out", "--html-only"]),
+        ("test --live", ["lesson"]),
+        ("refresh", ["lesson"]),
+        ("bench", ["--only {import,watch,click,nbval,growth"]),
+    ],
+)
+def test_a_command_keeps_its_options(command, options):
+    line = [sys.executable, "-m", "helpers.commands", *command.split(), "--help"]
+    usage = subprocess.check_output(line, cwd=ROOT, text=True)
+    assert f"usage: {command.split()[0]}" in usage and all(each in usage for each in options)
