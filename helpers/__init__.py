@@ -8,16 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from helpers.exercises.checker import check
-    from helpers.models.factory import (
-        deepseek_model,
-        get_model,
-        get_real_model,
-        offline_model,
-        scripted_model,
-    )
-    from helpers.runs.recorder import watch
-    from helpers.runs.run import Run
-    from helpers.views.show import invoke_and_pretty_print, playground
+    from helpers.forms.form import playground
+    from helpers.models.factory import deepseek_model, get_model, get_real_model, offline_model
+    from helpers.modelsaw import Run, invoke_and_pretty_print, scripted_model, watch
 
 __all__ = [
     "Run",
@@ -33,16 +26,9 @@ __all__ = [
 ]
 _HOMES = {
     "exercises.checker": ["check"],
-    "models.factory": [
-        "deepseek_model",
-        "get_model",
-        "get_real_model",
-        "offline_model",
-        "scripted_model",
-    ],
-    "runs.recorder": ["watch"],
-    "runs.run": ["Run"],
-    "views.show": ["invoke_and_pretty_print", "playground"],
+    "forms.form": ["playground"],
+    "models.factory": ["deepseek_model", "get_model", "get_real_model", "offline_model"],
+    "modelsaw": ["Run", "invoke_and_pretty_print", "scripted_model", "watch"],
 }
 
 

@@ -3,6 +3,8 @@
 import difflib
 import importlib
 import io
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,6 +18,7 @@ COMMANDS = {
 MAINTAINERS = {
     "test": "run every test on the stand-in; takes pytest's options, or --live for a real model",
     "refresh": "run the notebooks and store their outputs; generate the Chinese edition",
+    "translate": "generate the Chinese edition, and run nothing",
     "bench": "measure what the helpers cost",
 }
 
@@ -25,23 +28,31 @@ def main(arguments: list[str] | None = None, home: Path | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     program = "python3 course.py" if home else "context-course"
     commands = COMMANDS | (MAINTAINERS if CHECKOUT else {})
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # A path may not fit the terminal's encoding.
-            stream.reconfigure(errors="backslashreplace", line_buffering=True)
     if arguments[:1] in (["-h"], ["--help"], ["help"]):
         print(f"Usage: {program} [command]\n")
         print("\n".join(f"  {name:<9} {about}" for name, about in commands.items()))
         return 0
     name, *rest = arguments if arguments and arguments[0][:1] != "-" else ["lab", *arguments]
+    if name in COMMANDS:
+        return run_module(f"helpers.commands.{name}", rest, home or Path.cwd())
+    if name in commands:  # In a process of its own, so that this package never imports `tools`.
+        with subprocess.Popen([sys.executable, "-m", "tools", name, *rest], cwd=CHECKOUT) as child:
+            signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C reaches the child too.
+        return child.returncode
+    if name in MAINTAINERS:
+        print(f"`{name}` needs a clone of the course: python3 course.py {name}", file=sys.stderr)
+        return 1
+    near = "".join(f" Did you mean `{n}`?" for n in difflib.get_close_matches(name, commands, 1))
+    print(f"There is no command `{name}`.{near} See `{program} --help`.", file=sys.stderr)
+    return 1
+
+
+def run_module(module: str, arguments: list[str], home: Path) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A path may not fit the terminal's encoding.
+            stream.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
-        if name in MAINTAINERS and not CHECKOUT:
-            raise CommandError(f"`{name}` needs a clone of the course: python3 course.py {name}")
-        if name not in commands:
-            near = "".join(
-                f" Did you mean `{n}`?" for n in difflib.get_close_matches(name, commands, 1)
-            )
-            raise CommandError(f"There is no command `{name}`.{near} See `{program} --help`.")
-        return importlib.import_module(f"helpers.commands.{name}").run(rest, home or Path.cwd())
+        return importlib.import_module(module).run(arguments, home)
     except CommandError as error:
         print(error, file=sys.stderr)
         return 1

@@ -10,9 +10,10 @@ from html import escape
 from typing import Any
 
 from helpers import exercises
-from helpers.runs.masking import Mask
-from helpers.views.html import WRAP, card, tag
-from helpers.views.outline import BLOCK
+from helpers.exercises.probes import Mistake, explain
+from helpers.modelsaw.findings.secrets import Secrets
+from helpers.modelsaw.views.html import WRAP, card, tag
+from helpers.modelsaw.views.outline import BLOCK
 
 # A check raises Mistake with a hint, or returns a sentence saying what it saw work.
 Check = Callable[[Any], str]
@@ -56,8 +57,6 @@ def check(name: str, answer: Any) -> Verdict:
 
     It uses an offline model whatever the settings say, so it costs nothing.
     """
-    from helpers.exercises.probes import Mistake, explain  # Late: it imports all of LangChain.
-
     checks = all_checks()
     if not isinstance(name, str):
         return Verdict(False, 'The name of the exercise comes first: check("name", answer).')
@@ -73,4 +72,4 @@ def check(name: str, answer: Any) -> Verdict:
         hint = str(mistake)
     except (Exception, SystemExit) as error:
         hint = explain(error)
-    return Verdict(False, Mask([])(hint, BLOCK))
+    return Verdict(False, Secrets().mask(hint, BLOCK))

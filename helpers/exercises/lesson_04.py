@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from helpers.exercises.probes import ask, build, call, delegate, require
-from helpers.models.factory import scripted_model
-from helpers.runs.run import Run
+from helpers.exercises.probes import ask, build, call, require
+from helpers.modelsaw import Run, scripted_model
+from helpers.modelsaw.upstream import delegate
 
 
 @dataclass

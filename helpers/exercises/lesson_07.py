@@ -11,7 +11,7 @@ from langchain.agents import create_agent
 
 from helpers.exercises.probes import Mistake, as_middleware, ask, fields_of, received, require
 from helpers.models.factory import offline_model
-from helpers.runs.recorder import watch
+from helpers.modelsaw import watch
 
 
 @dataclass

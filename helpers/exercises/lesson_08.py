@@ -14,7 +14,7 @@ from helpers.exercises.probes import (
     require_arguments,
     use_tool,
 )
-from helpers.models.factory import scripted_model
+from helpers.modelsaw import scripted_model
 
 
 @dataclass(frozen=True)

@@ -23,15 +23,14 @@ from helpers.exercises.probes import (
     ask,
     build,
     call,
-    delegate,
     prompt_from,
     require,
     require_arguments,
     use_tool,
 )
-from helpers.models.offline import Scripted
-from helpers.models.standin.choices import options
-from helpers.runs.run import Run
+from helpers.modelsaw import Run
+from helpers.modelsaw.experiments.scripted import Scripted
+from helpers.modelsaw.upstream import delegate, subagents
 
 ARGUMENTS = {
     "search_orders": ["text"],
@@ -143,8 +142,8 @@ def support_desk(answer: Any) -> str:
     require(agent.checkpointer and agent.store, "The desk needs a checkpointer and a store.")
     with two_managers() as (ours, theirs):
         main = Road(agent, model, None, ours)
-        listed = options(list(main.first.tools.values())) if main.first else []
-        roads = {o.name: Road(agent, model, o.name, ours) for o in listed if o.schema is None}
+        tools = main.first.tools.values() if main.first else ()
+        roads = {name: Road(agent, model, name, ours) for t in tools for name in subagents(t)}
         require("order-clerk" in roads, "There is no subagent named 'order-clerk'. List it.")
         for road in main, *roads.values():
             try:

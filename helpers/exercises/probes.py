@@ -12,11 +12,10 @@ from langchain_core.tools import BaseTool
 from langgraph.errors import GraphRecursionError
 from langgraph.pregel import Pregel
 
-from helpers.models.factory import offline_model, scripted_model
-from helpers.runs.context import declared
-from helpers.runs.masking import describe
-from helpers.runs.recorder import watch
-from helpers.runs.run import Run
+from helpers.models.factory import offline_model
+from helpers.modelsaw import Run, scripted_model, watch
+from helpers.modelsaw.findings.secrets import describe
+from helpers.modelsaw.record.context import declared
 
 A_LIST = "Give a list of the objects themselves, in square brackets and with no quotes."
 ONE_PART_EACH = (
@@ -107,10 +106,6 @@ def ask(agent: Any, question: Any, context: Any, thread: str | None = None) -> R
 def call(name: str, /, **args: Any) -> dict[str, Any]:
     """A tool call, for a scripted model to make."""
     return {"name": name, "args": args}
-
-
-def delegate(subagent: str) -> dict[str, Any]:
-    return call("task", description="Do your job.", subagent_type=subagent)
 
 
 def use_tool(tool: BaseTool, context: Any, /, store: Any = None, **args: Any) -> str:

@@ -1,14 +1,13 @@
-"""The five ways to get a model."""
+"""The ways to get a model, by the settings or by name."""
 
 import sys
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage
 
 from helpers.models.errors import SettingsError
-from helpers.models.offline import Reply, Scripted, StandIn
 from helpers.models.settings import HOW_TO_SET_A_KEY, Choice, Settings, choose
+from helpers.models.standin.rules import StandIn
 
 
 def get_model() -> BaseChatModel:
@@ -56,24 +55,3 @@ def deepseek_model(**kwargs: Any) -> BaseChatModel:
 def offline_model() -> BaseChatModel:
     """The stand-in, whatever the settings say. It costs nothing and always answers alike."""
     return StandIn()
-
-
-def scripted_model(*replies: Reply) -> BaseChatModel:
-    """A model that gives these replies in order, for showing one that misbehaves.
-
-    A reply is text, a tool call written `{"name": ..., "args": {...}}`, a list of such calls
-    to make at once, or an `AIMessage`.
-    """
-    for number, reply in enumerate(replies, 1):
-        calls = reply if isinstance(reply, list) else [reply]
-        if not isinstance(reply, str | AIMessage) and not all(
-            isinstance(call, dict)
-            and "name" in call
-            and set(call) <= {"name", "args", "id", "type"}
-            for call in calls
-        ):
-            raise TypeError(
-                f"Reply {number} of scripted_model() is neither text nor a tool call. "
-                'Write a tool call as {"name": "my_tool", "args": {"x": 1}}.'
-            )
-    return Scripted(replies=list(replies))

@@ -6,10 +6,10 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from helpers.commands.bench.jupyter import PATIENCE, menu, open_lesson, run_all
-from helpers.commands.notebooks import stored_form
 from helpers.commands.places import write_whole
 from tests.support.lab import answer, click, jupyterlab
+from tools.bench.jupyter import PATIENCE, menu, open_lesson, run_all
+from tools.notebooks import stored_form
 
 expect.set_options(timeout=30_000)
 

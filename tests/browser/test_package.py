@@ -5,10 +5,10 @@ import subprocess
 import sys
 import zipfile
 
-from helpers.commands.bench.jupyter import open_lesson, run_all
 from helpers.commands.places import LESSONS
 from tests.support.clone import borrowing_environment, copy_course, environment
 from tests.support.lab import answer, jupyterlab
+from tools.bench.jupyter import open_lesson, run_all
 
 
 def test_the_installed_command_opens_the_lessons_keeps_edits_and_prints(tmp_path, page):
@@ -18,8 +18,14 @@ def test_the_installed_command_opens_the_lessons_keeps_edits_and_prints(tmp_path
     subprocess.run([*pip, "wheel", *offline, "--no-build-isolation", "."], cwd=source, check=True)
     wheel = shutil.move(next(source.glob("*.whl")), tmp_path)
     shipped = {name.removeprefix("helpers/lessons/") for name in zipfile.ZipFile(wheel).namelist()}
+    for_the_library_alone = {"pyproject.toml", "README.md", "LICENSE"}
     for folder, base in (source / "notebooks", source / "notebooks"), (source / "helpers", source):
-        assert {p.relative_to(base).as_posix() for p in folder.rglob("*") if p.is_file()} <= shipped
+        files = [
+            p for p in folder.rglob("*") if p.is_file() and p.name not in for_the_library_alone
+        ]
+        assert {p.relative_to(base).as_posix() for p in files} <= shipped
+    assert any(name.endswith("licenses/LICENSE") for name in shipped)
+    assert not any(name.startswith("tools/") for name in shipped)
     shutil.rmtree(source)
 
     scripts = borrowing_environment(home / "env")

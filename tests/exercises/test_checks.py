@@ -4,7 +4,7 @@ import pytest
 
 from helpers import check, watch
 from helpers.exercises.checker import all_checks
-from helpers.runs.context import fields
+from helpers.modelsaw.record.context import fields
 from tests.exercises.wrong_answers import WRONG_ANSWERS
 from tests.support.lessons import cells, exercises, run_cell, tagged, worked_through
 

@@ -7,10 +7,10 @@ from bs4 import BeautifulSoup
 
 from helpers import playground
 from helpers.commands.places import CommandError
-from helpers.commands.translate import chinese_edition
 from tests.support.agents import Guest, both_views, hotel, watched
 from tests.support.clone import ROOT
 from tests.support.lessons import LESSONS, cells
+from tools.translate import chinese_edition
 
 LESSON = LESSONS["03"].name
 

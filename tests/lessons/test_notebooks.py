@@ -9,7 +9,6 @@ import pytest
 
 from helpers.commands.handouts.pages import CHEAT_TAGS
 from helpers.commands.places import LESSONS as FOLDER
-from helpers.runs.context import secrets
 from tests.support.clone import course_py, environment
 from tests.support.lessons import (
     LESSONS,
@@ -42,7 +41,7 @@ def test_nbval_compares_every_cell(path):
 
 
 @each_notebook
-def test_no_stored_output_holds_a_path_a_warning_a_widget_or_a_secret(path):
+def test_no_stored_output_holds_a_path_a_warning_or_a_widget(path):
     outputs = [
         o for cell in nbformat.read(path, as_version=4).cells for o in cell.get("outputs", [])
     ]
@@ -51,8 +50,23 @@ def test_no_stored_output_holds_a_path_a_warning_a_widget_or_a_secret(path):
     assert not re.search(
         r"/(tmp|home|root|Users|var)/|site-packages|\b[A-Z]:\\\\\w|0x\w{6}|widget-view", text
     )
-    records = worked_through(path.name[:2])[1].records
-    assert not [s for r in records for c in r.contexts for s in secrets(c) if s in text]
+
+
+# Each is written out, so that a secret which is no longer recognised fails here.
+SECRETS = {"03": "hidden-pw", "05": "tok-51f0c2", "06": "tok-9d27e4", "09": "desk.db"}
+
+
+@pytest.mark.parametrize("number", LESSONS)
+def test_the_lessons_that_declare_a_secret_are_the_ones_checked_for_it(number):
+    assert any("repr=False)" in cell.source for cell in cells(number)) == (number in SECRETS)
+
+
+@pytest.mark.parametrize(("number", "secret"), SECRETS.items())
+@pytest.mark.parametrize("edition", [".", "zh"])
+def test_no_stored_output_holds_a_lessons_secret(number, secret, edition):
+    assert any(secret in text for text in worked_through(number)[1].secrets.texts)
+    notebook = nbformat.read(FOLDER / edition / LESSONS[number].name, as_version=4)
+    assert secret not in json.dumps([cell.get("outputs") for cell in notebook.cells])
 
 
 @each_notebook

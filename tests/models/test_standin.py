@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from helpers import offline_model, scripted_model
 from helpers.commands.places import PACKAGE
 from helpers.models.errors import ModelError
-from helpers.runs.context import fields
+from helpers.modelsaw.record.context import fields
 from tests.support.agents import Guest, ask, call, deep_hotel, hotel, subagent, watched
 from tests.support.lessons import LESSONS, worked_through
 
@@ -194,7 +194,7 @@ def test_streaming_and_async_give_the_same_reply():
 
 
 def test_its_source_knows_no_lesson_and_no_runtime():
-    files = [*(PACKAGE / "models" / "standin").glob("*.py"), PACKAGE / "models" / "offline.py"]
+    files = [*PACKAGE.glob("models/standin/*.py"), PACKAGE / "modelsaw/experiments/scripted.py"]
     source = "\n".join(path.read_text("utf-8") for path in files)
     taught = set()
     for number in LESSONS:

@@ -11,13 +11,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 FILES = ["course.py", "conftest.py", "pyproject.toml", "requirements.txt", "README.md"]
+FILES += ["LICENSE"]
 
 
 def copy_course(target):
     target.mkdir(parents=True, exist_ok=True)
     for name in FILES:
         shutil.copy(ROOT / name, target)
-    for name in ["helpers", "notebooks", "translations"]:
+    for name in ["helpers", "tools", "notebooks", "translations"]:
         shutil.copytree(ROOT / name, target / name, ignore=shutil.ignore_patterns(".*", "__pyc*"))
     return target.resolve()
 

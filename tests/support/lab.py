@@ -2,8 +2,8 @@
 
 import sys
 
-from helpers.commands.bench.jupyter import serving
 from tests.support.clone import environment
+from tools.bench.jupyter import serving
 
 
 def jupyterlab(course, *options, command=(sys.executable, "course.py")):

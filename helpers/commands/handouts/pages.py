@@ -5,11 +5,12 @@ from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
+import nbformat
 from nbformat import NotebookNode
 from pygments.formatters import HtmlFormatter
 
 from helpers.commands.handouts.cells import code, code_cell, markdown, prose_cell, soup
-from helpers.commands.places import ASSETS
+from helpers.commands.places import ASSETS, CommandError
 
 # The cheat sheet gathers the tables and code of the cells that have these tags.
 CHEAT_TAGS = ("cheat-lifetimes", "cheat-ways", "cheat-errors")
@@ -22,6 +23,19 @@ class Lesson(NamedTuple):
     @property
     def anchor(self) -> str:
         return f"lesson-{self.path.name[:2]}"
+
+
+def read(path: Path) -> NotebookNode:
+    try:
+        notebook = nbformat.reads(path.read_text(encoding="utf-8"), as_version=4)
+        nbformat.validate(notebook)
+    except Exception as error:  # nbformat raises a different kind for each sort of damage.
+        reason = (str(error) or type(error).__name__).splitlines()[0][:120]
+        raise CommandError(
+            f"{path} cannot be read as a notebook: {reason}\n"
+            "Restore it with `git restore`, or install the course again."
+        ) from None
+    return notebook
 
 
 def words(language: str) -> dict[str, str]:

@@ -5,12 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from helpers.models.standin.words import clauses, names, words
-
-# What deepagents adds to every agent. Their long descriptions would match almost anything.
-BUILT_IN = frozenset(
-    {"ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep", "execute"}
-    | {"write_todos", "general-purpose"}
-)
+from helpers.modelsaw import upstream
 
 
 @dataclass(frozen=True)
@@ -24,16 +19,15 @@ class Option:
 
 
 def options(tools: list[dict[str, Any]]) -> list[Option]:
-    deep = {"ls", "read_file"} <= {tool["name"] for tool in tools}
+    # What deepagents adds has long descriptions, which would match almost anything.
+    built_in = upstream.built_in([tool["name"] for tool in tools])
     found = []
     for tool in tools:
         name, about, schema = tool["name"], tool.get("description", ""), tool.get("parameters", {})
-        if name == "task" and "subagent_type" in schema.get("properties", {}):
-            listing = re.split(r"\n\nSpecify subagent_type", about)[0]
-            for agent, job in re.findall(r"^- ([^:\n]+): (.*)", listing, re.M):
-                found.append(Option(agent, job, None, agent in BUILT_IN))
-        else:
-            found.append(Option(name, about, schema, deep and name in BUILT_IN))
+        found += [
+            Option(agent, job, None, agent == upstream.GENERAL_PURPOSE)
+            for agent, job in upstream.subagents(tool).items()
+        ] or [Option(name, about, schema, name in built_in)]
     return found
 
 

@@ -13,9 +13,18 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 from helpers.models.standin.arguments import fill, kind
 from helpers.models.standin.choices import Option, choose, options
 from helpers.models.standin.words import is_chinese, sentences, words
+from helpers.modelsaw import upstream
+from helpers.modelsaw.experiments.scripted import OfflineModel, Reply
 
 LABEL = "[stand-in] "
 Call = dict[str, Any]
+
+
+class StandIn(OfflineModel):
+    model_name: str = "stand-in"
+
+    def reply(self, messages: list[BaseMessage], tools: list[Call], forced: bool) -> Reply:
+        return respond(messages, tools, forced)
 
 
 def respond(
@@ -44,7 +53,7 @@ def call_tools(request: str, offered: list[Option]) -> list[Call] | str:
     lacking = ""
     for option, part in choose(request, offered):
         if option.schema is None:
-            call = {"name": "task", "args": {"description": part, "subagent_type": option.name}}
+            call = upstream.delegate(option.name, part)
         else:
             args = fill(part, option.schema, words(f"{option.name} {option.description}"))
             if missing := [name for name in option.schema.get("required", []) if name not in args]:
@@ -65,7 +74,8 @@ def quote_results(messages: list[BaseMessage]) -> list[str]:
     for message in messages:
         if isinstance(message, AIMessage):
             for call in message.tool_calls:
-                sources[call["id"]] = call["args"].get("subagent_type", call["name"])
+                subagent = upstream.delegated_to(call["name"], call["args"])
+                sources[call["id"]] = subagent or call["name"]
         elif isinstance(message, ToolMessage):
             source = sources.get(message.tool_call_id, message.name or "A tool")
             verb = "failed" if message.status == "error" else "returned"

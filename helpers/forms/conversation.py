@@ -1,0 +1,73 @@
+"""The calls that a form makes: one thread of an agent, with its pauses."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import uuid4
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command, Interrupt
+
+from helpers.modelsaw import Run, upstream, watch
+from helpers.modelsaw.record.context import literal
+
+
+class Conversation:
+    """With a checkpointer, each call goes on from the last. Without, each stands alone."""
+
+    def __init__(self, agent: Any, number: int = 1) -> None:
+        self.agent, self.number, self.turns = agent, number, 0
+        self.saver: Any = getattr(agent, "checkpointer", None)
+        self.kept = isinstance(self.saver, BaseCheckpointSaver)
+        self.thread = {"thread_id": f"playground-{uuid4()}"}
+        self.go_back_to: dict[str, Any] | None = None
+        self.paused = False
+        self.pauses: Sequence[Interrupt] = ()
+
+    def answer_to_pause(self, approve: bool) -> Command[Any] | None:
+        """What resumes the call. A breakpoint asks nothing, and is resumed with None."""
+        replies = {pause.id: upstream.decision(pause.value, approve) for pause in self.pauses}
+        if len(replies) == 1:
+            return Command(resume=replies.popitem()[1])
+        return Command(resume=replies) if replies else None
+
+    def as_python(self, input: Any, context: str) -> str:
+        first = (
+            f"Command(resume={literal(input.resume)})"
+            if isinstance(input, Command)
+            else literal(input)
+        )
+        config = f", {{'configurable': {{'thread_id': 'thread-{self.number}'}}}}" * self.kept
+        return f"agent.invoke({first}{config}, context={context})"
+
+    def send(self, input: Any, context: Any) -> tuple[Run, BaseException | None]:
+        """Invoke the agent. An exception that left a button's callback would be seen by nobody."""
+        config = {"configurable": self.go_back_to or self.thread} if self.kept else None
+        self.paused, self.pauses, self.go_back_to = False, (), None
+        with watch() as run:
+            try:
+                result = self.agent.invoke(input, config, context=context)
+            except (Exception, KeyboardInterrupt) as error:
+                self.drop_unfinished_turn()
+                return run, error
+        self.paused = self.kept and run.interrupted
+        self.pauses = result.get("__interrupt__", ()) if isinstance(result, dict) else ()
+        self.turns += not self.paused
+        return run, None
+
+    def drop_unfinished_turn(self) -> None:
+        """A provider refuses a conversation that holds a tool call with no result."""
+        if not self.kept:
+            return
+        history = self.agent.get_state_history({"configurable": self.thread})
+        finished = next((state for state in history if not state.tasks), None)
+        if self.turns and finished:
+            self.go_back_to = finished.config["configurable"]
+        else:
+            self.close()
+            self.thread = {"thread_id": f"playground-{uuid4()}"}
+
+    def close(self) -> None:
+        """Nothing can reach this thread again, so free it. One in a database is left there."""
+        if isinstance(self.saver, InMemorySaver):
+            self.saver.delete_thread(self.thread["thread_id"])

@@ -1,0 +1,1 @@
+"""Running an agent on a model that does what it is told."""

@@ -1,0 +1,1 @@
+"""What a record shows: its secrets, where a value was seen, and mistakes."""

@@ -1,0 +1,1 @@
+"""Callbacks in, frozen records out."""

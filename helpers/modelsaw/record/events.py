@@ -1,0 +1,194 @@
+"""From the recorder's flat list of events to invocations, in an order that never varies."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, Literal
+from uuid import UUID
+
+from langchain_core.messages import BaseMessage, ToolMessage, convert_to_messages
+from langchain_core.tools import ToolException
+from langgraph.errors import GraphBubbleUp, GraphInterrupt
+from langgraph.prebuilt import ToolRuntime
+from langgraph.types import Command
+
+from .. import upstream
+from .calls import MAIN, Failure, Invocation, ModelCall, Step, ToolCall, as_text
+from .context import literal
+
+
+@dataclass(slots=True)
+class Event:
+    """One thing that LangChain started. The recorder adds how it ended."""
+
+    kind: Literal["chain", "model", "tool"]
+    id: UUID
+    parent: UUID | None
+    name: str
+    metadata: dict[str, Any]
+    input: Any = None
+    context: Any = None
+    detail: Any = None  # A model's request parameters, or the id of a tool call.
+    thread: str = ""  # Of a top-level call only.
+    output: Any = None
+    error: BaseException | None = None
+    context_after: Any = None
+    failure: Failure | None = None
+
+
+Children = dict[UUID | None, list[Event]]
+
+
+def assemble(events: dict[UUID, Event], home_thread: str) -> list[Invocation]:
+    children: Children = defaultdict(list)
+    for event in events.values():
+        children[event.parent if event.parent in events else None].append(event)
+
+    def pool(event: Event) -> object:
+        worker = re.fullmatch(r"(ThreadPoolExecutor-\d+)_\d+", event.thread)
+        return worker[1] if worker and event.thread != home_thread else event.id
+
+    # Calls keep the order in which they began, but those of one `batch` race, so they are sorted.
+    found: list[Invocation] = []
+    for _, together in groupby(children[None], pool):
+        group = [_invocation(root, children) for root in together]
+        found += sorted(group, key=_by_content) if len(group) > 1 else group
+    return found
+
+
+def _natural(text: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(12), text)
+
+
+def _by_content(call: Invocation) -> tuple[str, str]:
+    return _natural(call.question or ""), _natural(literal(call.contexts[:1]))
+
+
+def _graph_order(event: Event) -> tuple[int, str]:
+    step, path = upstream.position(event.metadata)
+    return step, _natural(path)
+
+
+def _invocation(root: Event, children: Children) -> Invocation:
+    steps = _in_order_asked(_steps(root, MAIN, children))
+    family = [root]
+    for event in family:
+        family += children.get(event.id, [])
+    pauses = [event.error for event in family if isinstance(event.error, GraphInterrupt)]
+    asks = {pause.id: pause.value for error in pauses for pause in error.args[0]}
+    error = _real(root.error)
+    last = _last_message(root.output)
+    if last is None:
+        replies = [step.reply for step in steps if isinstance(step, ModelCall)]
+        last = replies[-1] if replies else None
+    # A breakpoint such as interrupt_before=["tools"] raises nothing that a callback sees.
+    at_breakpoint = (
+        upstream.has_thread(root.metadata)
+        and root.kind == "chain"
+        and bool(getattr(last, "tool_calls", None))
+    )
+    interrupted = not error and (bool(pauses) or at_breakpoint)
+    answer = None
+    if not (error or interrupted):
+        form = root.output.get("structured_response") if isinstance(root.output, dict) else None
+        if form is not None:
+            answer = literal(form)
+        elif last is not None and last.type != "human":
+            answer = as_text(last.content)
+    return Invocation(
+        question=_question(root.input) if root.kind != "tool" else None,
+        resumed=isinstance(root.input, Command),
+        steps=steps,
+        answer=answer,
+        error=error,
+        failure=root.failure,
+        interrupted=interrupted,
+        interrupts=tuple(sorted(asks.values(), key=literal)),
+    )
+
+
+def _real(error: BaseException | None) -> BaseException | None:
+    """LangGraph pauses by raising, and a stream left early ends by raising. Neither has failed."""
+    return None if isinstance(error, GraphBubbleUp | GeneratorExit) else error
+
+
+def _last_message(value: Any) -> BaseMessage | None:
+    value = value.update if isinstance(value, Command) else value
+    value = value.get("messages") if isinstance(value, dict) else value
+    value = value[-1:] if isinstance(value, list) else [value]
+    try:
+        return convert_to_messages(value)[0]
+    except Exception:  # The input and output of a graph can be anything.
+        return None
+
+
+def _question(value: Any) -> str | None:
+    message = _last_message(value)
+    return as_text(message.content) if message and message.type == "human" else None
+
+
+def _steps(event: Event, agent: str, children: Children) -> list[Step]:
+    if event.kind == "model":
+        return [_model_call(event, agent)]
+    below = sorted(children.get(event.id, []), key=_graph_order)
+    if event.kind == "tool":
+        args = event.input if isinstance(event.input, dict) else {"input": event.input}
+        # A tool's own argument named `runtime` is overwritten by LangChain's. No model sent that.
+        args = {name: value for name, value in args.items() if type(value) is not ToolRuntime}
+        inner = upstream.delegated_to(event.name, args) or event.name
+        steps = [step for child in below for step in _steps(child, _named(child, inner), children)]
+        return [_tool_call(event, agent, args, _in_order_asked(steps))]
+    return [step for child in below for step in _steps(child, _named(child, agent), children)]
+
+
+def _named(event: Event, otherwise: str) -> str:
+    is_agent = event.kind == "chain" and upstream.begins_agent(event.name, event.metadata)
+    return event.name if is_agent else otherwise
+
+
+def _in_order_asked(steps: list[Step]) -> tuple[Step, ...]:
+    """Tools that run at once start in any order. List them as the model asked for them."""
+    ordered: list[Step] = []
+    asked: dict[str | None, int] = {}
+    for _, group in groupby(steps, type):
+        ordered += sorted(group, key=lambda step: asked.get(getattr(step, "id", ""), len(asked)))
+        if isinstance(last := ordered[-1], ModelCall) and last.reply:
+            asked = {call["id"]: place for place, call in enumerate(last.reply.tool_calls)}
+    return tuple(ordered)
+
+
+def _model_call(event: Event, agent: str) -> ModelCall:
+    tools, name = upstream.tools_offered(event.detail), upstream.model_name(event.metadata)
+    return ModelCall(
+        agent=agent,
+        model=str(name or event.name),
+        context=event.context,
+        messages=event.input,
+        tools=tools,
+        reply=event.output,
+        error=_real(event.error),
+        reports_tools=bool(tools or name),
+    )
+
+
+def _tool_call(event: Event, agent: str, args: dict[str, Any], steps: tuple[Step, ...]) -> ToolCall:
+    result, error = event.output, _real(event.error)
+    message = _last_message(result) if isinstance(result, Command | ToolMessage) else None
+    if isinstance(message, ToolMessage):
+        result = message.content
+        if message.status == "error":
+            error = ToolException(as_text(result))
+    return ToolCall(
+        agent=agent,
+        name=event.name,
+        context=event.context,
+        args=args,
+        result=result,
+        error=error,
+        failure=event.failure,
+        paused=isinstance(event.error, GraphInterrupt),
+        context_after=event.context_after,
+        id=event.detail,
+        steps=steps,
+    )

@@ -1,0 +1,117 @@
+"""A run as HTML, for a notebook.
+
+An untrusted notebook loses `<style>` and theme variables, so styles are inline, backgrounds are
+translucent and text keeps the theme's colour. Colour only repeats what words and borders say.
+"""
+
+from html import escape
+
+from ..findings.search import Finder
+from .outline import Line, Outline, Row, Section, Seen
+
+GREY = "rgba(128,128,128,0.5)"
+SHADE = "background-color:rgba(128,128,128,0.12)"
+MARK = "background-color:rgba(255,190,0,0.35);font-weight:bold"
+WRAP = "white-space:pre-wrap;word-wrap:break-word;min-width:0"
+MONO = "font-family:Menlo,Consolas,monospace"
+SMALL = "font-size:12px;opacity:0.8"
+RAILS = {"model": "solid rgba(60,130,246,0.9)", "tool": "dotted rgba(22,163,110,0.9)"}
+
+
+def tag(name: str, style: str, *inner: str, role: str = "") -> str:
+    """An element around HTML that is already safe. `role` names it for handouts and tests."""
+    classes = f' class="{role}"' if role else ""
+    return f'<{name}{classes} style="{style}">{"".join(inner)}</{name}>'
+
+
+def card(*inner: str, role: str) -> str:
+    style = (
+        f"border:1px solid {GREY};border-radius:6px;padding:8px 12px;max-width:860px;"
+        "font-size:13px;line-height:1.5;text-align:left;word-wrap:break-word"
+    )
+    # The two extra classes stop MathJax from reading $...$ in a message as a formula.
+    return tag("div", style, *inner, role=f"{role} tex2jax_ignore mathjax_ignore")
+
+
+def labelled(label: str, inner: str, style: str = "", width: int = 74, role: str = "") -> str:
+    left = tag("div", f"flex:none;width:{width}px;font-weight:bold", escape(label))
+    right = tag("div", f"flex:1;{WRAP}", inner)
+    return tag("div", f"display:flex;padding:3px 8px;{style}", left, right, role=role)
+
+
+def to_html(outline: Outline) -> str:
+    parts = [tag("div", SMALL, escape(outline.header), role="run-header")]
+    parts += [tag("div", f"padding:0 8px;{WRAP}", escape(line)) for line in outline.summary]
+    for number, section in enumerate(outline.sections, 1):
+        if len(outline.sections) > 1:
+            style = f"margin-top:10px;border-top:1px solid {GREY};font-weight:bold"
+            parts.append(tag("div", style, f"Call {number}"))
+        parts.append(_section(section))
+    if outline.footnote:
+        parts.append(tag("div", SMALL, escape(outline.footnote, quote=False), role="run-footnote"))
+    warning = "border:2px solid rgba(230,130,0,0.9);border-radius:4px;margin-top:4px"
+    parts += [labelled("Note", escape(note), warning, role="run-note") for note in outline.notes]
+    return card(*parts, role="course-run")
+
+
+def _marked(text: str, values: Finder) -> str:
+    pieces = (escape(piece, quote=False) for piece in values.split(text))
+    return "".join(tag("span", MARK, piece) if n % 2 else piece for n, piece in enumerate(pieces))
+
+
+def _section(section: Section) -> str:
+    band = f"{SHADE};border-radius:4px;margin:4px 0"
+    how, answer = section.ending
+    parts = [_step(line, section.values) for line in section.lines]
+    if section.opening:
+        who, question = section.opening
+        parts.insert(0, labelled(who, _marked(question, section.values), band))
+    if section.failed:
+        band += ";border:2px solid rgba(220,60,60,0.8)"
+    parts.append(labelled(how, _marked(answer, section.values), band, role="run-answer"))
+    if section.rows:
+        return "".join([*parts, _table(section.rows)])
+    return "".join([*parts, tag("div", "padding:0 8px", escape(section.no_rows))])
+
+
+def _step(line: Line, values: Finder) -> str:
+    text = _marked(line.text, values)
+    if not line.kind:
+        return tag("div", f"padding:2px 12px;{WRAP}", f"<i>{escape(line.title)}</i> {text}")
+    head = tag("b", MONO, escape(line.title))
+    if line.saw:
+        head += f" {tag('span', MARK, f'saw {escape(line.saw)}')}, and"
+    if line.children:
+        inner = [_step(child, values) for child in line.children]
+        box = f"border:1px dashed {GREY};border-radius:4px;padding:2px 6px;margin:3px 0"
+        body = head + tag("div", box, *inner) + text
+    else:
+        body = f"{head} {text}"
+    if line.fold:
+        inputs = [*line.inputs, ("tools", line.offers)] if line.tools else line.inputs
+        rows = [labelled(role, _marked(said, values), "", 80) for role, said in inputs]
+        summary = tag("summary", f"cursor:pointer;{SMALL}", f"Its whole input: {line.fold}")
+        shown = tag("div", f"{SHADE};font-size:12px;border-radius:4px", *rows)
+        body += tag("details", "", summary, shown, role="run-input")
+    rail = f"border-left:4px {RAILS[line.kind]};margin:3px 0;padding:0 4px 0 6px"
+    return labelled(f"{line.number} {line.kind}", body, rail, 72)
+
+
+def _table(rows: list[Row]) -> str:
+    def cells(name: str, *texts: str) -> str:
+        style = f"text-align:left;padding:2px 8px;border-bottom:1px solid {GREY};{WRAP}"
+        inner = (tag(name, f"{style};max-width:340px", text) for text in texts)
+        return tag("tr", "background-color:transparent", *inner)
+
+    body = []
+    for row in rows:
+        where = escape(row.where)
+        if row.seen is Seen.YES:
+            where = f"{tag('span', MARK, '● yes')}: {where}"
+        elif row.seen is Seen.NO:
+            where = f"○ {where}"
+        name, value = (tag("span", MONO, escape(text)) for text in (row.name, row.value))
+        body.append(cells("td", name, value, where))
+    head = cells("th", "Context field", "Value", "Did a model see it?")
+    style = "border-collapse:collapse;table-layout:auto;width:100%;margin:4px 0;font-size:13px"
+    return tag("table", style, f"<tbody>{head}{''.join(body)}</tbody>", role="run-fields")

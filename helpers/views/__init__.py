@@ -1,1 +1,0 @@
-"""A run drawn as text, as HTML and in a form."""

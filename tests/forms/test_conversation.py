@@ -1,0 +1,77 @@
+from langchain.tools import ToolRuntime, tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import interrupt
+
+from helpers import playground
+from tests.support.agents import Guest, deep_hotel, hotel
+
+
+def press(form, button, question=None, room=None):
+    form.question.value = question or form.question.value
+    box = form.controls[0].widgets[0]
+    box.value = room or box.value
+    next(b for b in form.buttons.values() if b.description == button).click()
+    return form.run
+
+
+def usable(form):
+    shown = [b for b in form.buttons.values() if b.layout.display != "none"]
+    return [button.description for button in shown if not button.disabled]
+
+
+def test_with_no_checkpointer_each_run_stands_alone():
+    form = playground(hotel(), Guest(), "Which room?")
+    assert usable(form) == ["Run"] and not press(form, "Run", "Hello").model_saw("Orchid")
+
+
+def test_a_conversation_is_kept_until_a_new_thread_and_belongs_to_one_form():
+    agent = hotel(checkpointer=InMemorySaver())
+    form = playground(agent, Guest(), "Which room?")
+    assert press(form, "Run", "Hello").model_saw("Orchid")
+    assert "thread 1, turn 2" in form.result.value
+    assert not playground(agent, Guest(), "Hello").run.model_saw("Orchid")
+    press(form, "New thread")
+    assert not press(form, "Run").model_saw("Orchid")
+    assert "thread 2, turn 1" in form.result.value
+
+
+def test_approve_resumes_with_the_forms_context_and_reject_runs_nothing():
+    agent = deep_hotel(checkpointer=InMemorySaver(), interrupt_on={"get_room": True})
+    form = playground(agent, Guest(), "Porter: which room?")
+    assert form.run.interrupted and usable(form) == ["Approve", "Reject", "New thread"]
+    assert "Iris" in press(form, "Approve", room="Iris").answer
+    assert "Command(resume={'decisions': [{'type': 'approve'}]})" in form.latest.code
+    assert usable(form) == ["Run", "New thread"]
+    assert press(form, "Approve").answer  # A double click does nothing.
+    assert press(form, "Run").interrupted
+    assert [made.name for made in press(form, "Reject").tool_calls] == ["task"]
+
+
+def test_several_pauses_are_answered_together():
+    gated = {"get_room": True, "get_wing": True, "get_door_code": True}
+    agent = deep_hotel(checkpointer=InMemorySaver(), interrupt_on=gated)
+    form = playground(agent, Guest(), "Porter: room and wing, and locksmith: door code")
+    assert len(press(form, "Approve").tool_calls) == 5 and not form.run.interrupted
+
+
+def test_a_plain_interrupt_is_answered_with_true_or_false():
+    @tool
+    def checkout() -> str:
+        """Check out."""
+        return f"said {interrupt('Sure?')}"
+
+    form = playground(hotel(tools=[checkout], checkpointer=InMemorySaver()), Guest(), "Checkout")
+    assert "a reply to 'Sure?'" in repr(form) and "said False" in press(form, "Reject").answer
+
+
+def test_a_turn_that_failed_is_left_out_of_the_conversation():
+    @tool
+    def get_room(runtime: ToolRuntime[Guest]) -> str:
+        """Get the room."""
+        return {"Orchid": "ready"}[runtime.context.room]
+
+    form = playground(hotel(tools=[get_room], checkpointer=InMemorySaver()), Guest(), "Room?")
+    for _ in range(2):
+        assert press(form, "Run", room="Iris").error
+    sent = press(form, "Run", "Hello").model_calls[0].messages
+    assert [message.type for message in sent] == ["human", "ai", "tool", "ai", "human"]

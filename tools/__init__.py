@@ -1,0 +1,1 @@
+"""The maintainers' commands. They need a clone, and are not in a wheel."""

@@ -1,0 +1,129 @@
+"""The benchmarks that need no browser."""
+
+import asyncio
+import gc
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from deepagents import SubAgent, create_deep_agent
+from langchain.agents import create_agent
+from langchain.tools import ToolRuntime, tool
+from nbformat import v4
+
+from helpers import offline_model, watch
+from helpers.commands.places import CHECKOUT, CommandError, lessons
+from tools.bench.timing import Ratio, interleaved, timed
+from tools.notebooks import stored_form
+
+QUESTION = "Ask the clerk which city I am in."
+BUILD = "from langchain.agents import create_agent; create_agent(model)"
+
+
+@dataclass
+class Caller:
+    city: str = "Lisbon"
+    user_id: str = "user-123"
+
+
+@tool
+def get_city(runtime: ToolRuntime[Caller]) -> str:
+    """Get the user's city."""
+    return runtime.context.city
+
+
+def tool_agent() -> Any:
+    return create_agent(offline_model(), tools=[get_city], context_schema=Caller)
+
+
+def deep_agent() -> Any:
+    clerk = SubAgent(name="clerk", description="Knows.", system_prompt="Help.", tools=[get_city])
+    return create_deep_agent(offline_model(), subagents=[clerk], context_schema=Caller)
+
+
+def invoke(agent: Any, history: int = 0) -> None:
+    earlier = [("ai" if n % 2 else "user", f"Line {n} of a long talk.") for n in range(history)]
+    agent.invoke({"messages": [*earlier, ("user", QUESTION)]}, context=Caller())
+
+
+def watched(job: Callable[[], object], drawn: bool = True) -> None:
+    with watch() as run:
+        job()
+    if drawn:
+        run._repr_html_()
+
+
+def python(*arguments: str) -> None:
+    done = subprocess.run([sys.executable, *arguments], cwd=CHECKOUT, capture_output=True)
+    if done.returncode:
+        said = (done.stdout + done.stderr).decode(errors="replace")[-800:]
+        raise CommandError(f"The work to be measured failed. Run the `test` command.\n{said}")
+
+
+def importing() -> Iterator[Ratio]:
+    ours = f"import helpers; model = helpers.get_model(); {BUILD}"
+    bare = f"import langchain_core.language_models as m; model = m.ParrotFakeChatModel(); {BUILD}"
+    measured, against = interleaved(
+        15, *(timed(partial(python, "-c", code)) for code in (ours, bare))
+    )
+    yield Ratio("Import helpers, get_model(), build an agent", measured, against, 1.10)
+
+
+def watching() -> Iterator[Ratio]:
+    for name, agent in ("tool agent", tool_agent()), ("deep agent", deep_agent()):
+        job = partial(invoke, agent)
+        jobs = job, partial(watched, job, drawn=False), partial(watched, job)
+        bare, recorded, drawn = interleaved(300, *map(timed, jobs), warm_up=10)
+        yield Ratio(f"invoke under watch(), {name}", recorded, bare, 1.10)
+        yield Ratio(f"The same with the HTML drawn, {name}", drawn, bare, 1.30)
+
+
+def nbval() -> Iterator[Ratio]:
+    cell = v4.new_code_cell("import deepagents, langchain.agents", execution_count=1)
+    with tempfile.TemporaryDirectory() as folder:
+        for path in lessons():
+            Path(folder, path.name).write_bytes(stored_form(v4.new_notebook(cells=[cell])))
+        command = "-m", "pytest", "--nbval", "--nbval-current-env", "-p", "no:cacheprovider"
+        jobs = (
+            partial(python, *command, *map(str, paths))
+            for paths in (lessons(), lessons(Path(folder)))
+        )
+        measured, against = interleaved(2, *map(timed, jobs), warm_up=0)
+    yield Ratio("nbval on the English lessons", measured, against, 2.0)
+
+
+def peak_kilobytes(job: Callable[[], object]) -> float:
+    gc.collect()
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1000
+
+
+def growth() -> Iterator[Ratio]:
+    agent = tool_agent()
+
+    async def crowd(size: int) -> None:
+        question = {"messages": [("user", QUESTION)]}
+        callers = (Caller(user_id=f"user-{number}") for number in range(size))
+        await asyncio.gather(*(agent.ainvoke(question, context=caller) for caller in callers))
+
+    sizes: dict[str, Callable[[int], object]] = {
+        "1,000 messages against 100": lambda times: invoke(agent, 100 * times),
+        "200 concurrent calls against 20": lambda times: asyncio.run(crowd(20 * times)),
+    }
+    for name, work in sizes.items():
+        jobs = [partial(watched, partial(work, times)) for times in (10, 1)]
+        # Ten small runs make one sample. Singly, their median would leave out Python's full
+        # garbage collections, which fall on a few of them and on every large run.
+        large, usual = interleaved(7, timed(jobs[0]), timed(jobs[1], times=10))
+        yield Ratio(f"{name}, time", large, usual, 12)
+        large, usual = interleaved(1, *(partial(peak_kilobytes, job) for job in jobs), warm_up=0)
+        yield Ratio(f"{name}, memory", large, usual, 12, "kB")

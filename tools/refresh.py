@@ -1,0 +1,35 @@
+"""`refresh`: run the lessons on the stand-in, store what they print, and generate `zh`."""
+
+import argparse
+from pathlib import Path
+
+from helpers.commands.places import LESSONS, CommandError, lessons
+from tools import translate
+from tools.notebooks import execute, failures, store, stored_form
+
+OFFLINE = {"COURSE_MODEL": "offline", "LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
+
+
+def refresh(path: Path) -> None:
+    print(f"Running {path.name}")
+    notebook = execute(path, OFFLINE)
+    if failed := failures(notebook):
+        raise CommandError("\n  ".join([f"{path.name} failed, and was left as it was:", *failed]))
+    store(path, stored_form(notebook))
+
+
+def chosen(numbers: list[str]) -> list[Path]:
+    """The lessons with these numbers, or all of them."""
+    by_number = {path.name[:2]: path for path in lessons()}
+    for number in numbers:
+        if number.zfill(2) not in by_number:
+            raise CommandError(f"{LESSONS} has no lesson {number}. Try {', '.join(by_number)}.")
+    return [by_number[number.zfill(2)] for number in numbers] or lessons()
+
+
+def run(arguments: list[str], home: Path) -> int:
+    parser = argparse.ArgumentParser(prog="refresh", description=__doc__)
+    parser.add_argument("lesson", nargs="*", help="a lesson's number, such as 03 (default: all)")
+    for path in chosen(parser.parse_args(arguments).lesson):
+        refresh(path)
+    return translate.run([], home)

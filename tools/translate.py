@@ -1,0 +1,86 @@
+"""The Chinese edition, generated from the English lessons and `translations/zh`.
+
+A lesson's Markdown file holds its Chinese prose. Each passage comes after a mark,
+`<!-- cell-id 0123abcd -->`, which names a cell and the hash of the English that was translated.
+Code, outputs and solutions are copied, so they exist once.
+"""
+
+import argparse
+import hashlib
+import json
+import re
+from html import escape, unescape
+from pathlib import Path
+
+from nbformat import NotebookNode
+
+from helpers.commands.handouts.pages import read
+from helpers.commands.places import LESSONS, CommandError, lessons
+from tools.notebooks import store, stored_form
+
+MARK = re.compile(r"^<!-- ([\w-]+) ([0-9a-f]{8}) -->\n", re.M)
+LABEL = re.compile(r'(<(?:title|text)\b(?![^>]*class="code")[^>]*>)([^<]+)')
+SOLUTION = "<summary>Solution</summary>", "<summary>参考答案</summary>"
+
+
+def fingerprint(cell: NotebookNode) -> str:
+    return hashlib.sha256(cell.source.encode()).hexdigest()[:8]
+
+
+def lesson(english: Path, prose: Path, problems: list[str]) -> bytes:
+    parts = MARK.split(prose.read_text("utf-8") if prose.exists() else "")[1:]
+    passages = {parts[n]: (parts[n + 1], parts[n + 2].strip()) for n in range(0, len(parts), 3)}
+    notebook = read(english)
+    for cell in notebook.cells:
+        if "solution" in cell.metadata.get("tags", []):
+            cell.source = cell.source.replace(*SOLUTION)
+        elif cell.cell_type == "markdown":
+            made_from, text = passages.pop(cell.id, (None, ""))
+            if made_from != fingerprint(cell) or not text:
+                what = "has changed in English" if text else "has no translation"
+                problems.append(
+                    f"{prose.name}: cell {cell.id} {what}. Translate it, "
+                    f"under the mark <!-- {cell.id} {fingerprint(cell)} -->"
+                )
+            cell.source = text
+    problems += [f"{prose.name}: cell {id} is not in the English. Delete it." for id in passages]
+    return stored_form(notebook)
+
+
+def figure(english: Path, labels: dict[str, str], problems: list[str]) -> bytes:
+    def translated(match: re.Match[str]) -> str:
+        label = unescape(match[2])
+        if label not in labels:
+            problems.append(
+                f"figures.json: the label {label!r} of {english.name} has no translation."
+            )
+        return match[1] + escape(labels.get(label, ""), quote=False)
+
+    return LABEL.sub(translated, english.read_text("utf-8")).encode()
+
+
+def chinese_edition(checkout: Path) -> dict[Path, bytes]:
+    """Every file of `notebooks/zh` as it should be, or an error that lists what has drifted."""
+    english, sources = checkout / "notebooks", checkout / "translations" / "zh"
+    try:
+        labels = json.loads((sources / "figures.json").read_bytes())
+    except (OSError, ValueError) as error:
+        raise CommandError(f"{sources / 'figures.json'} cannot be read as JSON: {error}") from None
+    problems: list[str] = []
+    files = {
+        english / "zh" / path.name: lesson(path, sources / f"{path.stem}.md", problems)
+        for path in lessons(english)
+    }
+    for path in sorted(english.glob("figures/*.svg")):
+        files[english / "zh" / "figures" / path.name] = figure(path, labels, problems)
+    if problems:
+        heading = "notebooks/zh was left as it was, because translations/zh is behind the English:"
+        raise CommandError("\n  ".join([heading, *problems]))
+    return files
+
+
+def run(arguments: list[str], home: Path) -> int:
+    argparse.ArgumentParser(prog="translate", description=__doc__).parse_args(arguments)
+    for path, data in chinese_edition(LESSONS.parent).items():
+        store(path, data)
+    return 0
