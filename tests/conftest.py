@@ -1,4 +1,5 @@
 import os
+import socket
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -59,16 +60,23 @@ def server():
         yield running
 
 
+@pytest.fixture(scope="session")
+def closed_port():
+    """A port of our own at which nothing answers."""
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        yield ours.getsockname()[1]
+
+
 @pytest.fixture
-def env_file(tmp_path, monkeypatch):
+def env_file(tmp_path, monkeypatch, closed_port):
     """An empty `.env` in the working directory, and nothing in the environment to outrank it."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("COURSE_MODEL")
     monkeypatch.delenv("COURSE_TIMEOUT", raising=False)
-    monkeypatch.setattr("helpers.models.guard.FIRST_PAUSE", 0)
     # No .env above the temporary folder counts, and DeepSeek's own address is never a default.
     within = lambda start: [f for f in (start, *start.parents) if f.is_relative_to(tmp_path)]  # noqa: E731
     monkeypatch.setattr("helpers.models.envfile.folders", within)
-    monkeypatch.setattr("helpers.models.deepseek.ADDRESS", "http://127.0.0.1:9/v1")
+    monkeypatch.setattr("helpers.models.deepseek.ADDRESS", f"http://127.0.0.1:{closed_port}/v1")
     (tmp_path / ".env").touch()
     return tmp_path / ".env"

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import Any
 
 from helpers.commands.places import CommandError, jupyter_environment
 
@@ -24,9 +25,8 @@ IMPORTS = (
     "ipywidgets",
     "helpers.models.factory",
 )
-if Path(
-    sys.prefix, "course-created"
-).exists():  # Nobody is told to delete an environment of theirs.
+# Nobody is told to delete an environment of their own.
+if Path(sys.prefix, "course-created").exists():
     REINSTALL = "Delete .venv and run the course again."
 else:
     REINSTALL = "Install the course again, with pip's --force-reinstall."
@@ -70,20 +70,25 @@ def env_file(folder: Path) -> str:
 
 
 def model(folder: Path) -> str:
+    from helpers.models.errors import RetiredModel
     from helpers.models.factory import real_model
     from helpers.models.settings import choose
 
     choice = choose(folder)
     if choice.model == "offline":
-        if choice.unexpected and not choice.why.startswith("COURSE_MODEL"):
+        if choice.failed_attempt:
             raise CommandError(f"The stand-in would answer. {choice.why}")
         return f"the offline stand-in. {choice.why}"
     with warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", "DeepSeek has retired")
-        chosen = real_model(choice)
+        warnings.simplefilter("always", RetiredModel)
+        chosen: Any = real_model(choice)
     name = getattr(chosen, "model_name", None) or choice.model
-    retired = "".join(f" {w.message}" for w in caught if "retired" in str(w.message))
+    retired = "".join(f" {w.message}" for w in caught if w.category is RetiredModel)
     about = f"{name}. {choice.why}{retired}"
+    if host := chosen.service.host:
+        about += f"\nIts requests go to {host}."
+    if choice.settings and (unread := choice.settings.file.settings.get("BASE_URL")):
+        about += f" BASE_URL in {unread.origin} is not read. DeepSeek's is DEEPSEEK_API_BASE."
 
     def get_time() -> str:
         """Get the time of day."""

@@ -6,14 +6,15 @@ import warnings
 from typing import Any, Self
 from urllib.parse import urlsplit
 
+from langchain_core.messages import BaseMessage
 from langchain_deepseek import ChatDeepSeek
 from pydantic import SecretStr, model_validator
 
 from helpers.models.envfile import KEY, Setting
 from helpers.models.envtext import plain
-from helpers.models.errors import SettingsError
+from helpers.models.errors import RetiredModel, SettingsError
 from helpers.models.failures import Service
-from helpers.models.guard import Guarded
+from helpers.models.guard import RETRIES, Guarded, stop_retrying_at_the_deadline
 from helpers.models.settings import (
     HOW_TO_SET_A_KEY,
     Settings,
@@ -30,16 +31,16 @@ RETIRED = dict.fromkeys(["deepseek-chat", "deepseek-reasoner", "deepseek-v4-flas
 class DeepSeek(Guarded, ChatDeepSeek):
     @model_validator(mode="after")
     def validate_environment(self) -> Self:
-        # The OpenAI client underneath would send OPENAI_ORG_ID and its like to DeepSeek.
+        # The OpenAI client underneath would send OPENAI_ORG_ID and OPENAI_CUSTOM_HEADERS to
+        # DeepSeek. It reads them while it is built, and has no switch against that.
         with environment(add={}, hide="OPENAI_"):
-            return super().validate_environment()  # type: ignore[operator]
+            super().validate_environment()  # type: ignore[operator]
+        stop_retrying_at_the_deadline(self)
+        return self
 
-    def _get_request_payload(self, input_: Any, **kwargs: Any) -> dict[str, Any]:
-        messages = [
-            message.model_copy(update={"content": flatten(message.content)})
-            for message in self._convert_input(input_).to_messages()
-        ]
-        return super()._get_request_payload(messages, **kwargs)
+    def outgoing(self, messages: list[BaseMessage]) -> list[BaseMessage]:
+        checked = super().outgoing(messages)
+        return [each.model_copy(update={"content": flatten(each.content)}) for each in checked]
 
 
 def flatten(content: Any) -> Any:
@@ -68,7 +69,7 @@ def build(settings: Settings, options: dict[str, Any]) -> DeepSeek:
     key = passed("api_key") or settings.get(KEY)
     if not key:
         raise SettingsError(f"No DeepSeek key is set. {settings.why_no_key() or HOW_TO_SET_A_KEY}")
-    other = passed("base_url", "api_base") or settings.get("DEEPSEEK_API_BASE", "DEEPSEEK_BASE_URL")
+    other = passed("base_url", "api_base") or settings.address()
     address = check_address(other) if other else ADDRESS
     check_key(key, needs_prefix=urlsplit(address).hostname == urlsplit(ADDRESS).hostname)
     named = passed("model", "model_name") or settings.get("DEEPSEEK_MODEL")
@@ -76,7 +77,7 @@ def build(settings: Settings, options: dict[str, Any]) -> DeepSeek:
         raise SettingsError(f"{named.origin}: that is not a model's name. Try {MODEL}.")
     if named and (successor := RETIRED.get(named.value.lower())):
         advice = f"DeepSeek has retired {named.value}. Use {successor} in {named.origin}."
-        warnings.warn(advice, stacklevel=3)
+        warnings.warn(advice, RetiredModel, stacklevel=3)
 
     seconds, retries = pop("timeout", "request_timeout") or settings.timeout(), pop("max_retries")
     if not isinstance(seconds, int | float):
@@ -84,17 +85,15 @@ def build(settings: Settings, options: dict[str, Any]) -> DeepSeek:
     secret, profile = SecretStr(key.value), pop("profile") or {}
     # With thinking on, DeepSeek wants its reasoning sent back, which ChatDeepSeek never does.
     body = {"thinking": {"type": "disabled"}, **(pop("extra_body") or {})}
-    origin = f"{KEY} in {key.origin}"
+    origin = f"{KEY} in {key.origin}{settings.outranked(KEY, key)}"
     model = DeepSeek(
         model=named.value if named else MODEL,
         api_key=secret,
         base_url=address,
         timeout=seconds,
-        max_retries=0,
+        max_retries=RETRIES if retries is None else retries,
         extra_body=body,
-        service=Service(
-            "DeepSeek", address, origin, (secret,), seconds, 3 if retries is None else retries
-        ),
+        service=Service("DeepSeek", address, origin, (secret,), seconds),
         **{"stream_usage": True, **options},
     )
     # DeepSeek refuses json_schema. With this, create_agent asks for structure through a tool.

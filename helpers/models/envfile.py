@@ -1,6 +1,7 @@
 """Finding and reading `.env`, and noticing an attempt at a setting that did not work."""
 
 import difflib
+import glob
 import io
 import os
 import re
@@ -8,10 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from charset_normalizer import from_bytes
 from dotenv.parser import parse_stream
 from dotenv.variables import parse_variables
 
-from helpers.models.envtext import decode, standard
+from helpers.models.envtext import LOOK_ALIKES, plain, standard, visible
 from helpers.models.errors import SettingsError
 
 KEY = "DEEPSEEK_API_KEY"
@@ -19,11 +21,16 @@ NAMES = (
     *(KEY, "DEEPSEEK_MODEL", "DEEPSEEK_API_BASE", "DEEPSEEK_BASE_URL"),
     *("COURSE_MODEL", "COURSE_TIMEOUT"),
 )
-MAX_BYTES, MAX_LINE = 1_000_000, 10_000
+MAX_BYTES, MAX_LINE, MAX_SPAN = 1_000_000, 10_000, 500  # The last counts the lines of one value.
+# Settings are ASCII and punctuation, so cp1251 serves for every one-byte Windows code page.
+# With cp1250 or cp1252 in the list, Chinese curly quotes are taken for accents.
+PAGES = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp949", "cp1251"]
+ADDRESS = re.compile(r".*(URL|URI|ENDPOINT|HOST|BASE|ADDRESS|SERVER)")
 KEY_LIKE = re.compile(r"(?<![a-z])sk-[\w-]{8,}", re.I)
 PLACEHOLDER = re.compile(
     r"[<\[{(]?(sk-)?([x*._…-]*|none|null|todo|changeme|placeholder|(api.?)?key(.?here)?"
-    r"|(your|my.(api.?)?key|paste|insert|replace|enter|put)(\b|_).*|.*(你的|您的|填写|密钥).*)[>\]})]?",
+    r"|(your|my.(api.?)?key|paste|insert|replace|enter|put)(\b|_).*"
+    r"|.*(你的|您的|填写|密钥).*|[^ -~]+)[>\]})]?",
     re.I,
 )
 OTHER_FILE_NAMES = (".env.txt", "env", "env.txt", ".env.rtf", ".ENV", "。env", ".env.example")
@@ -75,21 +82,52 @@ def read(path: Path) -> EnvFile:
         raise SettingsError(f"{path} was saved by a word processor. Save it as plain text.")
     file, previous = EnvFile(path), ""
     known = dict(os.environ)
-    for number, line in enumerate(decode(data), 1):
-        previous = line and _take(file, line[:MAX_LINE], f"{path} line {number}", previous, known)
+    text = str(from_bytes(data, cp_isolation=PAGES, threshold=1.0).best() or "")
+    for number, typed in _entries(re.split("\r\n|\r|\n", text)):
+        previous = typed and _take(file, typed, f"{path} line {number}", previous, known)
     return file
 
 
-def _take(file: EnvFile, line: str, origin: str, previous: str, known: dict[str, str]) -> str:
+def _parse(text: str) -> tuple[str, str] | None:
+    """The first name and value that python-dotenv finds, if it can read them."""
+    first = next(parse_stream(io.StringIO(text)), None)
+    return (first.key, first.value) if first and first.key and first.value is not None else None
+
+
+def _entries(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """Each line with its number. A quoted value takes the lines after it only if it closes."""
+    at = 0
+    while at < len(lines):
+        entry = lines[at][:MAX_LINE]
+        if re.match(r"[\w\s]+=\s*[\"']", entry) and not _parse(entry):
+            first = next(parse_stream(io.StringIO("\n".join(lines[at : at + MAX_SPAN]))))
+            entry = entry if first.error else first.original.string.rstrip()
+        yield at + 1, entry
+        at += 1 + entry.count("\n")
+
+
+def _setting(typed: str) -> tuple[str, str] | None:
+    """The course's own settings and any address are tidied. Any other value is left as it is."""
+    exact, tidy = _parse(typed), _parse(standard(plain(typed)))
+    if exact and "\n" in typed:
+        return exact
+    if not (exact and tidy) or tidy[0] in NAMES or ADDRESS.fullmatch(tidy[0]):
+        return tidy
+    name, value = visible(exact[0]).upper(), visible(exact[1])
+    in_curly_quotes = value[:1] not in "\"'" and value[:1].translate(LOOK_ALIKES) in "\"'"
+    return tidy if name != tidy[0] or in_curly_quotes else (name, value)
+
+
+def _take(file: EnvFile, typed: str, origin: str, previous: str, known: dict[str, str]) -> str:
     """Add one line to the file's settings or to its problems. Return the name that it set."""
+    line = plain(typed)
     if re.match(r"#|//|;|::|rem\b", line, re.I):
         if KEY in line.upper() and any(not is_placeholder(k) for k in KEY_LIKE.findall(line)):
             file.no_key = (
                 f"{origin}: the key is in a comment. Remove the mark that begins the line."
             )
         return ""
-    binding = next(parse_stream(io.StringIO(standard(line))), None)
-    if not (binding and binding.key and binding.value is not None):
+    if not (binding := _setting(typed)):
         if meant := next((name for name in NAMES if name in line.upper()), None):
             file.problems[meant] = f"{origin} cannot be read. Write {meant}=value, with no quotes."
         elif KEY_LIKE.search(line):
@@ -98,28 +136,30 @@ def _take(file: EnvFile, line: str, origin: str, previous: str, known: dict[str,
             del file.settings[KEY]
             file.problems[KEY] = f"{origin} looks like the rest of the key. Join the two lines."
         return ""
-    name = binding.key
-    value = "".join(part.resolve(known) for part in parse_variables(binding.value)).strip()
+    name = binding[0]
+    value = "".join(part.resolve(known) for part in parse_variables(binding[1])).strip()
     value = value[:MAX_LINE]
     if name == KEY and is_placeholder(value):
         what = "holds a placeholder" if value else "is empty"
         file.no_key = f"{origin}: {KEY} {what}. Paste your key after the = sign."
     elif value:  # So a blank line from the example file undoes nothing above it.
         file.settings[name], known[name] = Setting(value, origin), value
-        if meant := _meant(name, value):
+        if meant := near_miss(name, value):
             file.problems[meant] = (
                 f"{origin}: the name is not one that the course reads. Write {meant}."
             )
     return name
 
 
-def _meant(name: str, value: str) -> str | None:
+def near_miss(name: str, value: str) -> str | None:
     """The setting that this name is a near miss for."""
     if name in NAMES:
         return None
     unnamed = name in ("KEY", "API_KEY", "APIKEY", "TOKEN") or "DEEP" in name
     if KEY_LIKE.match(value) and unnamed:
         return KEY
+    if name.startswith("DEEPSEEK_") and ADDRESS.fullmatch(name):
+        return "DEEPSEEK_API_BASE"
     if not re.match("DE|CO|CU", name) and "SEEK" not in name:
         return None
     return next(iter(difflib.get_close_matches(name[:40], NAMES, 1, cutoff=0.84)), None)
@@ -128,7 +168,9 @@ def _meant(name: str, value: str) -> str | None:
 def passed_over(start: Path, used: Path | None) -> Iterator[Path]:
     """Files with a model setting that was not read: misnamed, or behind a nearer `.env`."""
     for folder in folders(start):
-        for path in (folder / name for name in (".env", *OTHER_FILE_NAMES)):
+        alike = sorted(folder / name for name in glob.glob("*.env", root_dir=folder))
+        alike += sorted(folder / name for name in glob.glob(".env.*", root_dir=folder))
+        for path in [*(folder / name for name in (".env", *OTHER_FILE_NAMES)), *alike]:
             if not os.path.isfile(path) or (used and path.samefile(used)):
                 continue
             try:

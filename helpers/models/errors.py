@@ -1,4 +1,10 @@
-"""The two errors that the models raise. Each message gives the cause and the next step."""
+"""The errors that the models raise. Each message gives the cause and the next step.
+
+A failed request is a `ModelError`, and also LangChain's error of that kind, so that
+`ModelRetryMiddleware` knows whether another try can help.
+"""
+
+from langchain_core import exceptions as typed
 
 from helpers.modelsaw.experiments.scripted import ModelError
 
@@ -7,3 +13,51 @@ __all__ = ["ModelError", "SettingsError"]
 
 class SettingsError(ValueError):
     """The settings do not describe a model that can be used."""
+
+
+class RetiredModel(UserWarning):
+    """The settings name a model that has a successor."""
+
+
+class KeyRefused(ModelError, typed.ModelAuthenticationError):
+    pass
+
+
+class NotAllowed(ModelError, typed.ModelPermissionDeniedError):
+    pass
+
+
+class BadRequest(ModelError, typed.ModelInvalidRequestError):
+    pass
+
+
+class NotFound(ModelError, typed.ModelNotFoundError):
+    pass
+
+
+class TooManyRequests(ModelError, typed.ModelRateLimitError):
+    pass
+
+
+class ServerFault(ModelError, typed.ModelAPIError):
+    pass
+
+
+class Unreachable(ModelError, typed.ModelConnectionError):
+    pass
+
+
+class CutOff(ModelError, typed.IncompleteStreamError):
+    pass
+
+
+class Withheld(ModelError, typed.ModelRefusalError):
+    pass
+
+
+class TooLong(ModelError, typed.ContextOverflowError):
+    """Deep agents catch this kind, and summarise."""
+
+
+class TooSlow(ModelError, typed.ModelTimeoutError):
+    is_retryable = False  # The request may still be running, and another would cost again.

@@ -18,7 +18,7 @@ def get_model() -> BaseChatModel:
     choice = choose()
     if choice.model != "offline":
         return real_model(choice)
-    if choice.unexpected:
+    if choice.announced:
         print(f"Using the offline stand-in. {choice.why}", file=sys.stderr)
     return offline_model()
 

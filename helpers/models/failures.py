@@ -5,32 +5,75 @@ from dataclasses import dataclass
 from json import JSONDecodeError
 from urllib.parse import urlsplit
 
-from langchain_core.exceptions import ContextOverflowError
+import httpx
+import httpx2
+from langchain_core import exceptions as typed
 from langchain_core.messages import BaseMessage
 from pydantic import SecretStr
 
-from helpers.models.errors import ModelError
+from helpers.models import errors as e
 
-STATUSES = {
-    400: "could not use the request. Check the model's name and any options that you passed.",
-    401: "refused the key. Check {key}, or create a new key.",
-    402: "says that the account has no balance. Top it up, or set COURSE_MODEL=offline.",
-    403: "does not allow this request. Check {key}, and any proxy on your network.",
-    404: "has no such model or address. Check both in your settings.",
-    422: "refused a parameter. Check the options that you passed to the model.",
-    429: "is getting too many requests from you. Wait a minute, then try again.",
-    500: "had a fault of its own. Wait a moment, then try again.",
-    503: "is overloaded. Wait a few minutes, then try again.",
+Problem = tuple[type[e.ModelError], str]
+
+STATUSES: dict[int, Problem] = {
+    400: (
+        e.BadRequest,
+        "could not use the request. Check the model's name and any options that you passed.",
+    ),
+    401: (e.KeyRefused, "refused the key. Check {key}, or create a new key."),
+    402: (
+        e.NotAllowed,
+        "says that the account has no balance. Top it up, or set COURSE_MODEL=offline.",
+    ),
+    403: (e.NotAllowed, "does not allow this request. Check {key}, and any proxy on your network."),
+    404: (e.NotFound, "has no such model or address. Check both in your settings."),
+    422: (e.BadRequest, "refused a parameter. Check the options that you passed to the model."),
+    429: (
+        e.TooManyRequests,
+        "is getting too many requests from you. Wait a minute, then try again.",
+    ),
+    500: (e.ServerFault, "had a fault of its own. Wait a moment, then try again."),
+    503: (e.ServerFault, "is overloaded. Wait a few minutes, then try again."),
 }
-KEY_PARTS = re.compile(r"(?<![A-Za-z])sk-[\w*-]+|\*{3,}\w+|(?<=://)[^/\s]+(?=@)", re.ASCII)
-EMPTY = "sent an empty reply, as a busy server may. Try again."
-CUT_OFF = "sent a reply that was cut off. Try again."
-NOT_JSON = "sent a reply that is not JSON. Check the address, and any proxy or Wi-Fi login page."
-FINISHES = {
-    "length": "sent a reply cut off at the length limit. Ask for less, or raise max_tokens.",
+TOO_LONG = e.TooLong, "was sent too much. Send less."
+TOO_SLOW = (
+    e.TooSlow,
+    "did not finish its reply within {seconds:g} s. "
+    "Try again, or allow longer with COURSE_TIMEOUT=300 in .env.",
+)
+UNREACHABLE = (
+    e.Unreachable,
+    "could not be reached. Check your network and the address; a local server must be running. "
+    "To work without it, set COURSE_MODEL=offline.",
+)
+EMPTY = e.ServerFault, "sent an empty reply, as a busy server may. Try again."
+CUT_OFF = e.CutOff, "sent a reply that was cut off. Try again."
+NOT_JSON = (
+    e.ServerFault,
+    "sent a reply that is not JSON. Check the address, and any proxy or Wi-Fi login page.",
+)
+BAD_CALL = e.ServerFault, "sent a tool call that is not JSON. Try again, or use a larger model."
+WITHHELD = e.Withheld, "withheld its reply by a content filter. Reword the request."
+ODD_KEY = e.KeyRefused, "cannot be sent a key that holds an odd character. Paste {key} again."
+UNKNOWN = e.ModelError, "gave no usable reply. Run the `doctor` command."
+FINISHES: dict[str | None, Problem] = {
+    "length": (
+        e.ModelError,
+        "sent a reply cut off at the length limit. Ask for less, or raise max_tokens.",
+    ),
     "insufficient_system_resource": CUT_OFF,
-    "content_filter": "withheld its reply by a content filter. Reword the request.",
+    "aborted": CUT_OFF,
+    "content_filter": WITHHELD,
 }
+# In order: the first kind found among an error and its causes decides. SDKs use either httpx.
+KINDS: list[tuple[tuple[type, ...], Problem]] = [
+    ((TimeoutError, typed.ModelTimeoutError, httpx.TimeoutException), TOO_SLOW),
+    ((httpx.RemoteProtocolError, httpx2.RemoteProtocolError), CUT_OFF),
+    ((httpx.ReadError, httpx2.ReadError, typed.IncompleteStreamError), CUT_OFF),
+    ((typed.ModelConnectionError, ConnectionError, httpx.ConnectError), UNREACHABLE),
+    ((typed.ModelRefusalError,), WITHHELD),
+]
+KEY_PARTS = re.compile(r"(?<![A-Za-z])sk-[\w*-]+|\*{3,}\w+|(?<=://)[^/\s]+(?=@)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -42,12 +85,17 @@ class Service:
     key_origin: str
     keys: tuple[SecretStr, ...]
     seconds: float
-    retries: int = 3
 
-    def error(self, problem: str, said: object = "") -> ModelError:
-        host = urlsplit(self.address or "").netloc.rpartition("@")[2]
-        text = f"{self.name}{f' at {host}' if host else ''} {problem}"
-        return ModelError(f"{text} The details: {self.scrub(str(said))[:300]}" if said else text)
+    @property
+    def host(self) -> str:
+        return urlsplit(self.address or "").netloc.rpartition("@")[2]
+
+    def error(self, problem: Problem, said: object = "", status: int | None = None) -> e.ModelError:
+        kind, words = problem
+        who = f"{self.name} at {self.host}" if self.host else self.name
+        text = words.format(key=self.key_origin, seconds=self.seconds)
+        text = f"{who} ({status}) {text}" if status else f"{who} {text}"
+        return kind(f"{text} The details: {self.scrub(str(said))[:300]}" if said else text)
 
     def scrub(self, text: str) -> str:
         """A server may quote the key back, whole or in part."""
@@ -55,66 +103,44 @@ class Service:
             text = text.replace(key.get_secret_value(), "[key]")
         return KEY_PARTS.sub("[key]", text)
 
-    def too_slow(self) -> ModelError:
-        return self.error(
-            f"did not finish its reply within {self.seconds:g} s. "
-            "Try again, or allow longer with COURSE_TIMEOUT=300 in .env."
-        )
-
-    def explain(self, error: Exception) -> Exception:
-        if isinstance(error, ModelError):
+    def explain(self, error: Exception) -> e.ModelError:
+        if isinstance(error, e.ModelError):
             return error
-        if isinstance(error, ContextOverflowError):  # Deep agents catch this kind, and summarise.
-            return ContextOverflowError(str(self.error("was sent too much. Send less.", error)))
-        if status := _status(error):
-            problem = STATUSES.get(status) or STATUSES[500 if status >= 500 else 400]
-            body = getattr(error, "body", None)
-            said = body.get("message") if isinstance(body, dict) else None
-            return self.error(f"({status}) {problem.format(key=self.key_origin)}", said or error)
-        kinds = _kinds(error)
-        if "Timeout" in kinds:
-            return self.too_slow()
-        if re.search("RemoteProtocol|ReadError|Incomplete", kinds):
-            return self.error(CUT_OFF)
-        if "Connect" in kinds:
-            return self.error(
-                "could not be reached. Check your network and the address; a local server must "
-                "be running. To work without it, set COURSE_MODEL=offline."
-            )
+        if isinstance(error, typed.ContextOverflowError):
+            return self.error(TOO_LONG, error)
+        causes = _causes(error)
+        for cause in causes:
+            status = getattr(cause, "status_code", None) or getattr(cause, "code", None)
+            if isinstance(status, int) and status >= 400:
+                problem = STATUSES.get(status) or STATUSES[500 if status >= 500 else 400]
+                body = getattr(cause, "body", None)
+                said = body.get("message") if isinstance(body, dict) else None
+                return self.error(problem, said or cause, status)
+        for kinds, problem in KINDS:
+            if any(isinstance(cause, kinds) for cause in causes):
+                return self.error(problem)
+        if isinstance(error, UnicodeEncodeError) and error.encoding == "ascii":
+            return self.error(ODD_KEY)
         if isinstance(error, JSONDecodeError):
             return self.error(NOT_JSON if error.doc.strip() else EMPTY)
-        if "Unexpected response type" in str(error):
+        headers = getattr(getattr(error, "response", None), "headers", None)
+        if headers and "json" not in headers.get("content-type", ""):
             return self.error(NOT_JSON)
-        return self.error("gave no usable reply. Run the `doctor` command.", repr(error))
+        return self.error(UNKNOWN, repr(error))
 
     def check(self, reply: BaseMessage | None, finish: str | None) -> None:
         """Raise if a reply is no use, since an agent would take it for a finished answer."""
         if finish in FINISHES:
             raise self.error(FINISHES[finish])
         if getattr(reply, "invalid_tool_calls", None):
-            raise self.error("sent a tool call that is not JSON. Try again, or use a larger model.")
+            raise self.error(BAD_CALL)
         if reply is None or not (getattr(reply, "tool_calls", None) or str(reply.content).strip()):
             raise self.error(EMPTY)
 
 
-def _status(error: Exception) -> int | None:
-    status = getattr(error, "status_code", None)
-    return status if isinstance(status, int) and status >= 400 else None
-
-
-def _kinds(error: BaseException | None) -> str:
-    """The class names down an error's causes. Each provider has its own classes, named alike."""
-    names: list[str] = []
-    while error is not None and len(names) < 8:
-        names.append(type(error).__name__)
+def _causes(error: BaseException | None) -> list[BaseException]:
+    found: list[BaseException] = []
+    while error is not None and error not in found:
+        found.append(error)
         error = error.__cause__ or error.__context__
-    return " ".join(names)
-
-
-def is_passing(error: Exception) -> bool:
-    """Whether the same request may well work in a moment."""
-    if status := _status(error):
-        return status == 429 or status >= 500
-    if "Event loop is closed" in str(error):  # A connection kept from an earlier asyncio.run().
-        return True
-    return "Connect" in _kinds(error) and "Timeout" not in _kinds(error)
+    return found

@@ -1,4 +1,4 @@
-"""What every real model gets: a loop guard, a deadline, retries, and errors that explain."""
+"""What every real model gets: a loop guard, a deadline, and errors that explain."""
 
 import asyncio
 import contextvars
@@ -15,11 +15,13 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from pydantic import Field, SkipValidation
 
 from helpers.models.errors import ModelError
-from helpers.models.failures import CUT_OFF, Service, is_passing
+from helpers.models.failures import CUT_OFF, Service
+from helpers.modelsaw import upstream
 
 MAX_TURNS = 25
-FIRST_PAUSE = 1.0  # Seconds before the first retry. Each later pause is twice the last.
+RETRIES = 3  # Made by the provider's own client, within the deadline.
 END = object()
+_deadline = contextvars.ContextVar("deadline", default=float("inf"))
 
 
 def stop_a_loop(messages: list[BaseMessage]) -> None:
@@ -35,6 +37,18 @@ def stop_a_loop(messages: list[BaseMessage]) -> None:
         )
 
 
+def _refuse_if_late(request: object) -> None:
+    if time.monotonic() >= _deadline.get():
+        raise TimeoutError
+
+
+def stop_retrying_at_the_deadline(model: BaseChatModel) -> None:
+    """A client that was left behind would retry, and be paid for. No SDK has a switch for that."""
+    client = upstream.http_client(model)
+    if client and _refuse_if_late not in client.event_hooks["request"]:
+        client.event_hooks["request"].append(_refuse_if_late)
+
+
 def before_deadline(seconds: float, request: Callable[[], Iterable[Any]]) -> Iterator[Any]:
     """Yield what the request yields, or raise TimeoutError.
 
@@ -45,6 +59,7 @@ def before_deadline(seconds: float, request: Callable[[], Iterable[Any]]) -> Ite
     left, deadline = threading.Event(), time.monotonic() + seconds
 
     def work() -> None:
+        _deadline.set(deadline)
         try:
             for piece in itertools.takewhile(lambda _: not left.is_set(), request()):
                 pieces.put(piece)
@@ -64,49 +79,53 @@ def before_deadline(seconds: float, request: Callable[[], Iterable[Any]]) -> Ite
         left.set()
 
 
+async def afresh(request: Callable[[], AsyncIterator[Any]]) -> AsyncIterator[Any]:
+    """A connection kept from an earlier `asyncio.run` fails when next used, and no SDK retries."""
+    for _ in range(RETRIES):
+        pieces = request()
+        try:
+            first = await anext(pieces, END)
+            break
+        except RuntimeError as error:
+            if error.args != ("Event loop is closed",):
+                raise
+    else:
+        raise ConnectionError
+    yield first
+    async for piece in pieces:
+        yield piece
+
+
 class Guarded(BaseChatModel):
-    """Goes in front of a provider's class, whose own retries must be turned off."""
+    """Goes in front of the class that makes the requests."""
 
     service: SkipValidation[Service] = Field(exclude=True, repr=False)
 
-    def _pause(self, error: Exception, attempt: int, begun: bool) -> float | Exception:
-        """How long to wait before trying again, or else the error to raise."""
-        if begun or attempt >= self.service.retries or not is_passing(error):
-            return self.service.explain(error)
-        return FIRST_PAUSE * 2**attempt
+    def outgoing(self, messages: list[BaseMessage]) -> list[BaseMessage]:
+        stop_a_loop(messages)
+        return messages
 
     def _send(self, request: Callable[[], Iterable[Any]]) -> Iterator[Any]:
-        for attempt in itertools.count():
-            begun = False
-            try:
-                for piece in before_deadline(self.service.seconds, request):
-                    begun = True
-                    yield piece
-                return
-            except Exception as error:
-                outcome = self._pause(error, attempt, begun)
-            # Raised out here, so that the client's error, which may hold the key, is not chained.
-            if isinstance(outcome, Exception):
-                raise outcome
-            time.sleep(outcome)
+        try:
+            yield from before_deadline(self.service.seconds, request)
+            return
+        except Exception as error:
+            explained = self.service.explain(error)
+        raise explained  # Out here, so that the client's error, which may hold the key, is dropped.
 
     async def _asend(self, request: Callable[[], AsyncIterator[Any]]) -> AsyncIterator[Any]:
-        for attempt in itertools.count():
-            begun, deadline = False, asyncio.get_running_loop().time() + self.service.seconds
-            try:
-                pieces = request()
-                while True:
-                    async with asyncio.timeout_at(deadline):
-                        piece = await anext(pieces, END)
-                    if piece is END:
-                        return
-                    begun = True
-                    yield piece
-            except Exception as error:
-                outcome = self._pause(error, attempt, begun)
-            if isinstance(outcome, Exception):
-                raise outcome
-            await asyncio.sleep(outcome)
+        deadline = asyncio.get_running_loop().time() + self.service.seconds
+        pieces = afresh(request)
+        try:
+            while True:
+                async with asyncio.timeout_at(deadline):
+                    piece = await anext(pieces, END)
+                if piece is END:
+                    return
+                yield piece
+        except Exception as error:
+            explained = self.service.explain(error)
+        raise explained
 
     def _checked(self, result: ChatResult) -> ChatResult:
         first = result.generations[0] if result.generations else None
@@ -123,7 +142,7 @@ class Guarded(BaseChatModel):
     def _generate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
-        stop_a_loop(messages)
+        messages = self.outgoing(messages)
         provider: Any = super()
         (result,) = self._send(lambda: [provider._generate(messages, stop, run_manager, **kwargs)])
         return self._checked(result)
@@ -131,7 +150,7 @@ class Guarded(BaseChatModel):
     async def _agenerate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
-        stop_a_loop(messages)
+        messages = self.outgoing(messages)
         provider: Any = super()
 
         async def request() -> AsyncIterator[ChatResult]:
@@ -141,7 +160,7 @@ class Guarded(BaseChatModel):
         return self._checked(result)
 
     def _stream(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> Iterator[Any]:
-        stop_a_loop(messages)
+        messages = self.outgoing(messages)
         provider: Any = super()
         chunks = []
         for chunk in self._send(lambda: provider._stream(messages, *args, **kwargs)):
@@ -152,7 +171,7 @@ class Guarded(BaseChatModel):
     async def _astream(
         self, messages: list[BaseMessage], *args: Any, **kwargs: Any
     ) -> AsyncIterator[Any]:
-        stop_a_loop(messages)
+        messages = self.outgoing(messages)
         provider: Any = super()
         chunks = []
         async for chunk in self._asend(lambda: provider._astream(messages, *args, **kwargs)):

@@ -3,28 +3,63 @@
 import os
 import re
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
 from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import Runnable
 from pydantic import SecretStr
 
 from helpers.models.envfile import KEY
+from helpers.models.envtext import plain
 from helpers.models.errors import SettingsError
 from helpers.models.failures import Service
-from helpers.models.guard import Guarded
-from helpers.models.settings import Settings, environment
+from helpers.models.guard import RETRIES, Guarded, stop_retrying_at_the_deadline
+from helpers.models.settings import Settings, environment, from_environment
+from helpers.modelsaw import upstream
 
-# Where the providers' classes keep the address that they will call.
-ADDRESS_PATHS = (
-    "root_client.base_url",
-    "anthropic_api_url",
-    "_client._client.base_url",
-    "base_url",
-)
+
+class Forwarding(BaseChatModel):
+    """Passes everything on to a finished model, since `init_chat_model` takes no subclass."""
+
+    wrapped: BaseChatModel
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "wrapped":
+            return super().__getattr__(name)  # type: ignore[misc]
+        return getattr(self.wrapped, name)
+
+    @property
+    def _llm_type(self) -> str:
+        return self.wrapped._llm_type
+
+    @property
+    def _identifying_params(self) -> Mapping[str, Any]:
+        return self.wrapped._identifying_params
+
+    def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> Runnable[Any, AIMessage]:
+        bound: Any = self.wrapped.bind_tools(tools, **kwargs)
+        return self.bind(**bound.kwargs)
+
+    def _generate(self, *args: Any, **kwargs: Any) -> Any:
+        return self.wrapped._generate(*args, **kwargs)
+
+    async def _agenerate(self, *args: Any, **kwargs: Any) -> Any:
+        return await self.wrapped._agenerate(*args, **kwargs)
+
+    def _stream(self, *args: Any, **kwargs: Any) -> Any:
+        return self.wrapped._stream(*args, **kwargs)
+
+    def _astream(self, *args: Any, **kwargs: Any) -> Any:
+        return self.wrapped._astream(*args, **kwargs)
+
+
+class GuardedModel(Guarded, Forwarding):
+    """Another provider's model, behind the same guards as DeepSeek's."""
 
 
 def build(name: str, settings: Settings) -> BaseChatModel:
@@ -32,19 +67,17 @@ def build(name: str, settings: Settings) -> BaseChatModel:
     from_file = {name: setting.value for name, setting in settings.file.settings.items()}
     variables = from_file | dict(os.environ)
     keys = {n: v for n, v in variables.items() if v and n.endswith(("_KEY", "_TOKEN"))}
-    own_key = f"{provider.upper()}_API_KEY"
-    service = Service(
-        provider, None, own_key, tuple(map(SecretStr, keys.values())), settings.timeout()
-    )
-    if re.search(r"[^!-~]", keys.get(own_key, "")):
-        raise SettingsError(f"{own_key} holds a space or an odd character. Paste the key again.")
+    others = tuple(SecretStr(key) for key in keys.values() if len(key) >= 8)
+    service = Service(provider, None, "its key", others, settings.timeout())
     model = problem = None
     try:
         with environment(add=from_file, hide="DEEPSEEK_"):
             model = init_chat_model(model_name, model_provider=provider)
-            limits = {"max_retries": 0, "timeout": service.seconds}
+            limits: dict[str, Any] = {"max_retries": RETRIES}
+            if upstream.http_client(model):  # Or else its timeout would start a late retry.
+                limits["timeout"] = service.seconds
             takes = {n for key, f in type(model).model_fields.items() for n in (key, f.alias)}
-            options: dict[str, Any] = {n: value for n, value in limits.items() if n in takes}
+            options = {n: value for n, value in limits.items() if n in takes}
             model = init_chat_model(model_name, model_provider=provider, **options)
     except ImportError as error:
         named = re.search(r"pip install (?:-U )?([\w.-]+)", str(error))
@@ -61,30 +94,25 @@ def build(name: str, settings: Settings) -> BaseChatModel:
     if problem or model is None:
         raise SettingsError(problem)  # Out here, so that an error holding a key is not chained.
 
-    address = _address(model)
+    address = upstream.address(model)
     if f".{urlsplit(address or '').hostname}".endswith(".deepseek.com"):
         raise SettingsError(
             f"COURSE_MODEL would send the {provider} key to DeepSeek's address. "
             f"For DeepSeek, remove COURSE_MODEL and set {KEY}."
         )
-    if type(model)._stream is BaseChatModel._stream:
-        model.disable_streaming = True
-    # init_chat_model takes no subclass, so the finished model is moved into one.
-    object.__setattr__(model, "__class__", _guarded(type(model)))
-    vars(model)["service"] = replace(service, address=address)
-    return model
-
-
-@cache
-def _guarded(provider: type) -> type:
-    return type(provider.__name__, (Guarded, provider), {"__module__": provider.__module__})
-
-
-def _address(model: BaseChatModel) -> str | None:
-    for path in ADDRESS_PATHS:
-        found: Any = model
-        for step in path.split("."):
-            found = getattr(found, step, None)
-        if found:
-            return str(found)
-    return None
+    # The variables to name are those whose values the model took. Each provider has its own.
+    own = tuple(v for _, v in model if isinstance(v, SecretStr) and v.get_secret_value())
+    read = [n for n, value in keys.items() if SecretStr(value) in own and n != KEY]
+    for variable in read:
+        if re.search(r"[^!-~]", plain(keys[variable])):
+            raise SettingsError(
+                f"{variable} holds a space or an odd character. Paste the key again."
+            )
+    origin = " or ".join(n + settings.outranked(n, from_environment(n)) for n in read) or "its key"
+    stop_retrying_at_the_deadline(model)
+    return GuardedModel(
+        wrapped=model,
+        profile=model.profile,
+        disable_streaming=type(model)._stream is BaseChatModel._stream,
+        service=replace(service, address=address, key_origin=origin, keys=(*others, *own)),
+    )

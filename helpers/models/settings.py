@@ -13,9 +13,11 @@ from helpers.models.envfile import (
     KEY,
     KEY_LIKE,
     NAMES,
+    OTHER_FILE_NAMES,
     EnvFile,
     Setting,
     is_placeholder,
+    near_miss,
     nearest,
     passed_over,
 )
@@ -60,6 +62,21 @@ class Settings:
                 raise SettingsError(self.file.problems[name])
         return None
 
+    def address(self) -> Setting | None:
+        """Another address for DeepSeek. One that is misnamed must not send the key elsewhere."""
+        if found := self.get("DEEPSEEK_API_BASE", "DEEPSEEK_BASE_URL"):
+            return found
+        for name in filter(from_environment, os.environ):
+            if near_miss(name, "") in ("DEEPSEEK_API_BASE", "DEEPSEEK_BASE_URL"):
+                raise SettingsError(f"The environment's {name} is not read. Use DEEPSEEK_API_BASE.")
+        return None
+
+    def outranked(self, name: str, used: Setting | None) -> str:
+        """Words for a value in `.env` that is passed over for another."""
+        other = self.file.settings.get(name)
+        differs = other and used and other.value != used.value
+        return f" (which outranks the one in {other.origin})" if other and differs else ""
+
     def timeout(self) -> float:
         given = self.get("COURSE_TIMEOUT")
         if not given:
@@ -74,11 +91,13 @@ class Settings:
     def why_no_key(self) -> str:
         """What to tell a learner who tried to set a key. Empty if they did not try."""
         for path in passed_over(self.folder, self.file.path):
-            if path.name != ".env":
+            misnamed = f"{path} holds model settings, but only a file named exactly .env is read."
+            if path.name in OTHER_FILE_NAMES:
                 raise SettingsError(
-                    f"{path} holds model settings, but only a file named exactly .env is read. "
-                    "Rename it. Windows and macOS may be hiding the end of its name."
+                    f"{misnamed} Rename it. Windows and macOS may be hiding the end of its name."
                 )
+            if path.name != ".env":  # It may be another program's, so it stops nothing.
+                return f"{misnamed} To use it, rename it."
             return f"{self.file.path} has no key, and is read in place of {path}. Merge the two."
         if KEY in os.environ:
             return f"{KEY} in the environment is empty or a placeholder. Set it to your key."
@@ -95,8 +114,9 @@ class Settings:
 class Choice:
     model: str  # "offline", "deepseek" or "provider:model".
     why: str
-    unexpected: bool = False  # The learner seems to have wanted a real model, and must be told.
     settings: Settings | None = None
+    announced: bool = False  # The stand-in answers, and the learner may have expected otherwise.
+    failed_attempt: bool = False  # They tried to set a real model, and it did not take.
 
 
 def choose(folder: Path | None = None) -> Choice:
@@ -114,11 +134,16 @@ def choose(folder: Path | None = None) -> Choice:
             )
         has_key = bool(from_environment(KEY) or KEY in settings.file.settings)
         why = f"COURSE_MODEL is set to it in {named.origin}."
-        return Choice(name, why, name == "offline" and has_key, settings)
+        return Choice(name, why, settings, announced=name == "offline" and has_key)
     if key := settings.get(KEY):
-        return Choice("deepseek", f"{KEY} is set in {key.origin}.", settings=settings)
-    tried = settings.why_no_key()
-    return Choice("offline", tried or "No key is set.", bool(tried), settings)
+        why = f"{KEY} is set in {key.origin}{settings.outranked(KEY, key)}."
+        return Choice("deepseek", why, settings)
+    if tried := settings.why_no_key():
+        return Choice("offline", tried, settings, announced=True, failed_attempt=True)
+    if path := settings.file.path:
+        why = f"No key is set: {path} gave no model setting. If it has one, save it as UTF-8."
+        return Choice("offline", why, settings, announced=True)
+    return Choice("offline", "No key is set.", settings)
 
 
 def check_key(key: Setting, needs_prefix: bool) -> None:

@@ -95,10 +95,20 @@ def runtime_of(local: Any) -> Any:
     return getattr(local, "runtime", None) if is_request else local
 
 
+def _along(model: Any, *paths: str) -> list[Any]:
+    return [
+        reduce(lambda outer, name: getattr(outer, name, None), path.split("."), model)
+        for path in paths
+    ]
+
+
 def http_client(model: Any) -> Any:
     """The httpx client under a provider's model, or None if it is kept somewhere else."""
-    for path in ("root_client", "_client"), ("_client", "_client"):
-        found = reduce(lambda outer, name: getattr(outer, name, None), path, model)
-        if hasattr(found, "event_hooks"):
-            return found
-    return None
+    found = _along(model, "root_client._client", "_client._client")
+    return next((client for client in found if hasattr(client, "event_hooks")), None)
+
+
+def address(model: Any) -> str | None:
+    """Where a provider's model will send its requests."""
+    paths = "root_client.base_url", "anthropic_api_url", "_client._client.base_url", "base_url"
+    return next((str(found) for found in _along(model, *paths) if found), None)

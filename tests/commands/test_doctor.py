@@ -54,3 +54,8 @@ def test_a_package_that_cannot_be_imported_gets_its_cause_and_fix(course, packag
     done = course_py(course, "doctor", PYTHONPATH=str(course / "broken"))
     assert done.returncode == 1 and "Traceback" not in done.stdout + done.stderr
     assert "cannot be imported: half installed. Delete .venv" in done.stdout
+
+
+def test_it_says_which_address_it_uses_and_which_it_does_not(doctor, server):
+    _, report = doctor(server.settings + "BASE_URL=mine")
+    assert f"go to 127.0.0.1:{server.server_port}. BASE_URL in " in report

@@ -1,11 +1,13 @@
 import asyncio
 import os
-import socket
 import sys
+import threading
 import traceback
 
 import pytest
+from langchain.agents.middleware import ModelRetryMiddleware
 from langchain.messages import HumanMessage, SystemMessage, ToolMessage
+from langchain_core import exceptions as typed
 from langchain_deepseek import ChatDeepSeek
 from pydantic import BaseModel
 
@@ -118,14 +120,49 @@ def test_nothing_of_openais_is_sent(server, env_file, monkeypatch):
         (message("", ("get_room", "}{", "1")), "tool call that is not JSON", 1),
         ("length", "cut off at the length limit", 1),
         ("insufficient_system_resource", "cut off", 1),
-        ("cut", "cut off", None),
+        ("aborted", "cut off", 1),
     ],
     ids=str,
 )
 def test_each_failure_explains_itself(server, way, fault, words, requests):
     server.always = fault
     assert words in failure(way, get_model())
-    assert requests in (None, len(server.requests))
+    assert len(server.requests) == requests
+
+
+@each_way
+def test_a_lost_connection_is_explained(server, way):
+    server.always = "cut"
+    assert "cut off" in failure(way, deepseek_model(max_retries=0), typed.IncompleteStreamError)
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind", "requests"),
+    [
+        (400, typed.ModelInvalidRequestError, 1),
+        (401, typed.ModelAuthenticationError, 1),
+        (402, typed.ModelPermissionDeniedError, 1),
+        (404, typed.ModelNotFoundError, 1),
+        (429, typed.ModelRateLimitError, 3),
+        (503, typed.ModelAPIError, 3),
+        ("silent", typed.ModelTimeoutError, 1),
+    ],
+)
+def test_an_error_is_ours_and_langchains_so_its_retries_know_when_to_stop(
+    server, fault, kind, requests
+):
+    model = deepseek_model(max_retries=0, timeout=1 if fault == "silent" else 60)
+    server.always, retry = fault, ModelRetryMiddleware(initial_delay=0, on_failure="error")
+    with pytest.raises(kind) as raised:
+        hotel(model, middleware=[retry]).invoke(ask("Which room?"))
+    assert isinstance(raised.value, ModelError) and len(server.requests) == requests
+
+
+def test_a_stale_key_in_the_shell_names_the_one_that_it_outranks(env_file, monkeypatch):
+    monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-stale0123456789")
+    said = failure(WAYS["invoke"], get_model())
+    assert f"in the environment (which outranks the one in {env_file} line 1)" in said
 
 
 @pytest.mark.parametrize("quote", ["令牌{}无效", "key_{}_bad", "x{}9", "令牌{:.20}…无效"])
@@ -151,17 +188,27 @@ def test_a_passing_fault_is_retried(server, way):
 @pytest.mark.parametrize("fault", ["silent", "keep-alive"])
 def test_the_deadline_holds_with_keep_alive_lines_or_without(server, way, fault, monkeypatch):
     assert get_model().service.seconds == 60
-    monkeypatch.setenv("COURSE_TIMEOUT", "0.3")
+    monkeypatch.setenv("COURSE_TIMEOUT", "1")
     server.always = fault
-    assert "within 0.3 s. Try again, or allow longer" in failure(way, get_model())
-    assert len(server.requests) <= 1
+    assert "within 1 s. Try again, or allow longer" in failure(way, get_model())
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("fault", ["silent", 503])
+def test_a_client_that_was_left_behind_does_not_retry(server, fault):
+    server.always, server.retry_after_ms = fault, 1500
+    before = set(threading.enumerate())
+    assert "within 1 s" in failure(WAYS["invoke"], deepseek_model(timeout=1))
+    server.closing.set()
+    for thread in set(threading.enumerate()) - before:
+        if "process_request" not in thread.name:  # The server's own wait for the next request.
+            thread.join()
+    assert len(server.requests) == 1
 
 
 @each_way
-def test_no_connection_is_explained(way):
-    with socket.socket() as ours:
-        ours.bind(("127.0.0.1", 0))
-        port = ours.getsockname()[1]
+def test_no_connection_is_explained(way, closed_port):
+    port = closed_port
     model = deepseek_model(base_url=f"http://me:{KEY}@127.0.0.1:{port}", max_retries=0)
     assert f"DeepSeek at 127.0.0.1:{port} could not be reached" in failure(way, model)
 
@@ -200,6 +247,27 @@ class TestAnotherProvider:
         way(hotel(get_real_model()), ask("Which room?"), context=Guest(), stream_mode="messages")
         assert len(server.requests) == 2 and KEY not in str(server.requests)
         assert "OPENAI_API_KEY" not in os.environ
+
+    def test_it_is_wrapped_and_left_as_it_was(self):
+        from langchain_openai import ChatOpenAI
+
+        model = get_model()
+        assert type(model.wrapped) is ChatOpenAI and model.model_name == "local-model"
+        assert watched(hotel(model), context=Guest()).model_calls[0].model == "local-model"
+
+    def test_its_key_is_passed_on_as_dotenv_reads_it(self, server, env_file):
+        settings = env_file.read_text()
+        env_file.write_text(settings.replace(server.key, "ab`c–d;"), "utf-8")
+        assert get_model().openai_api_key.get_secret_value() == "ab`c–d;"
+        assert "odd character. Paste OPENAI_API_KEY" in failure(WAYS["invoke"], get_model())
+        env_file.write_text(settings.replace(server.key, "ab cd"))
+        with pytest.raises(SettingsError, match="OPENAI_API_KEY holds a space"):
+            get_model()
+
+    def test_only_a_variable_that_the_provider_reads_is_named(self, env_file):
+        lines = "COURSE_MODEL=google_genai:gemini\nGOOGLE_GENAI_API_KEY=unread\nGOOGLE_API_KEY=read"
+        env_file.write_text(lines)
+        assert get_model().service.key_origin == "GOOGLE_API_KEY"  # It makes no request.
 
     def test_it_runs_a_deep_agent(self):
         assert "Orchid" in watched(deep_hotel(get_model()), "Porter: room?", context=Guest()).answer

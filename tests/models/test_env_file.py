@@ -1,10 +1,15 @@
+import io
 import traceback
 
 import pytest
+from dotenv import dotenv_values
+from dotenv.parser import parse_stream
+from dotenv.variables import parse_variables
 from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import deepseek_model, get_model, get_real_model
+from helpers.models.envfile import read
 from helpers.models.errors import SettingsError
 from tests.support.server import KEY
 
@@ -25,8 +30,6 @@ def save(path, content):
             for c in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gbk")
         ),
         f"# café\n{NAME}=“{KEY}”".encode("cp1252"),
-        b"# mine\n" + f"{LINE}\r\n".encode("utf-16"),
-        "OTHER_NAME=1\r\n".encode("utf-16") + f"{LINE}\r\n".encode(),
         f"# old Mac\r{LINE}\r\x1a",
         f"export {NAME} = '{KEY}'  # mine",
         f"set {LINE}",
@@ -80,7 +83,10 @@ def test_a_key_is_found_however_the_file_was_saved(env_file, content):
         (f"API_KEY={KEY}", "Write DEEPSEEK_API_KEY"),
         (f"DEEPSEEK API KEY={KEY}", "line 1 holds a key with no name"),
         ("COURSE_MODLE=ollama:qwen3", "Write COURSE_MODEL"),
-        (f"{LINE}\nDEEPSEEK_API_URL=http://127.0.0.1:9", "line 2: the name"),
+        *(
+            (f"{LINE}\nDEEPSEEK_{name}=mine", "line 2: the name .* Write DEEPSEEK_API_BASE")
+            for name in ("API_URL", "URL", "ENDPOINT", "HOST")
+        ),
         (f"{LINE}\nDEEPSEEK_MODEL={KEY}", "line 2: DEEPSEEK_MODEL holds a key"),
         (f"{LINE}\nDEEPSEEK_API_BASE=localhost:9", "line 2: the address must look like"),
         (f"{LINE}\nCOURSE_TIMEOUT=soon", "line 2: COURSE_TIMEOUT must be a number"),
@@ -110,6 +116,9 @@ def test_a_misnamed_file_is_named(env_file, name):
     [
         (f"{NAME}=", "line 1: DEEPSEEK_API_KEY is empty"),
         *((f"{NAME}={v}", "placeholder") for v in ("sk-xxxx", "<your key>", "sk-...", "你的密钥")),
+        (f"{NAME}=你的密钥".encode("gbk"), "placeholder"),
+        ("OTHER_NAME=1", ".env gave no model setting"),
+        (b"\xff\xfe\x98\x00\xd8", ".env gave no model setting"),
         (f"# {LINE}", "line 1: the key is in a comment"),
         (f"{LINE}\nCOURSE_MODEL=offline", "COURSE_MODEL is set to it in"),
         (f"OPENAI_API_KEY={KEY}", "line 1 is about a real model, but none is chosen"),
@@ -151,6 +160,58 @@ def test_offline_in_the_environment_wins_over_a_broken_file(env_file, monkeypatc
     save(env_file, KEY)
     monkeypatch.setenv("COURSE_MODEL", "offline")
     assert get_model().model_name == "stand-in"
+
+
+COMMENTS = {
+    **{"gbk": "我的密钥", "cp950": "我的金鑰", "cp932": "私のキー", "cp949": "내 키"},
+    **{"cp874": "กุญแจ", "cp1250": "klíč", "cp1251": "мой ключ", "cp1252": "café über"},
+    **{"cp1253": "κλειδί", "cp1255": "המפתח", "cp1256": "مفتاحي", "utf-8": "我的密钥"},
+}
+
+
+@pytest.mark.parametrize("page", COMMENTS)
+def test_a_code_page_is_read_with_a_comment_in_its_language_or_without(env_file, page):
+    curly = [] if page in ("cp932", "cp950") else [f"{NAME}=“{KEY}”", f"{NAME}=‘{KEY}’"]
+    for line in LINE, *curly:
+        for comment in "", f"# {COMMENTS[page]}\r\n":
+            save(env_file, f"{comment}{line}\r\n".encode(page))
+            assert read(env_file).settings[NAME].value == KEY
+
+
+def test_a_quoted_value_keeps_its_lines_and_the_next_line_its_number(env_file):
+    save(env_file, f'CERT="one\r\nDEEPSEEK_MODEL=x\r\n\r\nthree" # mine\r\n{LINE}')
+    settings = read(env_file).settings
+    assert list(settings) == ["CERT", NAME] and settings[NAME].origin.endswith("line 5")
+    assert settings["CERT"].value == "one\nDEEPSEEK_MODEL=x\n\nthree"
+
+
+@pytest.mark.parametrize("value", ["ab`c–d;", "'ａ“b”,'", '"a\\"b" # mine', "a>.env"])
+def test_another_providers_value_is_what_dotenv_reads(env_file, value):
+    save(env_file, f"export OTHER_KEY={value}\nMORE_KEY=“plain”\nmy_url＝http：//mine")
+    values = {name: setting.value for name, setting in read(env_file).settings.items()}
+    tidied = {"MORE_KEY": "plain", "MY_URL": "http://mine"}
+    assert values == {"OTHER_KEY": dotenv_values(env_file)["OTHER_KEY"], **tidied}
+
+
+def test_what_is_used_of_dotenvs_insides_still_holds():
+    whole, broken = parse_stream(io.StringIO('A="x\ny"\nB="z'))
+    assert (whole.key, whole.value, whole.error) == ("A", "x\ny", False)
+    assert whole.original.string == 'A="x\ny"\n' and broken.error and broken.key is None
+    assert [part.resolve({"A": "1"}) for part in parse_variables("${A}b")] == ["1", "b"]
+
+
+@pytest.mark.parametrize("name", ["example.env", ".env.local"])
+def test_a_key_in_another_file_is_named_in_the_notice(env_file, capsys, name):
+    save(env_file.with_name(name), LINE)
+    assert get_model().model_name == "stand-in"
+    assert f"{name} holds model settings" in capsys.readouterr().err
+
+
+def test_a_misnamed_address_in_the_environment_stops_the_key(env_file, monkeypatch):
+    save(env_file, LINE)
+    monkeypatch.setenv("DEEPSEEK_URL", "mine")
+    with pytest.raises(SettingsError, match="DEEPSEEK_URL is not read. Use DEEPSEEK_API_BASE"):
+        get_model()
 
 
 PIECES = [NAME, KEY, "DEEPSEEK_MODEL", "DEEPSEEK_API_BASE", "COURSE_MODEL", "COURSE_TIMEOUT"]

@@ -86,7 +86,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.send(200, [keep_alive * 3 if fault == "blank" else garbage], kind)
         reply = fault if isinstance(fault, dict) else answer(body)
         finish = "tool_calls" if "tool_calls" in reply else "stop"
-        finish = fault if fault in ("length", "insufficient_system_resource") else finish
+        finish = fault if fault in ("length", "insufficient_system_resource", "aborted") else finish
         parts = self.encode(body, reply, finish)
         if fault == "cut":
             return self.send(200, [parts[0] if streaming else parts[0][:40]], kind, finish=False)
@@ -108,6 +108,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Transfer-Encoding", "chunked")
+        self.send_header("retry-after-ms", str(self.server.retry_after_ms))
         self.end_headers()
         for part in map(str.encode, parts):
             self.wfile.write(b"%x\r\n%s\r\n" % (len(part), part))
@@ -120,6 +121,7 @@ def serve():
     """`faults` spoils the next requests in turn, and `always` every one after those."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.faults, server.always, server.key = [], [], None, KEY
+        server.retry_after_ms = 1
         server.quote = "Failed for Bearer {}"
         server.closing = threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}/v1"

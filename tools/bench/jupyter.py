@@ -1,6 +1,7 @@
 """A JupyterLab of our own on loopback, for the click benchmark and the browser tests."""
 
 import json
+import socket
 import subprocess
 import time
 import urllib.request
@@ -20,9 +21,12 @@ PATIENCE = 120_000  # Milliseconds.
 def serving(command: Sequence[str], folder: Path, env: dict[str, str]) -> Iterator[dict[str, Any]]:
     """Run a `lab` command, and yield the server's description: its url, token and so on."""
     runtime, log = folder / ".runtime", folder / "lab.log"
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
     with log.open("w") as output:
         server = subprocess.Popen(
-            [*command, "--no-browser", "--ip=127.0.0.1"],
+            [*command, "--no-browser", "--ip=127.0.0.1", f"--port={port}"],
             cwd=folder,
             env={**env, "JUPYTER_RUNTIME_DIR": str(runtime)},
             stdin=subprocess.DEVNULL,
