@@ -15,3 +15,13 @@ def pytest_configure(config: pytest.Config) -> None:
     # A `python3` kernel that another project registered would lack the course's packages.
     if not config.getoption("nbval_kernel_name", None):
         config.option.nbval_current_env = True
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    for item in items:
+        fixtures = set(getattr(item, "fixturenames", ()))
+        if "browser_path" in fixtures:
+            item.add_marker("browser")
+        if item.path.suffix == ".ipynb" or fixtures & {"browser_path", "course", "kernel"}:
+            item.add_marker("slow")

@@ -16,7 +16,10 @@ from tools.refresh import chosen
 
 def run(arguments: list[str], home: Path) -> int:
     if "--live" not in arguments:
-        return subprocess.call([sys.executable, "-m", "pytest", "--nbval", *arguments], cwd=home)
+        # A file's tests stay in one process, since a notebook's cells share their kernel.
+        parallel = ["-n", "auto", "--maxprocesses", "4", "--dist", "loadfile"]
+        command = [sys.executable, "-m", "pytest", "--nbval", *parallel, *arguments]
+        return subprocess.call(command, cwd=home)
     parser = argparse.ArgumentParser(prog="test", description="Run the lessons on a real model.")
     parser.add_argument("--live", action="store_true")
     parser.add_argument("lesson", nargs="*", help="a lesson's number, such as 03 (default: all)")

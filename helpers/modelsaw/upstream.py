@@ -11,13 +11,21 @@ from typing import Any
 
 Schema = dict[str, Any]
 
-LIBRARIES = ("langchain", "langgraph", "deepagents", "pydantic", "concurrent.", "asyncio.")
+LIBRARIES = frozenset(
+    {"langchain", "langchain_core", "langgraph", "deepagents", "langsmith", "pydantic"}
+    | {"concurrent", "asyncio", "contextlib"}
+)
 # What deepagents gives every agent: a way to delegate, a subagent, and tools for files and a shell.
 TASK, GENERAL_PURPOSE = "task", "general-purpose"
 OWN_TOOLS = frozenset(
     {"ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep", "execute"}
     | {"write_todos"}
 )
+
+
+def is_library(module: str) -> bool:
+    """Whether a module is part of what runs an agent, and not the application's own code."""
+    return module.partition(".")[0] in LIBRARIES
 
 
 def built_in(tools: Collection[str]) -> set[str]:

@@ -32,7 +32,7 @@ def locate(error: BaseException) -> Failure | None:
     """Middleware has no callbacks of its own, so its context is read from the traceback."""
     function, reads = "", False
     for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if not str(frame.f_globals.get("__name__")).startswith(upstream.LIBRARIES):
+        if not upstream.is_library(str(frame.f_globals.get("__name__"))):
             function = frame.f_code.co_qualname.rpartition("<locals>.")[2]
             reads = reads or "context" in frame.f_code.co_names
         for value in map(upstream.runtime_of, list(frame.f_locals.values())):
