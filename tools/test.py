@@ -18,6 +18,7 @@ def run(arguments: list[str], home: Path) -> int:
     if "--live" not in arguments:
         # A file's tests stay in one process, since a notebook's cells share their kernel.
         parallel = ["-n", "auto", "--maxprocesses", "4", "--dist", "loadfile"]
+        parallel.append("--no-loadscope-reorder")  # So the long browser tests start first.
         command = [sys.executable, "-m", "pytest", "--nbval", *parallel, *arguments]
         return subprocess.call(command, cwd=home)
     parser = argparse.ArgumentParser(prog="test", description="Run the lessons on a real model.")

@@ -12,6 +12,8 @@ import pytest
 from helpers.commands import main
 from tests.support.clone import ROOT, copy_course
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def launcher(tmp_path, monkeypatch):

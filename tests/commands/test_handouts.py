@@ -13,6 +13,8 @@ from helpers.commands.handouts.cells import markdown
 from tests.support.clone import course_py
 from tests.support.lessons import LESSONS, cells, exercises, tagged
 
+pytestmark = pytest.mark.slow
+
 
 def squeeze(text):
     # pypdf reads a character as the radical that shares its glyph. NFKC undoes that for most.

@@ -4,6 +4,7 @@ import pytest
 
 from tests.exercises.test_checks import EXERCISES, verdict
 
+pytestmark = pytest.mark.slow
 SOLUTION = EXERCISES["support_desk"][2]
 UNCHECKED_REFUND = '''
 from langchain.agents.middleware import wrap_model_call, wrap_tool_call

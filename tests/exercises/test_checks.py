@@ -38,6 +38,7 @@ def test_the_starter_fails_and_the_folded_solution_passes(name):
 
 
 @pytest.mark.parametrize("name", EXERCISES)
+@pytest.mark.slow
 def test_a_check_tries_values_that_the_lesson_never_shows_on_a_free_model(name):
     number, _, solution = EXERCISES[name]
     worked_through(number)

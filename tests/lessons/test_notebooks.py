@@ -117,6 +117,7 @@ def test_refresh_changes_nothing_that_is_fresh_and_keeps_a_lesson_that_fails(cou
     assert lesson.read_bytes() == broken
 
 
+@pytest.mark.slow
 def test_the_script_runs_in_a_terminal_that_has_only_ascii():
     script = FOLDER / "scripts" / "context_propagation.py"
     env = {**os.environ, "PYTHONIOENCODING": "ascii"}
@@ -136,6 +137,7 @@ def test_a_lessons_final_agent_has_no_note(number):
 
 
 @pytest.mark.parametrize("number", LESSONS)
+@pytest.mark.slow
 def test_any_cell_can_be_run_twice(number):
     names = fresh_names(f"twice{number}")
     for cell in cells(number):

@@ -186,6 +186,7 @@ def test_a_passing_fault_is_retried(server, way):
 
 @each_way
 @pytest.mark.parametrize("fault", ["silent", "keep-alive"])
+@pytest.mark.slow
 def test_the_deadline_holds_with_keep_alive_lines_or_without(server, way, fault, monkeypatch):
     assert get_model().service.seconds == 60
     monkeypatch.setenv("COURSE_TIMEOUT", "1")
@@ -195,6 +196,7 @@ def test_the_deadline_holds_with_keep_alive_lines_or_without(server, way, fault,
 
 
 @pytest.mark.parametrize("fault", ["silent", 503])
+@pytest.mark.slow
 def test_a_client_that_was_left_behind_does_not_retry(server, fault):
     server.always, server.retry_after_ms = fault, 1500
     before = set(threading.enumerate())
@@ -218,6 +220,7 @@ def again(body):
 
 
 @each_way
+@pytest.mark.slow
 def test_a_loop_stops_at_25_turns_and_the_model_stays_usable(server, way):
     agent, server.always = hotel(get_model()), again
     with pytest.raises(ModelError, match="25 turns .* last asked for get_room"):
@@ -228,6 +231,7 @@ def test_a_loop_stops_at_25_turns_and_the_model_stays_usable(server, way):
     assert "Orchid" in watched(agent, {"messages": long_talk}, context=Guest()).answer
 
 
+@pytest.mark.slow
 def test_a_looping_subagent_counts_for_itself_and_stops_the_whole_run(server):
     server.faults, server.always = [None], again
     with pytest.raises(ModelError, match="25 turns"):

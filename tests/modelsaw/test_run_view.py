@@ -118,6 +118,7 @@ def test_invoke_and_pretty_print_shows_the_run_even_when_it_fails(capsys):
     assert "get_room() failed: AttributeError" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_importing_helpers_loads_no_client_and_no_widgets():
     code = "import helpers, sys; helpers.get_model(); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

@@ -89,6 +89,7 @@ def test_agents_are_named_from_the_tree():
     assert watched(graph.compile(), context=Guest()).tool_calls[0].agent == "clerk"
 
 
+@pytest.mark.slow
 def test_parallel_tools_and_subagents_draw_the_same_100_times():
     agent = deep_hotel()
     question = "Have porter get the wing and the room, and have locksmith get the door code."

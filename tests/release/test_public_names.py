@@ -88,6 +88,7 @@ def test_the_errors_keep_their_place_and_their_bases():
         hotel(helpers.scripted_model()).invoke(ask("Hello"))
 
 
+@pytest.mark.slow
 def test_the_errors_are_reached_from_a_bare_import():
     code = "import helpers; print(helpers.models.errors.ModelError.__name__)"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"ModelError"
@@ -104,6 +105,7 @@ def test_the_errors_are_reached_from_a_bare_import():
         ("bench", ["--only {import,watch,click,nbval,growth"]),
     ],
 )
+@pytest.mark.slow
 def test_a_command_keeps_its_options(command, options):
     line = [sys.executable, "-m", "helpers.commands", *command.split(), "--help"]
     usage = subprocess.check_output(line, cwd=ROOT, text=True)

@@ -10,6 +10,8 @@ from helpers.commands import main
 from helpers.commands.places import LESSONS
 from tests.support.lessons import fresh_names, run_cell
 
+pytestmark = pytest.mark.slow
+
 EDITED = {"03_tool_read.ipynb", "09_support_desk.ipynb", "zh/06_permissions.ipynb"}
 CHECKS = {
     "00": ["email_tool"],
