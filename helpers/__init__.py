@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from helpers.exercises.checker import check
     from helpers.forms.form import playground
     from helpers.models.factory import deepseek_model, get_model, get_real_model, offline_model
-    from helpers.modelsaw import Run, invoke_and_pretty_print, scripted_model, watch
+    from helpers.modelsaw import Run, invoke_and_pretty_print, scripted_model, trace, watch
 
 __all__ = [
     "Run",
@@ -22,13 +22,14 @@ __all__ = [
     "offline_model",
     "playground",
     "scripted_model",
+    "trace",
     "watch",
 ]
 _HOMES = {
     "exercises.checker": ["check"],
     "forms.form": ["playground"],
     "models.factory": ["deepseek_model", "get_model", "get_real_model", "offline_model"],
-    "modelsaw": ["Run", "invoke_and_pretty_print", "scripted_model", "watch"],
+    "modelsaw": ["Run", "invoke_and_pretty_print", "scripted_model", "trace", "watch"],
 }
 
 

@@ -54,7 +54,7 @@ def test_the_examples_for_your_own_agent_run(capsys):
     names = {}
     for block in blocks("docs/watch.md", "python"):
         exec(block, names)
-    names["test_the_model_gets_the_plan_and_never_the_token"]()
+    assert len([test() for name, test in names.items() if name.startswith("test_")]) >= 2
     shown = capsys.readouterr().out
     assert "platinum" in shown and "tok-7c41e9" not in shown
 

@@ -13,7 +13,7 @@ from helpers import exercises
 from helpers.exercises.probes import Mistake, explain
 from helpers.modelsaw.findings.secrets import Secrets
 from helpers.modelsaw.views.html import WRAP, card, tag
-from helpers.modelsaw.views.outline import BLOCK
+from helpers.modelsaw.views.steps import BLOCK
 
 # A check raises Mistake with a hint, or returns a sentence saying what it saw work.
 Check = Callable[[Any], str]

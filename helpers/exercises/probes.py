@@ -15,7 +15,7 @@ from langgraph.pregel import Pregel
 from helpers.models.factory import offline_model
 from helpers.modelsaw import Run, scripted_model, watch
 from helpers.modelsaw.findings.secrets import describe
-from helpers.modelsaw.record.context import declared
+from helpers.modelsaw.record.values import declared
 
 A_LIST = "Give a list of the objects themselves, in square brackets and with no quotes."
 ONE_PART_EACH = (

@@ -11,7 +11,7 @@ import ipywidgets as widgets
 from pydantic import BaseModel, SecretStr
 from typing_extensions import NotRequired, ReadOnly, Required  # noqa: UP035
 
-from helpers.modelsaw.record.context import MASK, declared, literal, members, snapshot
+from helpers.modelsaw.record.values import MASK, declared, literal, members, snapshot
 
 UNCHANGED = object()
 

@@ -9,7 +9,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, Interrupt
 
 from helpers.modelsaw import Run, upstream, watch
-from helpers.modelsaw.record.context import literal
+from helpers.modelsaw.record.values import literal
 
 
 class Conversation:

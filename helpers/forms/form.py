@@ -13,9 +13,10 @@ from helpers.forms.controls import UNCHANGED, as_python, controls_for, rebuild, 
 from helpers.forms.conversation import Conversation
 from helpers.forms.trial import Trial, compare, error_html, static_form, views_of
 from helpers.modelsaw.findings.secrets import Secrets
-from helpers.modelsaw.record.context import NO_SECRET, fields, literal
+from helpers.modelsaw.record.context import NO_SECRET, fields
+from helpers.modelsaw.record.values import literal
 from helpers.modelsaw.show import notebook_kernel
-from helpers.modelsaw.views.outline import BLOCK, LINE
+from helpers.modelsaw.views.steps import BLOCK, LINE
 
 QUESTION = "Question"
 MOMENT = 0.1  # Seconds. For a run shorter than this, "Running ..." would only be a flicker.

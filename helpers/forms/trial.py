@@ -18,7 +18,7 @@ from helpers.modelsaw.views.html import (
     tag,
     to_html,
 )
-from helpers.modelsaw.views.outline import BLOCK, LINE, outline
+from helpers.modelsaw.views.steps import BLOCK, LINE
 from helpers.modelsaw.views.text import to_text
 
 
@@ -38,7 +38,7 @@ def views_of(run: Run, error: BaseException | None, secrets: Secrets) -> tuple[s
     """The run as HTML and as text, with the error even if it came before the run began."""
     if error is not None and run.error is None:
         return error_html(error, secrets), f"Error: {secrets.mask(describe(error), BLOCK)}"
-    plan = outline(run.records, secrets)
+    plan = run.outline(secrets)
     return to_html(plan), to_text(plan)
 
 

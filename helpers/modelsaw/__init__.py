@@ -4,7 +4,8 @@ This package imports nothing else of the course, so it also installs alone, as `
 """
 
 from .experiments.scripted import scripted_model
+from .experiments.trace import trace
 from .run import Run, watch
 from .show import invoke_and_pretty_print
 
-__all__ = ["Run", "invoke_and_pretty_print", "scripted_model", "watch"]
+__all__ = ["Run", "invoke_and_pretty_print", "scripted_model", "trace", "watch"]

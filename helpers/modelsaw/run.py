@@ -1,15 +1,17 @@
 """`watch()`, and the `Run` that it yields: a record, joined to its findings and views."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from .findings.search import Finder, searchable
+from .findings.search import Search
 from .findings.secrets import Secrets
+from .language import _
 from .record.calls import Invocation, ModelCall, ToolCall
 from .record.recorder import Recorder, recording
+from .record.values import text_of
 from .views.html import to_html
-from .views.outline import outline, worded_notes
+from .views.outline import Outline, outline, worded_notes
 from .views.text import to_text
 
 
@@ -62,57 +64,69 @@ class Run:
     @property
     def notes(self) -> list[str]:
         """Mistakes that the record shows, each with its fix. A sound agent has none."""
-        return worded_notes(self.records, self.secrets)
+        searches = [Search(record) for record in self.records]
+        return worded_notes(searches, self._recorder.invocations(), self.secrets)
 
-    def model_saw(self, text: str, agent: str | None = None) -> bool:
-        """Whether the text was in a model's messages: any model's, or one agent's.
+    def model_saw(self, text: Any, agent: str | None = None) -> bool:
+        """Whether the text was anywhere in a request: any model's, or one agent's.
 
-        Case is ignored, and a match never begins or ends inside a Latin word or a number.
+        It also takes a number, a date or an enum, and knows their ordinary spellings. Case is
+        ignored, and a match never begins or ends inside a Latin word or a number.
         With no model call to search it raises, so that `assert not` cannot pass by accident.
         """
-        if not isinstance(text, str) or not text.strip():
-            raise ValueError('model_saw() needs some text to look for, as in model_saw("green").')
-        calls = self.model_calls
-        if not calls:
+        wanted = None if text is None or isinstance(text, bool) else text_of(text)
+        if not (wanted and wanted.strip()):
             raise ValueError(
-                "No model call was recorded, so there is nothing to search. "
-                "Call the agent inside the `with watch()` block, and look at run.error."
+                _('model_saw() needs some text to look for, as in model_saw("green").')
             )
-        agents = list(dict.fromkeys(call.agent for call in calls))
-        if agent is not None and agent not in agents:
+        if not self.model_calls:
             raise ValueError(
-                f"No model call was recorded for the agent {agent!r}, only for {agents}. "
+                _(
+                    "No model call was recorded, so there is nothing to search. "
+                    "Call the agent inside the `with watch()` block, and look at run.error."
+                )
+            )
+        agents = list(dict.fromkeys(call.agent for call in self.model_calls))
+        if agent is not None and agent not in agents:
+            message = _(
+                "No model call was recorded for the agent {agent!r}, only for {agents}. "
                 "Check the name. If it is a subagent, the model did not delegate to it: "
                 "name it in the request."
             )
-        finder = Finder([text])
-        return any(
-            finder.found_in(searchable(message))
-            for call in calls
-            if agent in (None, call.agent)
-            for message in call.messages
-        )
+            raise ValueError(message.format(agent=agent, agents=agents))
+        secrets = self.secrets.texts
+        calls = (call for record in self.records for call in Search(record).saw(wanted, secrets))
+        return any(agent in (None, call.agent) or agent == call.middleware_of for call in calls)
+
+    def outline(self, more: Secrets | None = None) -> Outline:
+        """What a view says. `more` are secrets from elsewhere, such as a form's earlier runs."""
+        searches = [Search(record) for record in self.records]
+        secrets = more | self.secrets if more else self.secrets
+        notes = worded_notes(searches, self._recorder.invocations(), secrets)
+        return outline(searches, secrets, notes)
 
     def __repr__(self) -> str:
-        return to_text(outline(self.records, self.secrets))
+        return to_text(self.outline())
 
     def _repr_html_(self) -> str:
-        return to_html(outline(self.records, self.secrets))
+        return to_html(self.outline())
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
-        plan = outline(self.records, self.secrets)
+        plan = self.outline()
         return {"text/plain": to_text(plan), "text/html": to_html(plan)}
 
 
 @contextmanager
-def watch() -> Iterator[Run]:
+def watch(secrets: Iterable[str] = ()) -> Iterator[Run]:
     """Record every model call and tool call made inside the block.
 
         with watch() as run:
             agent.invoke(question, context=context)
 
+    `secrets` names further fields to mask, as for a context that is a plain dict.
     If the block raises, the exception passes through and `run` keeps what happened before it.
     Work handed to a plain thread, and a stream read after the block, are not recorded.
     """
-    with recording() as recorder:
+    recorder = Recorder([secrets] if isinstance(secrets, str) else secrets)
+    with recording(recorder):
         yield Run(recorder)

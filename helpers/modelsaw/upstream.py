@@ -5,9 +5,18 @@ upgrade, a failure there names the guess that no longer holds.
 """
 
 import re
-from collections.abc import Collection, Mapping
-from functools import reduce
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache, reduce
+from importlib import import_module
+from types import FrameType, FunctionType, MethodType
 from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool
+from langgraph.pregel import Pregel
 
 Schema = dict[str, Any]
 
@@ -21,6 +30,7 @@ OWN_TOOLS = frozenset(
     {"ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep", "execute"}
     | {"write_todos"}
 )
+TODO = "langchain.agents.middleware.todo"
 
 
 def is_library(module: str) -> bool:
@@ -79,22 +89,54 @@ def begins_agent(name: str, metadata: Mapping[str, Any]) -> bool:
     return name == metadata.get("lc_agent_name") and "langgraph_node" in metadata
 
 
-def has_thread(metadata: Mapping[str, Any]) -> bool:
-    return metadata.get("thread_id") is not None
+def node(metadata: Mapping[str, Any]) -> Any:
+    """Which node of its graph a step is in. Two that run at once get different answers."""
+    return metadata.get("langgraph_path")
+
+
+def calling_middleware(metadata: Mapping[str, Any]) -> str | None:
+    """The middleware that made a model call of its own, such as a summary's, if one did."""
+    name, _, hook = str(metadata.get("langgraph_node")).rpartition(".")
+    if hook in ("before_agent", "before_model", "after_model", "after_agent"):
+        return name if name.lower().endswith("middleware") else f"{name} middleware"
+    return f"{metadata['lc_source']} middleware" if metadata.get("lc_source") else None
+
+
+def written_by_middleware(message: BaseMessage) -> bool:
+    return "lc_source" in message.additional_kwargs
+
+
+def swallowed(text: str) -> tuple[str, str] | None:
+    """The class and the text of an exception that retry middleware has turned into an answer."""
+    said = re.match(r"Model call failed after \d+ attempts? with (\w+): (.*)", text, re.S)
+    return (said[1], said[2]) if said else None
+
+
+@cache
+def own_text() -> str:
+    """All that deepagents says of its built-in tools, to tell it from an application's words."""
+    texts = []
+    for name in "deepagents.middleware.filesystem", "deepagents.middleware.subagents", TODO:
+        for value in vars(import_module(name)).values():
+            if hasattr(value, "model_fields") and value.__module__ == name:
+                texts.append(str(value.__doc__))
+                texts += [str(field.description) for field in value.model_fields.values()]
+            texts += value.values() if type(value) is dict else [value]
+    return "\n".join(text for text in texts if type(text) is str)
 
 
 def model_name(metadata: Mapping[str, Any]) -> str | None:
     return metadata.get("ls_model_name")
 
 
-def tools_offered(parameters: Mapping[str, Any]) -> dict[str, Schema]:
-    """A request's tool schemas by name. Providers differ in how they wrap one."""
-    return {
-        str(schema.get("name") or schema.get("type")): schema
+def tools_offered(parameters: Mapping[str, Any]) -> list[tuple[str, Schema]]:
+    """A request's tool schemas, each with its name. Providers differ in how they wrap one."""
+    return [
+        (str(schema.get("name") or schema.get("type")), schema)
         for tool in parameters.get("tools") or []
         if isinstance(tool, dict)
         for schema in tool.get("function_declarations") or [tool.get("function", tool)]
-    }
+    ]
 
 
 def runtime_of(local: Any) -> Any:
@@ -120,3 +162,114 @@ def address(model: Any) -> str | None:
     """Where a provider's model will send its requests."""
     paths = "root_client.base_url", "anthropic_api_url", "_client._client.base_url", "base_url"
     return next((str(found) for found in _along(model, *paths) if found), None)
+
+
+# A callback is not told who called it, or with what. These read that from the caller's frame.
+
+
+def _frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(2)
+    for _ in range(16):
+        if frame:
+            yield frame
+            frame = frame.f_back
+
+
+def caller(kind: type) -> Any:
+    """The tool or model that the running callback is about."""
+    methods = "run", "arun", "generate", "agenerate", "stream", "astream"
+    selves = (f.f_locals.get("self") for f in _frames() if f.f_code.co_name in methods)
+    return next((found for found in selves if isinstance(found, kind)), None)
+
+
+def in_batch() -> bool:
+    return any(frame.f_code.co_qualname.startswith("Runnable.batch") for frame in _frames())
+
+
+def graph_frame(frames: Iterable[FrameType] | None = None) -> FrameType | None:
+    """The call of the graph that is just starting. None for any other kind of chain."""
+    wanted = Pregel.stream.__code__, Pregel.astream.__code__
+    return next((frame for frame in frames or _frames() if frame.f_code in wanted), None)
+
+
+def arguments_in(frame: FrameType) -> tuple[Pregel, Any, dict[str, Any]]:
+    """The graph, the context as it was passed, and the caller's own `configurable`."""
+    names = frame.f_locals
+    configurable = (names["config"] or {}).get("configurable", {})
+    return (
+        names["self"],
+        names["context"],
+        {key: value for key, value in configurable.items() if not str(key).startswith("__")},
+    )
+
+
+def context_in(frame: FrameType) -> Any:
+    return getattr(frame.f_locals.get("runtime"), "context", None)
+
+
+def paused_in(frame: FrameType) -> bool:
+    """A breakpoint, such as `interrupt_before`, raises nothing that a callback sees."""
+    return str(getattr(frame.f_locals.get("loop"), "status", "")).startswith("interrupt")
+
+
+def parts(agent: Any) -> list[Any]:
+    """An agent's graphs, nodes, middleware and tools, with those of its subagents."""
+    found: dict[int, Any] = {}
+    waiting = [agent]
+    while waiting:
+        part = waiting.pop()
+        kind = type(part)
+        if id(part) in found:
+            continue
+        if issubclass(kind, Pregel):
+            waiting += [node.bound for node in part.nodes.values()]
+        elif issubclass(kind, Runnable):
+            held = vars(part)
+            waiting += [held.get(name) for name in ("bound", "func", "afunc", "_wrap_tool_call")]
+            waiting += [held.get("_awrap_tool_call"), *getattr(part, "tools_by_name", {}).values()]
+        elif kind is MethodType:
+            waiting.append(part.__self__)
+        elif kind is FunctionType:
+            if is_library(str(part.__globals__.get("__name__"))):
+                waiting += [getattr(part, "__wrapped__", None), *map(_held, part.__closure__ or ())]
+        elif kind in (dict, list, tuple):
+            waiting += part.values() if kind is dict else part
+        elif not issubclass(kind, AgentMiddleware):
+            continue
+        found[id(part)] = part
+    return [part for part in found.values() if isinstance(part, Runnable | AgentMiddleware)]
+
+
+def _held(cell: Any) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:  # A variable that was never set.
+        return None
+
+
+def tools_of(agent: Any) -> dict[str, BaseTool]:
+    """The tools that a graph itself can run, whether or not its model is offered them."""
+    held = (
+        getattr(node.bound, "tools_by_name", {}) for node in getattr(agent, "nodes", {}).values()
+    )
+    return {name: tool for tools in held for name, tool in tools.items()}
+
+
+def needs_async(agent: Any) -> bool:
+    """Whether some part has only an `async def` form. To find out by trying would cost a run."""
+
+    def has(middleware: AgentMiddleware, hook: str) -> bool:
+        return getattr(type(middleware), hook) is not getattr(AgentMiddleware, hook)
+
+    for part in parts(agent):
+        if isinstance(part, AgentMiddleware):
+            if any(
+                has(part, f"a{h}") > has(part, h) for h in ("wrap_model_call", "wrap_tool_call")
+            ):
+                return True
+        elif isinstance(part, BaseTool) and not hasattr(part, "func"):
+            if type(part)._arun is not BaseTool._arun:
+                return True
+        elif vars(part).get("func") is None and {"afunc", "coroutine"} & vars(part).keys():
+            return True
+    return type(getattr(agent, "checkpointer", None)).__name__.startswith("Async")

@@ -8,6 +8,7 @@ from helpers.modelsaw.record.context import fields
 from tests.exercises.wrong_answers import WRONG_ANSWERS
 from tests.support.lessons import cells, exercises, run_cell, tagged, worked_through
 
+pytestmark = pytest.mark.slow
 EXERCISES = exercises()
 
 
@@ -38,7 +39,6 @@ def test_the_starter_fails_and_the_folded_solution_passes(name):
 
 
 @pytest.mark.parametrize("name", EXERCISES)
-@pytest.mark.slow
 def test_a_check_tries_values_that_the_lesson_never_shows_on_a_free_model(name):
     number, _, solution = EXERCISES[name]
     worked_through(number)

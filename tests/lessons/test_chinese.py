@@ -137,5 +137,5 @@ def test_chinese_is_shown_as_typed_in_every_view_and_is_traced():
     ):
         text = BeautifulSoup(view, "html.parser").get_text()
         assert "returned: 兰花厅" in text and question in text and "\\u" not in text
-    assert "room = '兰花厅'  ->  YES: tool result" in repr(run)
-    assert "wing = '海港'  ->  never" in repr(run)
+    assert "room = '兰花厅'  ->  SEEN: tool result" in repr(run)
+    assert "wing = '海港'  ->  not found" in repr(run)

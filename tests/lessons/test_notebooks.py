@@ -82,10 +82,10 @@ def test_a_lesson_has_its_claims_a_playground_and_an_exercise(number):
     assert "assert " in code and "playground(" in code and tagged(number, "exercise")
 
 
-def test_nbval_alone_ignores_a_key_and_notices_a_changed_answer(course):
-    # Port 9 of this machine: were the key used, the lesson would fail to connect.
+def test_nbval_alone_ignores_a_key_and_notices_a_changed_answer(course, closed_port):
+    # Were the key used, the lesson would fail to connect.
     (course / ".env").write_text(
-        "DEEPSEEK_API_KEY=sk-0123456789abcdef\nDEEPSEEK_API_BASE=http://127.0.0.1:9"
+        f"DEEPSEEK_API_KEY=sk-0123456789abcdef\nDEEPSEEK_API_BASE=http://127.0.0.1:{closed_port}"
     )
     lesson = course / "notebooks" / LESSONS["03"].name
     lesson.write_text(

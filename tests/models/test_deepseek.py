@@ -16,6 +16,7 @@ from helpers.models.errors import ModelError, SettingsError
 from tests.support.agents import Guest, ask, both_views, deep_hotel, drain, hotel, watched
 from tests.support.server import KEY, message
 
+pytestmark = pytest.mark.slow
 WAYS = {
     "invoke": lambda runnable, *a, **k: runnable.invoke(*a, **k),
     "stream": lambda runnable, *a, **k: list(runnable.stream(*a, **k)),
@@ -186,7 +187,6 @@ def test_a_passing_fault_is_retried(server, way):
 
 @each_way
 @pytest.mark.parametrize("fault", ["silent", "keep-alive"])
-@pytest.mark.slow
 def test_the_deadline_holds_with_keep_alive_lines_or_without(server, way, fault, monkeypatch):
     assert get_model().service.seconds == 60
     monkeypatch.setenv("COURSE_TIMEOUT", "1")
@@ -196,7 +196,6 @@ def test_the_deadline_holds_with_keep_alive_lines_or_without(server, way, fault,
 
 
 @pytest.mark.parametrize("fault", ["silent", 503])
-@pytest.mark.slow
 def test_a_client_that_was_left_behind_does_not_retry(server, fault):
     server.always, server.retry_after_ms = fault, 1500
     before = set(threading.enumerate())
@@ -220,7 +219,6 @@ def again(body):
 
 
 @each_way
-@pytest.mark.slow
 def test_a_loop_stops_at_25_turns_and_the_model_stays_usable(server, way):
     agent, server.always = hotel(get_model()), again
     with pytest.raises(ModelError, match="25 turns .* last asked for get_room"):
@@ -231,7 +229,6 @@ def test_a_loop_stops_at_25_turns_and_the_model_stays_usable(server, way):
     assert "Orchid" in watched(agent, {"messages": long_talk}, context=Guest()).answer
 
 
-@pytest.mark.slow
 def test_a_looping_subagent_counts_for_itself_and_stops_the_whole_run(server):
     server.faults, server.always = [None], again
     with pytest.raises(ModelError, match="25 turns"):

@@ -130,6 +130,7 @@ def outcome(context):
 
 @settings(max_examples=200)
 @given(CONTEXTS)
+@pytest.mark.slow
 def test_watch_only_observes(caplog, make):
     context = make()
     bare = outcome(context)

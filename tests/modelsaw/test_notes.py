@@ -167,5 +167,5 @@ def test_200_users_share_one_deep_agent_and_no_value_crosses():
         assert [step.context for step in own.model_calls + own.tool_calls] == [guest] * 6
         shown = [m.text for step in own.model_calls for m in step.messages if "suite-" in m.text]
         assert shown and all(text.endswith(guest.room) for text in shown)
-    assert run.notes == [] and "room = 'suite-7'  ->  YES" in repr(run.invocations[7])
+    assert run.notes == [] and "room = 'suite-7'  ->  SEEN" in repr(run.invocations[7])
     assert "200 calls: 200 answered" in repr(run) and len(repr(run).splitlines()) < 60

@@ -25,14 +25,14 @@ def test_the_table_gives_the_road_and_the_agent():
 
     run = watched(deep_hotel(middleware=[tell_wing]), "Porter: which room?", context=Guest())
     assert table(run) == {
-        "room": "● yes: tool result (porter, main)",
-        "wing": "● yes: system prompt (main)",
-        "door_code": "○ never",
+        "room": "● seen: tool result (porter, main)",
+        "wing": "● seen: system prompt (main)",
+        "door_code": "○ not found",
     }
     text = repr(run)
     order = ["stand-in", "1. MODEL main", "|  3. MODEL porter", "Answer:", "room = 'Orchid'"]
     assert sorted(order, key=text.index) == order
-    assert "searching the messages" in text
+    assert "searching each request" in text
     assert not re.search(r"call_\d|0x[0-9a-f]{6}|[0-9a-f]{8}-", "".join(both_views(run)))
 
 
@@ -42,11 +42,11 @@ def test_the_table_gives_no_false_yes_or_no():
         offline_model(), tools=[*hotel().nodes["tools"].bound.tools_by_name.values()]
     )
     assert table(watched(agent, "True: 3 are required, says Ada", context=context)) == {
-        "on": "too short to trace",
-        "n": "too short to trace",
-        "colour": "○ never",
-        "tool": "○ never",
-        "user.name": "● yes: user's own message (main)",
+        "on": "too short to search for",
+        "n": "too short to search for",
+        "colour": "○ not found",
+        "tool": "● seen: tool schemas (main)",
+        "user.name": "● seen: user's own message (main)",
     }
 
 
@@ -84,7 +84,7 @@ def test_a_secret_is_masked_wherever_it_turns_up(secret):
     text, html = both_views(run)
     for view in text, BeautifulSoup(html, "html.parser").text:
         assert secret[:3] not in view and "It is [secret]" in view
-    assert table(run)["door_code"].startswith("● yes") and run.model_saw(secret)
+    assert table(run)["door_code"].startswith("● seen") and run.model_saw(secret)
 
 
 def test_a_secret_in_a_url_is_masked_and_noted():
@@ -106,7 +106,10 @@ def test_a_tool_that_middleware_refused_is_shown_as_not_run():
         return ToolMessage("No.", tool_call_id=request.tool_call["id"], name="get_room")
 
     run = watched(hotel(middleware=[refuse]), context=Guest())
-    assert run.tool_calls == [] and "get_room did not run. The model was told: No." in repr(run)
+    assert (
+        run.tool_calls == []
+        and "No tool call was recorded for get_room. The model was told: No." in repr(run)
+    )
 
 
 def test_invoke_and_pretty_print_shows_the_run_even_when_it_fails(capsys):

@@ -3,21 +3,38 @@
 import traceback
 
 import pytest
+from deepagents import create_deep_agent
 from langchain.agents.middleware import (
     HumanInTheLoopMiddleware,
+    ModelRetryMiddleware,
+    SummarizationMiddleware,
     TodoListMiddleware,
+    before_model,
     wrap_model_call,
     wrap_tool_call,
 )
 from langchain.chat_models import init_chat_model
+from langchain.tools import tool
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import StateGraph
 from langgraph.types import Command
 
-from helpers import scripted_model
+from helpers import scripted_model, watch
 from helpers.modelsaw import upstream
-from tests.support.agents import THREAD, Guest, ask, call, deep_hotel, get_room, hotel, watched
+from helpers.modelsaw.experiments.running import invoke
+from tests.support.agents import (
+    THREAD,
+    Guest,
+    ask,
+    call,
+    deep_hotel,
+    get_room,
+    hotel,
+    subagent,
+    watched,
+)
 
 
 class Listener(BaseCallbackHandler):
@@ -89,9 +106,60 @@ def test_position():
     assert sorted(step for step, _ in places) == [1, 2, 2, 3] and len(set(places)) == 4
 
 
-def test_has_thread():
-    assert upstream.has_thread(listen(hotel(), THREAD).chains[0]["metadata"])
-    assert not upstream.has_thread(listen(hotel()).chains[0]["metadata"])
+def test_node_and_calling_middleware_and_written_by_middleware():
+    summarise = SummarizationMiddleware(
+        scripted_model("Short."), trigger=("messages", 2), keep=("messages", 2)
+    )
+    run = watched(hotel(middleware=[summarise]), context=Guest())
+    first, summary, last = run.model_calls
+    assert (summary.agent, first.agent) == ("SummarizationMiddleware", "main")
+    assert first.road == last.road != summary.road
+    assert upstream.written_by_middleware(last.messages[0])
+
+
+def test_swallowed():
+    agent = hotel(
+        scripted_model(), middleware=[ModelRetryMiddleware(max_retries=0, retry_on=(Exception,))]
+    )
+    kind, text = upstream.swallowed(watched(agent).answer)
+    assert kind == "ModelError" and text.startswith("The scripted model")
+
+
+def test_own_text():
+    tools = watched(deep_hotel(), "Hello").model_calls[0].tools
+    assert tools["ls"]["description"].splitlines()[0] in upstream.own_text()
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_what_is_read_from_the_callers_frame(is_async):
+    agent = hotel(checkpointer=InMemorySaver(), interrupt_after=["tools"])
+    with watch() as run:
+        invoke(agent, is_async, ask("Which room?"), THREAD, context={"room": "Iris"})
+    (record,) = run.records
+    assert (record.given.graph, record.given.context) == (agent, {"room": "Iris"})
+    assert (record.given.configurable, record.interrupted) == ({"thread_id": "1"}, True)
+    assert record.first_context == Guest(room="Iris") and run.tool_calls[0].tool is get_room
+
+
+def test_in_batch():
+    inside = RunnableLambda(lambda _: upstream.in_batch())
+    assert inside.batch([1, 2]) == [True, True] and not inside.invoke(1)
+
+
+def test_parts_and_tools_of_and_needs_async():
+    @tool
+    async def wait() -> str:
+        """Wait."""
+
+    async def only_async(request, handler): ...
+
+    assert get_room in upstream.parts(deep_hotel()) and "get_room" in upstream.tools_of(hotel())
+    assert "get_room" not in upstream.tools_of(deep_hotel())
+    assert not upstream.needs_async(deep_hotel()) and not upstream.needs_async(hotel())
+    hooks = [kind(only_async) for kind in (wrap_model_call, wrap_tool_call, before_model)]
+    for part in [{"tools": [wait]}, *({"middleware": [hook]} for hook in hooks)]:
+        inside = create_deep_agent(scripted_model(), subagents=[subagent("sub", **part)])
+        assert upstream.needs_async(hotel(**part)) and upstream.needs_async(inside)
 
 
 def test_model_name():
@@ -114,6 +182,6 @@ def test_runtime_of():
 def test_tools_offered_and_address_and_http_client(provider, closed_port):
     url = f"http://127.0.0.1:{closed_port}"
     model = init_chat_model("any", model_provider=provider, api_key="none", base_url=url)
-    assert list(upstream.tools_offered(model.bind_tools([get_room]).kwargs)) == ["get_room"]
+    assert [*dict(upstream.tools_offered(model.bind_tools([get_room]).kwargs))] == ["get_room"]
     assert upstream.address(model).startswith(url)
     assert provider == "google_genai" or "request" in upstream.http_client(model).event_hooks

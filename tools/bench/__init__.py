@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tools.bench.click import click
 from tools.bench.timing import Ratio
-from tools.bench.workloads import growth, importing, nbval, watching
+from tools.bench.workloads import growth, importing, nbval, tracing, watching
 from tools.refresh import OFFLINE
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Ratio]]] = {
@@ -17,6 +17,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Ratio]]] = {
     "click": click,
     "nbval": nbval,
     "growth": growth,
+    "trace": tracing,
 }
 
 

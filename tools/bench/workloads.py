@@ -17,7 +17,7 @@ from langchain.agents import create_agent
 from langchain.tools import ToolRuntime, tool
 from nbformat import v4
 
-from helpers import offline_model, watch
+from helpers import offline_model, trace, watch
 from helpers.commands.places import CHECKOUT, CommandError, lessons
 from tools.bench.timing import Ratio, interleaved, timed
 from tools.notebooks import stored_form
@@ -38,13 +38,13 @@ def get_city(runtime: ToolRuntime[Caller]) -> str:
     return runtime.context.city
 
 
-def tool_agent() -> Any:
-    return create_agent(offline_model(), tools=[get_city], context_schema=Caller)
+def tool_agent(model: Any = None) -> Any:
+    return create_agent(model or offline_model(), tools=[get_city], context_schema=Caller)
 
 
-def deep_agent() -> Any:
+def deep_agent(model: Any = None) -> Any:
     clerk = SubAgent(name="clerk", description="Knows.", system_prompt="Help.", tools=[get_city])
-    return create_deep_agent(offline_model(), subagents=[clerk], context_schema=Caller)
+    return create_deep_agent(model or offline_model(), subagents=[clerk], context_schema=Caller)
 
 
 def invoke(agent: Any, history: int = 0) -> None:
@@ -84,6 +84,18 @@ def watching() -> Iterator[Ratio]:
         yield Ratio(f"The same with the HTML drawn, {name}", drawn, bare, 1.30)
 
 
+def tracing() -> Iterator[Ratio]:
+    def bare(build: Callable[[], Any]) -> None:
+        for _ in range(4):  # The first run, its replay, and one for each of the two fields.
+            invoke(build())
+
+    for name, build in ("tool agent", tool_agent), ("deep agent", deep_agent):
+        question = {"messages": [("user", QUESTION)]}
+        job = partial(trace, build, offline_model(), question, context=Caller())
+        measured, against = interleaved(40, timed(job), timed(partial(bare, build)), warm_up=3)
+        yield Ratio(f"trace(), {name}", measured, against, 1.3)
+
+
 def nbval() -> Iterator[Ratio]:
     cell = v4.new_code_cell("import deepagents, langchain.agents", execution_count=1)
     with tempfile.TemporaryDirectory() as folder:
@@ -115,9 +127,17 @@ def growth() -> Iterator[Ratio]:
         callers = (Caller(user_id=f"user-{number}") for number in range(size))
         await asyncio.gather(*(agent.ainvoke(question, context=caller) for caller in callers))
 
+    def company(size: int) -> None:
+        org: dict[str, Any] = {"name": "initech"}
+        org["users"] = [{"id": f"user-{number}", "org": org} for number in range(size)]
+        context = {"org": org, "by_id": {user["id"]: user for user in org["users"]}}
+        plain.invoke({"messages": [("user", QUESTION)]}, context=context)
+
+    plain: Any = create_agent(offline_model())
     sizes: dict[str, Callable[[int], object]] = {
         "1,000 messages against 100": lambda times: invoke(agent, 100 * times),
         "200 concurrent calls against 20": lambda times: asyncio.run(crowd(20 * times)),
+        "1,000 linked users against 100": lambda times: company(100 * times),
     }
     for name, work in sizes.items():
         jobs = [partial(watched, partial(work, times)) for times in (10, 1)]

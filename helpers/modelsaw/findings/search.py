@@ -1,139 +1,156 @@
-"""Finding a value in what a model was shown. It is a search for text, and no more."""
+"""The one search for a value in a request. `model_saw`, the table and the notes all use it."""
 
-import json
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from enum import Enum, auto
-from urllib.parse import quote, quote_plus
+from functools import cached_property
 
-from langchain_core.messages import BaseMessage
+from ..record.calls import Invocation, ModelCall
+from ..record.context import LONG, Field
+from .request import Place, request_text
+from .spellings import Fits, anywhere, as_a_word, escaped, fixed_words, fold, spellings
 
-from ..record.calls import MAIN, ModelCall, as_text
-from ..record.context import Field
-
-LONG = 6  # A text of this length is unlikely to be part of another word by chance.
-LATIN = re.compile("[0-9A-Za-zÀ-ÖØ-öø-ɏ]")
-# Between two digits, a decimal point or a thousands comma is part of the number.
-IN_NUMBER = re.compile(r"(?<=\d)(?:\.\d|,\d{3}(?!\d))")
-
-
-class Place(Enum):
-    SYSTEM_PROMPT = auto()
-    USER_MESSAGE = auto()
-    TASK = auto()
-    REPLY = auto()
-    TOOL_RESULT = auto()
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """A field's value, found in one agent's messages."""
-
-    field: Field
-    agent: str
-    place: Place
+PIECE = 16  # This many consecutive characters of a secret count as the secret.
+STRIDE = PIECE // 2
+Span = tuple[int, int]
 
 
 def traceable(text: str) -> bool:
     """Whether finding this text would mean anything. `3` and `True` turn up by chance."""
     text = text.strip()
-    width = len(text) + sum(character >= "\u2e80" for character in text[:3])
-    return width >= 3 and text not in ("True", "False", "None")
-
-
-def spellings(value: str) -> set[str]:
-    """The value as it is, and as JSON, `repr` or a URL would escape it."""
-    if value.isascii() and value.replace("-", "").isalnum():
-        return {value}
-    raw = value.encode(errors="replace")
-    escaped = json.dumps(value), json.dumps(value, ensure_ascii=False), repr(value)
-    return {value, *(text[1:-1] for text in escaped), quote(raw), quote(raw, ""), quote_plus(raw)}
-
-
-def fold(text: str) -> str:
-    """Lower case, with every character left in its place."""
-    return text.replace("İ", "i").lower().replace("ς", "σ")
-
-
-def _splits_a_word(text: str, at: int) -> bool:
-    if not 0 < at < len(text):
-        return False
-    if LATIN.match(text, at - 1) and LATIN.match(text, at):
-        return not re.search(r"\\([nrt]|u[0-9a-f]{4})$", text[max(0, at - 6) : at])
-    return bool(IN_NUMBER.match(text, at) or IN_NUMBER.match(text, at - 1))
+    has_a_whole_word = any(character >= "\u2e80" for character in text[:2])  # Such as 红.
+    return (len(text) >= 3 or has_a_whole_word) and text not in ("True", "False", "None")
 
 
 class Finder:
-    """Looks for some values in any case, by default never beginning or ending inside a word."""
+    """Looks for some values, in any case and any ordinary spelling."""
 
-    def __init__(self, values: Iterable[str], *, whole_words: bool = True) -> None:
-        self.needles = {fold(text) for value in values for text in spellings(value.strip()) if text}
-        self.whole_words = whole_words
+    def __init__(self, values: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
+        values = list(values)
+        self.needles: dict[str, Fits] = {n: f for v in values for n, f in spellings(v).items()}
+        self.templates = [fixed for value in values if (fixed := fixed_words(value))]
+        self.pieces: set[str] = set()
+        for secret in secrets:
+            self.needles |= spellings(secret)
+            for text in map(fold, escaped(secret.strip())):
+                # A short one counts only as a whole word, or "a" would be everywhere.
+                fits = anywhere if len(secret) >= LONG else self.needles.get(text, as_a_word)
+                self.needles |= {text: fits} if text else {}
+                if len(secret) >= PIECE:
+                    self.pieces |= {text[at : at + PIECE] for at in range(len(text) - PIECE + 1)}
+        # Any such piece covers one of every eighth position, so only those are tried.
+        self.halves = {p[at : at + STRIDE] for p in self.pieces for at in (0, STRIDE)}
+        self.halves |= {p[at : at + STRIDE] for p in self.pieces for at in range(1, STRIDE)}
 
-    def spans(self, text: str) -> Iterator[tuple[int, int]]:
-        folded = fold(text) if self.needles else ""
-        for needle in self.needles:
+    def spans(self, folded: str) -> Iterator[Span]:
+        for needle, fits in self.needles.items():
             start = -1
             while (start := folded.find(needle, start + 1)) >= 0:
-                end = start + len(needle)
-                if not self.whole_words or not (
-                    _splits_a_word(folded, start) or _splits_a_word(folded, end)
-                ):
-                    yield start, end
+                if fits(folded, start, start + len(needle)):
+                    yield start, start + len(needle)
+        for at in range(0, len(folded), STRIDE) if self.pieces else ():
+            if folded[at : at + STRIDE] in self.halves:
+                for start in range(max(0, at - STRIDE), at + 1):
+                    if folded[start : start + PIECE] in self.pieces:
+                        yield start, start + PIECE
+        for fixed in self.templates:
+            yield from _in_order(fixed, folded)
 
-    def found_in(self, text: str) -> bool:
-        return any(self.spans(text))
-
-    def split(self, text: str) -> list[str]:
-        """The text in pieces. As with `re.split`, every second piece is a match."""
-        if not (spans := sorted(self.spans(text))):
-            return [text]
-        cuts = [0]
-        for start, end in spans:
-            if len(cuts) > 1 and start <= cuts[-1]:
-                cuts[-1] = max(cuts[-1], end)
+    def merged(self, text: str) -> list[Span]:
+        """Where the values stand in a text, in order and with no overlap."""
+        spans: list[Span] = []
+        for start, end in sorted(self.spans(fold(text))) if self.needles else ():
+            if spans and start <= spans[-1][1]:
+                spans[-1] = spans[-1][0], max(spans[-1][1], end)
             else:
-                cuts += [start, end]
-        return [text[start:end] for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True)]
+                spans.append((start, end))
+        return spans
 
 
-def searchable(message: BaseMessage) -> str:
-    """All of a message that reaches a model: its text, and the arguments of its tool calls."""
-    calls = message.tool_calls if message.type in ("ai", "AIMessageChunk") else []  # type: ignore[attr-defined]
-    return "\n".join([as_text(message.content), *(as_text([*c["args"].values()]) for c in calls)])
+def _in_order(pieces: list[str], folded: str) -> list[Span]:
+    spans = [(0, 0)]
+    for piece in pieces:
+        if (start := folded.find(piece, spans[-1][1])) < 0:
+            return []
+        spans.append((start, start + len(piece)))
+    return spans[1:]
 
 
-def place(message: BaseMessage, agent: str) -> Place:
-    if message.type == "system":
-        return Place.SYSTEM_PROMPT
-    if message.type == "tool":
-        return Place.TOOL_RESULT
-    if message.type == "human":
-        return Place.USER_MESSAGE if agent == MAIN else Place.TASK
-    return Place.REPLY
+@dataclass(frozen=True)
+class Sighting:
+    """A field's value, found in one model call's request."""
+
+    field: Field
+    agent: str
+    place: Place
+    inside: Field | None  # Another field whose value holds every match, so that none counts.
 
 
-def sightings(call: ModelCall, finders: dict[Field, Finder]) -> list[Sighting]:
-    """Where each field appears in this call's messages. Tool schemas are not searched."""
-    texts: dict[Place, list[str]] = {}
-    for message in call.messages:
-        texts.setdefault(place(message, call.agent), []).append(searchable(message))
-    places = {where: "\0".join(parts) for where, parts in texts.items()}
-    return [
-        Sighting(field, call.agent, where)
-        for field, finder in finders.items()
-        for where, text in places.items()
-        if finder.found_in(text)
-    ]
+class Search:
+    """The requests of one top-level call, and the fields of its context."""
+
+    def __init__(self, record: Invocation) -> None:
+        self.record = record
+        self.requests = [
+            (call, {place: fold(text) for place, text in request_text(call).items()})
+            for call in record.model_calls
+        ]
+
+    @cached_property
+    def finders(self) -> dict[Field, Finder]:
+        return {
+            field: _finder(field, filter(traceable, field.texts)) for field in self.record.fields
+        }
+
+    @cached_property
+    def sightings(self) -> dict[int, list[Sighting]]:
+        """Those of each model call, by its `id`."""
+        return {
+            id(call): [
+                Sighting(field, call.agent, place, inside)
+                for place, folded in request.items()
+                for field, inside in self._fields_in(folded, self.finders).items()
+            ]
+            for call, request in self.requests
+        }
+
+    def _fields_in(self, folded: str, finders: Mapping[Field, Finder]) -> dict[Field, Field | None]:
+        found = {f: spans for f, finder in finders.items() if (spans := [*finder.spans(folded)])}
+        if len(found) < 2:
+            return dict.fromkeys(found)
+        around, widest = {}, None
+        everything = [(span, field) for field, spans in found.items() for span in spans]
+        for span, field in sorted(everything, key=lambda pair: (pair[0][0], -pair[0][1])):
+            if widest is None or span[1] > widest[0][1]:
+                widest = span, field
+            # A secret counts wherever it stands, as inside a URL that is another field.
+            elif span != widest[0] and field.name != widest[1].name and not field.secrets:
+                around[span, field.name] = widest[1]
+        within = {f: [around.get((span, f.name)) for span in spans] for f, spans in found.items()}
+        return {field: others[0] if all(others) else None for field, others in within.items()}
+
+    def find(self, finder: Finder) -> Iterator[tuple[ModelCall, Place]]:
+        for call, request in self.requests:
+            for place, folded in request.items():
+                if any(finder.spans(folded)):
+                    yield call, place
+
+    def saw(self, text: str, secrets: frozenset[str]) -> Iterator[ModelCall]:
+        """The calls that were sent a text. If it is a field's value, the table agrees."""
+        owner = next((field for field in self.record.fields if text in field.texts), None)
+        if owner is None or text in secrets:
+            finder = Finder(secrets=[text]) if text in secrets else Finder([text])
+            yield from (call for call, _ in self.find(finder))
+            return
+        finders = self.finders | {owner: _finder(owner, [text], only=text)}
+        for call, request in self.requests:
+            found = (self._fields_in(folded, finders) for folded in request.values())
+            if any(fields.get(owner, owner) is None for fields in found):
+                yield call
 
 
-def finders_for(fields: Iterable[Field]) -> dict[Field, Finder]:
-    """A finder for each field. A long secret counts even in the middle of a word."""
-    return {
-        field: Finder(
-            filter(traceable, field.texts),
-            whole_words=not (field.secret and all(len(text) >= LONG for text in field.texts)),
-        )
-        for field in fields
-    }
+def _finder(field: Field, texts: Iterable[str], only: str | None = None) -> Finder:
+    names = [name for text, name in field.aliases.items() if only in (None, text)]
+    if only is None and field.secret:  # Its short parts are no secret, and prove nothing.
+        return Finder(secrets=filter(traceable, field.secrets))
+    secrets = filter(traceable, field.secrets) if only is None else ()
+    return Finder([*texts, *filter(traceable, names)], secrets)

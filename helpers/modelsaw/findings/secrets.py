@@ -5,22 +5,26 @@ from collections.abc import Iterable
 
 from pydantic import ValidationError
 
-from ..record.context import MASK, Field
-from .search import LONG, Finder
+from ..language import _
+from ..record.context import Field
+from ..record.values import MASK
+from .search import Finder
 
-# A terminal would obey the first kind, and the second cannot be written as UTF-8.
-UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# A terminal obeys the first kind, the second reorders or hides text, and UTF-8 lacks the third.
+UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f"
+    "\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f"
+    "\ud800-\udfff]"
+)
 
 
 class Secrets:
     """All that must not be shown. Every view takes one, and passes each text through `mask`."""
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
-        self.texts = secrets = frozenset(texts)
-        # A short secret is masked only as a whole word, or "a" would blank half of the text.
-        long = Finder((secret for secret in secrets if len(secret) >= LONG), whole_words=False)
-        short = Finder(secret for secret in secrets if len(secret) < LONG)
-        self.finders = [finder for finder in (long, short) if finder.needles]
+        self.texts = frozenset(texts)
+        self.finder = Finder(secrets=self.texts)
+        self.longest = max(map(len, self.finder.needles), default=0)
 
     @classmethod
     def of(cls, fields: Iterable[Field]) -> "Secrets":
@@ -30,12 +34,22 @@ class Secrets:
         return self if other.texts <= self.texts else Secrets(self.texts | other.texts)
 
     def mask(self, text: str, limit: int | None = None) -> str:
-        size = len(text)
-        for finder in self.finders:  # Before the cut, which could leave half of a secret.
-            text = MASK.join(finder.split(text)[::2])
-        if limit and len(text) > limit:
-            text = f"{text[:limit]} ... (shortened: {size:,} characters, all kept in the Run)"
-        return UNPRINTABLE.sub(lambda m: ascii(m[0])[1:-1], text.replace("\r\n", "\n"))
+        if not limit or len(text) <= limit:
+            return self.part(text, 0, len(text))
+        more = _(" ... (shortened: {size:,} characters, all kept in the Run)")
+        return self.part(text, 0, limit) + more.format(size=len(text))
+
+    def part(self, text: str, start: int, end: int) -> str:
+        """A stretch of a text. It is searched past both ends, which may cut a secret in half."""
+        shown, at, origin = "", start, max(0, start - self.longest - 1)
+        if self.texts and start < end:
+            for first, last in self.finder.merged(text[origin : end + self.longest + 1]):
+                if origin + first < end and origin + last > start:
+                    shown, at = shown + text[at : max(at, origin + first)] + MASK, origin + last
+        shown += text[at:end]
+        if shown.isprintable():
+            return shown
+        return UNPRINTABLE.sub(lambda m: ascii(m[0])[1:-1], shown.replace("\r\n", "\n"))
 
 
 def describe(error: BaseException) -> str:

@@ -8,7 +8,9 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from .context import Field, fields, holds_the_same
+from .context import Field, fields
+from .failure import Failure
+from .values import declared, holds_the_same
 
 MAIN = "main"
 
@@ -26,6 +28,10 @@ class ModelCall:
     error: BaseException | None = field(repr=False)
     # False for a test double that drops its tools, so that an empty `tools` proves nothing.
     reports_tools: bool = field(repr=False)
+    settings: dict[str, Any] = field(default_factory=dict, repr=False)  # The rest of the request.
+    middleware_of: str | None = field(default=None, repr=False)  # For a call such as a summary's.
+    # The nodes and tool calls that led here. It is the same in a replay, whatever ran first.
+    road: tuple[str, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -38,23 +44,29 @@ class ToolCall:
     args: dict[str, Any] = field(repr=False)
     result: Any = field(repr=False)
     error: BaseException | None = field(repr=False)
-    failure: "Failure | None" = field(repr=False)
+    failure: Failure | None = field(repr=False)
     paused: bool = field(repr=False)
     context_after: Any = field(repr=False)
     id: str | None = field(repr=False)
     steps: "tuple[Step, ...]" = field(repr=False)
+    tool: Any = field(default=None, repr=False, compare=False)
 
 
 Step = ModelCall | ToolCall
 
 
-@dataclass(frozen=True)
-class Failure:
-    """Where an exception arose: the application's own function, and the context that it had."""
+@dataclass(frozen=True, repr=False)
+class Given:
+    """What the caller passed with a top-level call, before LangGraph made anything of it."""
 
-    function: str
-    context: Any = field(repr=False)
-    reads_context: bool
+    graph: Any = None
+    context: Any = None
+    configurable: dict[str, Any] = field(default_factory=dict)
+    thread: Any = None
+
+    @property
+    def schema(self) -> Any:
+        return getattr(self.graph, "context_schema", None)
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,6 +81,9 @@ class Invocation:
     failure: Failure | None
     interrupted: bool
     interrupts: tuple[Any, ...]  # What each pause asks of a person.
+    given: Given = Given()
+    first_context: Any = None  # As the graph's first node had it, before any model or tool ran.
+    named_secrets: frozenset[str] = frozenset()
 
     @cached_property
     def calls(self) -> list[Step]:
@@ -89,6 +104,8 @@ class Invocation:
         seen = [call.context for call in self.calls]
         seen += [call.context_after for call in self.tool_calls]
         seen += [self.failure.context] if self.failure else []
+        if all(context is None for context in seen):  # No step ran, or the schema refused it.
+            seen = [self.given.context if self.first_context is None else self.first_context]
         return [context for context in seen if context is not None]
 
     @cached_property
@@ -96,9 +113,10 @@ class Invocation:
         """The fields of each of those, by its `id`."""
         found: dict[int, list[Field]] = {}
         earlier = None
+        named = self.named_secrets | {n for n, hide in declared(self.given.schema).items() if hide}
         for context in self.contexts:  # Reading fields is slow, and most contexts never change.
             unchanged = earlier is not None and holds_the_same(earlier, context)
-            found[id(context)] = found[id(earlier)] if unchanged else fields(context)
+            found[id(context)] = found[id(earlier)] if unchanged else fields(context, named)
             earlier = context
         return found
 

@@ -14,8 +14,9 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 
 from .. import upstream
-from .calls import MAIN, Failure, Invocation, ModelCall, Step, ToolCall, as_text
-from .context import literal
+from .calls import MAIN, Given, Invocation, ModelCall, Step, ToolCall, as_text
+from .failure import Failure
+from .values import literal
 
 
 @dataclass(slots=True)
@@ -30,7 +31,13 @@ class Event:
     input: Any = None
     context: Any = None
     detail: Any = None  # A model's request parameters, or the id of a tool call.
-    thread: str = ""  # Of a top-level call only.
+    tool: Any = None
+    road: tuple[str, ...] = ()
+    # These four are of a top-level call only.
+    thread: str = ""
+    raced: bool = False
+    given: Given = Given()
+    at_breakpoint: bool = False
     output: Any = None
     error: BaseException | None = None
     context_after: Any = None
@@ -40,7 +47,9 @@ class Event:
 Children = dict[UUID | None, list[Event]]
 
 
-def assemble(events: dict[UUID, Event], home_thread: str) -> list[Invocation]:
+def assemble(
+    events: dict[UUID, Event], home_thread: str, secrets: frozenset[str]
+) -> list[Invocation]:
     children: Children = defaultdict(list)
     for event in events.values():
         children[event.parent if event.parent in events else None].append(event)
@@ -49,11 +58,13 @@ def assemble(events: dict[UUID, Event], home_thread: str) -> list[Invocation]:
         worker = re.fullmatch(r"(ThreadPoolExecutor-\d+)_\d+", event.thread)
         return worker[1] if worker and event.thread != home_thread else event.id
 
-    # Calls keep the order in which they began, but those of one `batch` race, so they are sorted.
+    # Calls keep the order in which they began, but those that raced in one pool are sorted.
     found: list[Invocation] = []
     for _, together in groupby(children[None], pool):
-        group = [_invocation(root, children) for root in together]
-        found += sorted(group, key=_by_content) if len(group) > 1 else group
+        roots = list(together)
+        group = [_invocation(root, children, secrets) for root in roots]
+        raced = len(roots) > 1 and any(root.raced for root in roots)
+        found += sorted(group, key=_by_content) if raced else group
     return found
 
 
@@ -70,7 +81,7 @@ def _graph_order(event: Event) -> tuple[int, str]:
     return step, _natural(path)
 
 
-def _invocation(root: Event, children: Children) -> Invocation:
+def _invocation(root: Event, children: Children, secrets: frozenset[str]) -> Invocation:
     steps = _in_order_asked(_steps(root, MAIN, children))
     family = [root]
     for event in family:
@@ -82,13 +93,7 @@ def _invocation(root: Event, children: Children) -> Invocation:
     if last is None:
         replies = [step.reply for step in steps if isinstance(step, ModelCall)]
         last = replies[-1] if replies else None
-    # A breakpoint such as interrupt_before=["tools"] raises nothing that a callback sees.
-    at_breakpoint = (
-        upstream.has_thread(root.metadata)
-        and root.kind == "chain"
-        and bool(getattr(last, "tool_calls", None))
-    )
-    interrupted = not error and (bool(pauses) or at_breakpoint)
+    interrupted = not error and (bool(pauses) or root.at_breakpoint)
     answer = None
     if not (error or interrupted):
         form = root.output.get("structured_response") if isinstance(root.output, dict) else None
@@ -105,6 +110,9 @@ def _invocation(root: Event, children: Children) -> Invocation:
         failure=root.failure,
         interrupted=interrupted,
         interrupts=tuple(sorted(asks.values(), key=literal)),
+        given=root.given,
+        first_context=root.context,
+        named_secrets=secrets,
     )
 
 
@@ -159,9 +167,10 @@ def _in_order_asked(steps: list[Step]) -> tuple[Step, ...]:
 
 
 def _model_call(event: Event, agent: str) -> ModelCall:
-    tools, name = upstream.tools_offered(event.detail), upstream.model_name(event.metadata)
+    tools, name = dict(upstream.tools_offered(event.detail)), upstream.model_name(event.metadata)
+    middleware = upstream.calling_middleware(event.metadata)
     return ModelCall(
-        agent=agent,
+        agent=middleware or agent,
         model=str(name or event.name),
         context=event.context,
         messages=event.input,
@@ -169,6 +178,9 @@ def _model_call(event: Event, agent: str) -> ModelCall:
         reply=event.output,
         error=_real(event.error),
         reports_tools=bool(tools or name),
+        settings=event.detail,
+        middleware_of=agent if middleware else None,
+        road=event.road,
     )
 
 
@@ -191,4 +203,5 @@ def _tool_call(event: Event, agent: str, args: dict[str, Any], steps: tuple[Step
         context_after=event.context_after,
         id=event.detail,
         steps=steps,
+        tool=event.tool,
     )

@@ -2,23 +2,25 @@
 
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import FrameType
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.outputs import LLMResult
+from langchain_core.tools import BaseTool
 from langchain_core.tracers.context import register_configure_hook
-from langgraph.prebuilt import ToolRuntime
-from langgraph.runtime import Runtime, get_runtime
+from langgraph.runtime import get_runtime
 
 from .. import upstream
-from .calls import Failure, Invocation
-from .context import snapshot
+from .calls import Given, Invocation
 from .events import Event, assemble
+from .failure import locate
+from .values import snapshot
 
 
 def current_context() -> Any:
@@ -28,27 +30,36 @@ def current_context() -> Any:
         return None
 
 
-def locate(error: BaseException) -> Failure | None:
-    """Middleware has no callbacks of its own, so its context is read from the traceback."""
-    function, reads = "", False
-    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if not upstream.is_library(str(frame.f_globals.get("__name__"))):
-            function = frame.f_code.co_qualname.rpartition("<locals>.")[2]
-            reads = reads or "context" in frame.f_code.co_names
-        for value in map(upstream.runtime_of, list(frame.f_locals.values())):
-            if issubclass(type(value), Runtime | ToolRuntime):
-                return Failure(function, snapshot(value.context), reads)
-    return Failure(function, None, reads) if reads else None
+def frozen(message: BaseMessage) -> BaseMessage:
+    """A copy that stays as it is when middleware edits the message, or its calls, in place."""
+    copy = message.model_copy()
+    if isinstance(copy.content, list):
+        copy.content = snapshot(copy.content)
+    if isinstance(copy, AIMessage) and copy.tool_calls:
+        copy.tool_calls = [{**call, "args": dict(call["args"])} for call in copy.tool_calls]
+    return copy
+
+
+def given_to(frame: FrameType | None) -> Given:
+    if frame is None:
+        return Given()
+    graph, context, configurable = upstream.arguments_in(frame)
+    return Given(graph, snapshot(context), configurable, configurable.get("thread_id"))
 
 
 class Recorder(BaseCallbackHandler):
     # Inline, so that get_runtime() gives the context that this very step has.
     run_inline = True
+    closed = False
 
-    def __init__(self, outer: "Recorder | None") -> None:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
         self.events: dict[UUID, Event] = {}
+        self.running: dict[UUID, FrameType | None] = {}  # Each top-level call that has not ended.
+        outer = _recorder.get()
         # Not holding itself too: with no cycle, a record is freed as soon as its Run is.
         self.outer: list[Recorder] = [outer, *outer.outer] if outer else []
+        self.secrets: frozenset[str] = frozenset(secrets)
+        self.secrets = self.secrets.union(*(r.secrets for r in self.outer if not r.closed))
         self.thread = threading.current_thread().name
         self.stale = False
         self.assembled: list[Invocation] = []
@@ -56,17 +67,27 @@ class Recorder(BaseCallbackHandler):
     def invocations(self) -> list[Invocation]:
         if self.stale:
             self.stale = False
-            self.assembled = assemble(self.events.copy(), self.thread)
+            self.assembled = assemble(self.events.copy(), self.thread, self.secrets)
         return self.assembled
 
-    def start(self, kind: Any, name: Any, details: dict[str, Any], **facts: Any) -> None:
+    def start(self, kind: Any, name: Any, details: dict[str, Any], **facts: Any) -> Event:
         ids = details["run_id"], details.get("parent_run_id")
         event = Event(kind, *ids, str(name), details.get("metadata") or {}, **facts)
-        if event.parent not in self.events:
+        if parent := self.events.get(event.parent):  # type: ignore[arg-type]
+            turn = event.detail if kind == "tool" else upstream.node(event.metadata)
+            event.road = (*parent.road, f"{turn}")
+        else:
             event.thread = threading.current_thread().name
+            in_pool = event.thread != self.thread
+            event.raced = in_pool and (
+                bool(self.running.keys() - {event.id}) or upstream.in_batch()
+            )
         for recorder in self, *self.outer:
-            recorder.events[event.id] = event
-            recorder.stale = True
+            if not recorder.closed or event.parent in recorder.events:
+                recorder.events[event.id] = event
+                recorder.stale = True
+                recorder.secrets |= self.secrets
+        return event
 
     def end(self, run_id: UUID, **facts: Any) -> None:
         for recorder in self, *self.outer:
@@ -76,21 +97,39 @@ class Recorder(BaseCallbackHandler):
                 recorder.stale = True
 
     def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
-        is_root = details.get("parent_run_id") not in self.events
+        parent = details.get("parent_run_id")
+        if parent in self.events:
+            if (frame := self.running.get(parent)) and self.events[parent].context is None:
+                self.events[parent].context = snapshot(upstream.context_in(frame))
+            self.start("chain", details.get("name"), details)
+            return
         # An application may go on to append to the very list that it passed in.
-        if is_root and type(inputs) is dict and type(inputs.get("messages")) is list:
+        if type(inputs) is dict and type(inputs.get("messages")) is list:
             inputs = {"messages": inputs["messages"][-1:]}
-        self.start("chain", details.get("name"), details, input=inputs if is_root else None)
+        frame = self.running[details["run_id"]] = upstream.graph_frame()
+        self.start("chain", details.get("name"), details, input=inputs, given=given_to(frame))
+
+    def note_a_refusal(self, error: Exception) -> None:
+        """A graph can refuse a call before any callback, as for want of a thread's id."""
+        frame = upstream.graph_frame([each for each, _ in traceback.walk_tb(error.__traceback__)])
+        if frame and not any(event.error is error for event in self.events.copy().values()):
+            self.start("chain", "", {"run_id": uuid4()}, given=given_to(frame), error=error)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
-        if details.get("parent_run_id") not in self.events:
+        if run_id in self.running:
+            frame = self.running.pop(run_id)
             if type(outputs) is dict and type(outputs.get("messages")) is list:
                 outputs = {**outputs, "messages": outputs["messages"][-1:]}
-            self.end(run_id, output=outputs)
+            self.end(
+                run_id, output=outputs, at_breakpoint=bool(frame and upstream.paused_in(frame))
+            )
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
-        is_root = details.get("parent_run_id") not in self.events
-        self.end(run_id, error=error, failure=locate(error) if is_root else None)
+        failure = None
+        if run_id in self.running:
+            del self.running[run_id]
+            failure = locate(error, getattr(self.events.get(run_id), "context", None))
+        self.end(run_id, error=error, failure=failure)
 
     def on_chat_model_start(
         self, serialized: Any, messages: list[list[BaseMessage]], **details: Any
@@ -99,15 +138,19 @@ class Recorder(BaseCallbackHandler):
             "model",
             details.get("name") or (serialized or {}).get("name"),
             details,
-            input=[message.model_copy() for message in messages[0]],
+            input=[frozen(message) for message in messages[0]],
             context=current_context(),
             detail=details.get("invocation_params") or {},
         )
 
+    def on_llm_start(self, serialized: Any, prompts: list[str], **details: Any) -> None:
+        """A completion model is sent one text, which is recorded as one message."""
+        self.on_chat_model_start(serialized, [[HumanMessage(p) for p in prompts]], **details)
+
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **details: Any) -> None:
         for generation in response.generations[0][:1]:
-            if message := getattr(generation, "message", None):
-                self.end(run_id, output=message.model_copy())
+            message = getattr(generation, "message", None)
+            self.end(run_id, output=frozen(message) if message else AIMessage(generation.text))
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
         self.end(run_id, error=error)
@@ -121,6 +164,7 @@ class Recorder(BaseCallbackHandler):
             input=input_str if given is None else snapshot(given),
             context=current_context(),
             detail=details.get("tool_call_id"),
+            tool=upstream.caller(BaseTool),
         )
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
@@ -129,7 +173,8 @@ class Recorder(BaseCallbackHandler):
         self.end(run_id, output=output, context_after=current_context())
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
-        self.end(run_id, error=error, failure=locate(error), context_after=current_context())
+        context = current_context()
+        self.end(run_id, error=error, failure=locate(error, context), context_after=context)
 
 
 _recorder: ContextVar[Recorder | None] = ContextVar("modelsaw_recorder", default=None)
@@ -137,10 +182,16 @@ register_configure_hook(_recorder, inheritable=True)
 
 
 @contextmanager
-def recording() -> Iterator[Recorder]:
-    recorder = Recorder(outer=_recorder.get())
-    token = _recorder.set(recorder)
+def recording(recorder: Recorder) -> Iterator[None]:
+    before = _recorder.get()
+    _recorder.set(recorder)
     try:
-        yield recorder
+        yield
+    except Exception as error:
+        recorder.note_a_refusal(error)
+        raise
     finally:
-        _recorder.reset(token)
+        # Not reset(): a web server may resume a generator in another context, where that raises.
+        recorder.closed = True
+        if _recorder.get() is recorder:
+            _recorder.set(before)

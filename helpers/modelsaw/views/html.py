@@ -7,7 +7,10 @@ translucent and text keeps the theme's colour. Colour only repeats what words an
 from html import escape
 
 from ..findings.search import Finder
-from .outline import Line, Outline, Row, Section, Seen
+from ..language import _
+from .outline import Outline, Section
+from .steps import KINDS, Line
+from .table import Row, Seen
 
 GREY = "rgba(128,128,128,0.5)"
 SHADE = "background-color:rgba(128,128,128,0.12)"
@@ -15,6 +18,7 @@ MARK = "background-color:rgba(255,190,0,0.35);font-weight:bold"
 WRAP = "white-space:pre-wrap;word-wrap:break-word;min-width:0"
 MONO = "font-family:Menlo,Consolas,monospace"
 SMALL = "font-size:12px;opacity:0.8"
+MAX_MARKS = 20  # In one text.
 RAILS = {"model": "solid rgba(60,130,246,0.9)", "tool": "dotted rgba(22,163,110,0.9)"}
 
 
@@ -45,18 +49,21 @@ def to_html(outline: Outline) -> str:
     for number, section in enumerate(outline.sections, 1):
         if len(outline.sections) > 1:
             style = f"margin-top:10px;border-top:1px solid {GREY};font-weight:bold"
-            parts.append(tag("div", style, f"Call {number}"))
+            parts.append(tag("div", style, _("Call {number}").format(number=number)))
         parts.append(_section(section))
     if outline.footnote:
         parts.append(tag("div", SMALL, escape(outline.footnote, quote=False), role="run-footnote"))
     warning = "border:2px solid rgba(230,130,0,0.9);border-radius:4px;margin-top:4px"
-    parts += [labelled("Note", escape(note), warning, role="run-note") for note in outline.notes]
+    parts += [labelled(_("Note"), escape(note), warning, role="run-note") for note in outline.notes]
     return card(*parts, role="course-run")
 
 
 def _marked(text: str, values: Finder) -> str:
-    pieces = (escape(piece, quote=False) for piece in values.split(text))
-    return "".join(tag("span", MARK, piece) if n % 2 else piece for n, piece in enumerate(pieces))
+    html, at = "", 0
+    for start, end in values.merged(text)[:MAX_MARKS]:
+        value = tag("span", MARK, escape(text[start:end], quote=False))
+        html, at = html + escape(text[at:start], quote=False) + value, end
+    return html + escape(text[at:], quote=False)
 
 
 def _section(section: Section) -> str:
@@ -80,7 +87,8 @@ def _step(line: Line, values: Finder) -> str:
         return tag("div", f"padding:2px 12px;{WRAP}", f"<i>{escape(line.title)}</i> {text}")
     head = tag("b", MONO, escape(line.title))
     if line.saw:
-        head += f" {tag('span', MARK, f'saw {escape(line.saw)}')}, and"
+        saw = tag("span", MARK, escape(_("saw {what}").format(what=line.saw)))
+        head += _(" {saw}, and").format(saw=saw)
     if line.children:
         inner = [_step(child, values) for child in line.children]
         box = f"border:1px dashed {GREY};border-radius:4px;padding:2px 6px;margin:3px 0"
@@ -88,13 +96,14 @@ def _step(line: Line, values: Finder) -> str:
     else:
         body = f"{head} {text}"
     if line.fold:
-        inputs = [*line.inputs, ("tools", line.offers)] if line.tools else line.inputs
+        inputs = [*line.inputs, (_("tools"), line.offers)] if line.tools else line.inputs
         rows = [labelled(role, _marked(said, values), "", 80) for role, said in inputs]
-        summary = tag("summary", f"cursor:pointer;{SMALL}", f"Its whole input: {line.fold}")
+        title = _("Its whole input: {size}").format(size=line.fold)
+        summary = tag("summary", f"cursor:pointer;{SMALL}", title)
         shown = tag("div", f"{SHADE};font-size:12px;border-radius:4px", *rows)
         body += tag("details", "", summary, shown, role="run-input")
     rail = f"border-left:4px {RAILS[line.kind]};margin:3px 0;padding:0 4px 0 6px"
-    return labelled(f"{line.number} {line.kind}", body, rail, 72)
+    return labelled(f"{line.number} {_(KINDS[line.kind])}", body, rail, 72)
 
 
 def _table(rows: list[Row]) -> str:
@@ -107,11 +116,11 @@ def _table(rows: list[Row]) -> str:
     for row in rows:
         where = escape(row.where)
         if row.seen is Seen.YES:
-            where = f"{tag('span', MARK, '● yes')}: {where}"
+            where = tag("span", MARK, _("● seen")) + f": {where}"
         elif row.seen is Seen.NO:
             where = f"○ {where}"
         name, value = (tag("span", MONO, escape(text)) for text in (row.name, row.value))
         body.append(cells("td", name, value, where))
-    head = cells("th", "Context field", "Value", "Did a model see it?")
+    head = cells("th", _("Context field"), _("Value"), _("Did a model see it?"))
     style = "border-collapse:collapse;table-layout:auto;width:100%;margin:4px 0;font-size:13px"
     return tag("table", style, f"<tbody>{head}{''.join(body)}</tbody>", role="run-fields")

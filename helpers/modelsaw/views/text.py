@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 
-from .outline import Line, Outline, Section, Seen
+from ..language import _
+from .outline import Outline, Section
+from .steps import KINDS, Line
+from .table import Seen
 
 
 def to_text(outline: Outline) -> str:
     parts = [outline.header, *outline.summary]
     for number, section in enumerate(outline.sections, 1):
-        parts += ["", f"=== Call {number} ==="] if len(outline.sections) > 1 else [""]
+        title = _("Call {number}").format(number=number)
+        parts += ["", f"=== {title} ==="] if len(outline.sections) > 1 else [""]
         parts += _section(section)
     if outline.footnote:
         parts.append(outline.footnote)
-    parts += [_hang("NOTE: ", note) for note in outline.notes]
+    parts += [_hang(_("NOTE: "), note) for note in outline.notes]
     return "\n".join(parts)
 
 
@@ -31,15 +35,15 @@ def _section(section: Section) -> Iterator[str]:
     if not section.rows:
         yield section.no_rows
         return
-    yield "Did a model see the context?"
+    yield _("Did a model see the context?")
     for row in section.rows:
-        where = f"YES: {row.where}" if row.seen is Seen.YES else row.where
+        where = _("SEEN: ") + row.where if row.seen is Seen.YES else row.where
         yield f"  {row.name} = {row.value}  ->  {where}"
 
 
 def _steps(lines: list[Line], margin: str) -> Iterator[str]:
     for line in lines:
-        lead = f"{line.number:>2}. {line.kind.upper():<5} " if line.kind else "    "
+        lead = f"{line.number:>2}. {_(KINDS[line.kind]).upper():<5} " if line.kind else "    "
         if line.children:
             yield _hang(lead, line.title, margin)
             yield from _steps(line.children, margin + "    | ")
@@ -47,8 +51,8 @@ def _steps(lines: list[Line], margin: str) -> Iterator[str]:
         else:
             yield _hang(lead, f"{line.title} {line.text}", margin)
         if line.saw:
-            yield _hang(" " * 10 + "SAW ", line.saw, margin)
+            yield _hang(" " * 10 + _("SAW "), line.saw, margin)
         for role, text in line.inputs:
             yield _hang(" " * 10 + f"< {role}: ", text, margin)
         if line.tools:  # A terminal cannot fold, so the names must do.
-            yield _hang(" " * 10 + "< tools: ", ", ".join(line.tools), margin)
+            yield _hang(" " * 10 + f"< {_('tools')}: ", ", ".join(line.tools), margin)

@@ -1,73 +1,139 @@
 """The words for each code. Nothing decides anything by them."""
 
-from ..findings.notes import Code, Note
-from ..findings.search import Place
+from ..findings.codes import Code, Note
+from ..findings.request import Place
+from ..language import N_, _
 
 PLACES = {
-    Place.SYSTEM_PROMPT: "system prompt",
-    Place.USER_MESSAGE: "user's own message",
-    Place.TASK: "task it was given",
-    Place.REPLY: "model's earlier reply",
-    Place.TOOL_RESULT: "tool result",
+    Place.SYSTEM_PROMPT: N_("system prompt"),
+    Place.USER_MESSAGE: N_("user's own message"),
+    Place.TASK: N_("task it was given"),
+    Place.FROM_MIDDLEWARE: N_("message that middleware wrote"),
+    Place.REPLY: N_("model's earlier reply"),
+    Place.TOOL_RESULT: N_("tool result"),
+    Place.TOOL_SCHEMA: N_("tool schemas"),
+    Place.RESPONSE_FORMAT: N_("response format"),
+    Place.SETTINGS: N_("model's settings"),
 }
-# Each says what happened and the fix, and has the number of the lesson that teaches it.
+# Each says what happened and the fix.
 NOTES = {
-    Code.CONTEXT_IS_LIST: (
+    Code.CONTEXT_IS_LIST: N_(
         "The context is a list. batch() gives every input the same context, never one each. "
-        "Make one call for each user, with asyncio.gather over ainvoke.",
-        7,
+        "Make one call for each user, with asyncio.gather over ainvoke."
     ),
-    Code.LOST_IN_CHILD: (
+    Code.LOST_IN_CHILD: N_(
         "The tool {tool} had a context, but the agent that it called had none. "
-        "Pass context=runtime.context in that call.",
-        8,
+        "Pass context=runtime.context in that call."
     ),
-    Code.LOST_IN_NAMED_CHILD: (
+    Code.LOST_IN_NAMED_CHILD: N_(
         "The tool {tool} had a context, but the agent that it called, {agent}, had none. "
-        "Pass context=runtime.context in that call.",
-        8,
+        "Pass context=runtime.context in that call."
     ),
-    Code.MISSING: (
-        "{who} failed because runtime.context was None. Pass context= on every call.",
-        8,
+    Code.LOST_IN_THREAD: N_(
+        "The tool {tool} had a context, and it was lost below it, in a call that was not "
+        "recorded. A plain thread drops it: use ContextThreadPoolExecutor from "
+        "langchain_core.runnables.config, or pass context=runtime.context."
     ),
-    Code.MISSING_ON_RESUME: (
-        "{who} failed because runtime.context was None. Pass context= again when you resume.",
-        7,
+    Code.MISSING: N_("{who} failed because runtime.context was None. Pass context= on every call."),
+    Code.MISSING_ON_RESUME: N_(
+        "{who} failed because runtime.context was None. Pass context= again when you resume."
     ),
-    Code.CHANGED_IN_TOOL: (
-        "The context's {field} changed while the tool {tool} ran. "
-        "Make it frozen, with tuples for lists, and keep what changes in state.",
-        7,
+    Code.PASSED_IN_CONFIGURABLE: N_(
+        'The call passed {field} in config["configurable"], which does not reach '
+        "runtime.context. Pass it with context=."
     ),
-    Code.CHANGED_LATER: (
-        "The context's {field} had changed by the time of a later step of {agent}. "
-        "Pass one context "
-        "throughout. Make it frozen, with tuples for lists, and keep what changes in state.",
-        7,
+    Code.READ_FROM_CONFIGURABLE: N_(
+        '{who} looks for {field} in config["configurable"], but it is in the context. '
+        "Read it from runtime.context."
     ),
-    Code.SECRET_SEEN: (
+    Code.THREAD_ID_READ_FROM_CONTEXT: N_(
+        "{who} looks for thread_id in the context, which has none. "
+        "It is runtime.execution_info.thread_id."
+    ),
+    Code.THREAD_ID_PASSED_IN_CONTEXT: N_(
+        "The call passed thread_id in the context, where a checkpointer does not look. "
+        'Pass it in config["configurable"].'
+    ),
+    Code.OBJECT_READ_AS_DICT: N_(
+        "{who} read the context as a dict, but it is a {kind}. Write runtime.context.{field}."
+    ),
+    Code.DICT_READ_AS_OBJECT: N_(
+        "{who} read the context as an object, but it is a dict. Write "
+        'runtime.context["{field}"], or give the agent a dataclass as its context_schema.'
+    ),
+    Code.NO_SUCH_FIELD: N_("{who} read {field}, and the context has only {names}."),
+    Code.UNKNOWN_KEY: N_(
+        "The dict passed as the context has the key {field}, and {kind} has only {names}. "
+        "Correct the key."
+    ),
+    Code.MISSING_KEY: N_("The dict passed as the context lacks {field}, which {kind} requires."),
+    Code.RUNTIME_TYPE: N_(
+        "The tool {tool} offers its parameter {parameter} to the model. Type it exactly "
+        "ToolRuntime[YourContext]: not Runtime, not optional, and not left out."
+    ),
+    Code.RESERVED_NAME: N_(
+        "The tool {tool} has an argument named {parameter}, a name that LangChain fills in "
+        "itself. Rename it."
+    ),
+    Code.ARGS_SCHEMA: N_(
+        "The args_schema of the tool {tool} keeps its parameter {parameter} out, by forbidding "
+        "extra fields or by having none. Leave args_schema out."
+    ),
+    Code.CHANGED_IN_TOOL: N_(
+        "The context's {names} changed while the tool {tool} ran. "
+        "Make it frozen, with tuples for lists, and keep what changes in state."
+    ),
+    Code.CHANGED_LATER: N_(
+        "The context's {names} had changed by the time of a later step of {agent}. "
+        "Pass one context throughout. Make it frozen, with tuples for lists, and keep what "
+        "changes in state."
+    ),
+    Code.SECRET_SEEN: N_(
         "The secret field {field} reached the model of {agent}, in the {place}. "
-        "Use it inside a tool, and keep it out of prompts, results and error text.",
-        6,
+        "Use it inside a tool, and keep it out of prompts, results and error text."
     ),
-    Code.NOT_OFFERED: (
+    Code.NO_SUCH_SECRET: N_(
+        "watch() was told that {field} is secret, and no context had a field of that name. "
+        "Check its spelling."
+    ),
+    Code.CROSSED: N_(
+        "One call's {field} reached the model of {agent} in another caller's call, in the "
+        "{place}. Build the thread's id and the store's namespace from the logged-in user."
+    ),
+    Code.SHARED_THREAD: N_(
+        "Two calls with a different {field} shared one thread, so the second one's model was "
+        "sent the first one's conversation. Put the logged-in user in the thread's id."
+    ),
+    Code.NOT_OFFERED: N_(
         "The tool {tool} ran, although the model of {agent} was not offered it. "
-        "Hiding a tool does not stop it: check the role inside the tool.",
-        6,
+        "Hiding a tool does not stop it: check the role inside the tool."
     ),
-    Code.FIELD_AS_ARGUMENT: (
+    Code.FIELD_AS_ARGUMENT: N_(
         "The model chose the {field} argument of {tool}, and the context has a field of that name. "
         "If it says who is calling or what they may do, remove the argument and read "
-        "runtime.context.",
-        6,
+        "runtime.context."
     ),
 }
+# The lesson that teaches each. All the others are in the debugging clinic.
+LESSONS = {
+    5: (Code.PASSED_IN_CONFIGURABLE, Code.READ_FROM_CONFIGURABLE, Code.CROSSED, Code.SHARED_THREAD),
+    6: (Code.SECRET_SEEN, Code.NO_SUCH_SECRET, Code.NOT_OFFERED, Code.FIELD_AS_ARGUMENT),
+    7: (Code.CONTEXT_IS_LIST, Code.MISSING_ON_RESUME, Code.CHANGED_IN_TOOL, Code.CHANGED_LATER),
+    1: (Code.UNKNOWN_KEY, Code.MISSING_KEY),
+}
+
+
+def advice(note: Note) -> str:
+    code, facts = note
+    if "function" in facts:
+        who = _("The function {function}").format(**facts)
+    else:
+        who = _("The tool {tool}").format(**facts) if "tool" in facts else _("Some middleware")
+    place = _(PLACES[facts["place"]]) if "place" in facts else ""
+    names = ", ".join(facts.get("names", ())[:12])
+    return _(NOTES[code]).format(**{**facts, "who": who, "place": place, "names": names})
 
 
 def sentence(note: Note) -> str:
-    code, facts = note
-    text, lesson = NOTES[code]
-    who = "The tool {tool}" if "tool" in facts else "The function {function}"
-    facts = {**facts, "place": PLACES[facts["place"]]} if "place" in facts else facts
-    return f"{text.replace('{who}', who).format(**facts)} See lesson {lesson:02}."
+    lesson = next((number for number, codes in LESSONS.items() if note[0] in codes), 8)
+    return _("{advice} See lesson {lesson:02}.").format(advice=advice(note), lesson=lesson)

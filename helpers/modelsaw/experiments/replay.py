@@ -1,0 +1,185 @@
+"""One run of an experiment: on the real model, or on the replies that it once gave."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel, BaseLanguageModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.runnables import Runnable
+from pydantic import SecretStr
+
+from .. import upstream
+from ..findings.changes import Part, Parts, Tokens, requests
+from ..record.calls import Invocation, ModelCall
+from ..record.recorder import Recorder, recording
+from ..record.values import SEQUENCES, members, snapshot, text_of
+from .running import wait_for
+from .scripted import OfflineModel, Reply
+
+
+class AnotherModel(BaseException):
+    """Stops a replay that is about to call, and pay for, a model. Retry middleware lets it pass."""
+
+
+class Witness(Recorder):
+    """A recorder that also notes any model but the expected one."""
+
+    raise_error = True
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model, self.others = model, list[str]()
+        self.outer = []  # A `watch()` around the experiment would take its runs for real callers.
+
+    def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
+        called = upstream.caller(BaseLanguageModel)
+        if called is not self.model and not isinstance(called, Replay):
+            name = upstream.model_name(details.get("metadata") or {}) or type(called).__name__
+            self.others.append(name)
+            if isinstance(self.model, Replay):
+                raise AnotherModel
+        super().on_chat_model_start(serialized, messages, **details)
+
+
+class Replay(OfflineModel):
+    """Gives the reply that was given at the same point of the first run."""
+
+    original: Any
+    replies: dict[tuple[str, ...], list[Any]]
+    witness: Any = None
+
+    @classmethod
+    def of(cls, model: BaseChatModel, calls: list[ModelCall]) -> "Replay":
+        replies: dict[tuple[str, ...], list[Any]] = {}
+        for call in calls:
+            replies.setdefault(call.road, []).append(call)
+        name = getattr(model, "model_name", None) or (calls[0].model if calls else "replay")
+        return cls(
+            original=model,
+            replies=replies,
+            model_name=name,
+            profile=model.profile,
+            disable_streaming=True,
+        )
+
+    @property
+    def _llm_type(self) -> str:
+        return self.original._llm_type
+
+    def reply(self, messages: list[BaseMessage], tools: Any, forced: bool) -> Reply:
+        """For a call that the first run did not make. That this one does is a finding."""
+        return ""
+
+    def _generate(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        waiting = self.replies.get(self.witness.events[run_manager.run_id].road)
+        if not waiting:
+            return super()._generate(messages)
+        # Calls that one tool makes at once arrive in any order, so prefer the one with this input.
+        alike = [call for call in waiting if call.messages[-1].content == messages[-1].content]
+        call = (alike or waiting)[0]
+        waiting[:] = [other for other in waiting if other is not call]
+        if call.error:
+            raise call.error
+        reply = call.reply.model_copy(deep=True) if call.reply else AIMessage("")
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+
+@dataclass
+class Outcome:
+    """All that one run sent or left behind, by where it went."""
+
+    record: Invocation | None = None
+    parts: dict[str, Parts] = field(default_factory=dict)
+    error: BaseException | None = None
+    others: list[str] = field(default_factory=list)
+    found: tuple[int, str] = (0, "")  # What its thread and its store held before it began.
+
+
+def run_once(
+    agent: Runnable[Any, Any], model: Any, input: Any, context: Any, config: Any, is_async: bool
+) -> Outcome:
+    witness, outcome = Witness(model), Outcome()
+    if isinstance(model, Replay):
+        model.witness = witness
+    store, saver = getattr(agent, "store", None), getattr(agent, "checkpointer", None)
+    # LangGraph gives ids to the messages that it is passed, and a tool may change the context.
+    input, context, pieces = snapshot(input), snapshot(context), list[Any]()
+    options: dict[str, Any] = {"stream_mode": ["values", "custom"], "subgraphs": True}
+
+    async def run_async() -> None:
+        history = saver and await saver.aget_tuple(config)
+        outcome.found = bool(history), dump(await _items(store))
+        async for piece in agent.astream(input, config, context=context, **options):
+            pieces.append(piece)
+        pieces.extend(((), "store", item) for item in await _items(store))
+
+    try:
+        with recording(witness):
+            if is_async:
+                wait_for(run_async())
+            else:
+                outcome.found = bool(saver and saver.get_tuple(config)), dump(_sync_items(store))
+                pieces.extend(agent.stream(input, config, context=context, **options))
+                pieces.extend(((), "store", item) for item in _sync_items(store))
+    except (Exception, AnotherModel) as error:
+        outcome.error = error
+    records = witness.invocations()
+    outcome.record, outcome.others = next(iter(records), None), witness.others
+    outcome.parts = {"model": requests([call for r in records for call in r.model_calls])}
+    outcome.parts |= _left_behind(pieces)
+    return outcome
+
+
+def _sync_items(store: Any) -> list[Any]:
+    found = store.search((), limit=10**6) if store else []
+    return [(item.namespace, item.key, item.value) for item in found]
+
+
+async def _items(store: Any) -> list[Any]:
+    found = await store.asearch((), limit=10**6) if store else []
+    return [(item.namespace, item.key, item.value) for item in found]
+
+
+def _left_behind(pieces: list[Any]) -> dict[str, Parts]:
+    states = [data for inside, mode, data in pieces if mode == "values" and not inside]
+    held: dict[str, dict[str, None]] = {}
+    for state in states:  # Each is saved, so a value that was written and then erased counts.
+        for name, value in (state if isinstance(state, dict) else {"state": state}).items():
+            texts = map(dump, value) if name == "messages" else [f"{name}={dump(value)}"]
+            held.setdefault(name, {}).update(dict.fromkeys(texts))
+    parts: dict[str, Parts] = {
+        "state": {(name, n): Part(t) for name, texts in held.items() for n, t in enumerate(texts)}
+    }
+    for name, wanted in ("store", "store"), ("stream", "custom"):
+        # Sorted, because tools that run at once write in any order.
+        written = sorted((dump(data) for _, mode, data in pieces if mode == wanted), key=_steady)
+        parts[name] = {n: Part(text) for n, text in enumerate(written)}
+    return parts
+
+
+def _steady(text: str) -> list[str]:
+    return Tokens(text).shapes + [text]
+
+
+def dump(value: Any, inside: tuple[int, ...] = ()) -> str:
+    """A value as text, whole and with its secrets, to be compared. A view masks it first."""
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    if (text := text_of(value)) is not None:
+        return text
+    if id(value) in inside or len(inside) > 50:
+        return "..."
+    inside = (*inside, id(value))
+    if isinstance(value, BaseMessage):
+        held = [value.content, value.name, value.additional_kwargs]
+        held += [getattr(value, name, None) for name in ("tool_calls", "artifact")]
+        return " ".join(dump(part, inside) for part in held if part)
+    if type(value) in SEQUENCES:
+        items = [dump(item, inside) for item in value]
+        return f"[{', '.join(sorted(items) if isinstance(value, set | frozenset) else items)}]"
+    if (parts := members(value, outermost=True)) is not None:
+        return "{" + ", ".join(f"{name}: {dump(part, inside)}" for name, part, _ in parts) + "}"
+    return f"<{type(value).__name__}>"

@@ -1,0 +1,101 @@
+"""The ordinary ways to write a value, and where such a spelling may begin and end."""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
+from urllib.parse import quote, quote_plus
+
+LATIN = re.compile("[0-9a-zà-öø-ɏ]")
+ESCAPE = re.compile(r"(\\[nrt]|\\u[0-9a-f]{4}|%[0-9a-f]{2})$")
+# Between two digits, a decimal point or a thousands comma is part of the number.
+IN_NUMBER = re.compile(r"(?<=\d)(?:\.\d|,\d{3}(?!\d))")
+IN_LIST = re.compile(r"[\d.,]*\]")  # But [101,202] holds two.
+NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?")
+DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
+PLACEHOLDER = re.compile(r"\{[\w.\[\]]*(?:![rsa])?(?::[^{}]*)?\}")
+
+Fits = Callable[[str, int, int], bool]  # Whether a match from here to there is the whole value.
+
+
+def fold(text: str) -> str:
+    """Lower case, with every character left in its place."""
+    return text.replace("İ", "i").lower().replace("ς", "σ")
+
+
+def _splits_a_word(text: str, at: int) -> bool:
+    if not 0 < at < len(text):
+        return False
+    if LATIN.match(text, at - 1) and LATIN.match(text, at):
+        return not ESCAPE.search(text[max(0, at - 6) : at])
+    in_number = IN_NUMBER.match(text, at) or IN_NUMBER.match(text, at - 1)
+    return bool(in_number) and not IN_LIST.match(text, at, at + 400)
+
+
+def anywhere(text: str, start: int, end: int) -> bool:
+    return True
+
+
+def as_a_word(text: str, start: int, end: int) -> bool:
+    return not (_splits_a_word(text, start) or _splits_a_word(text, end))
+
+
+def as_a_number(text: str, start: int, end: int) -> bool:
+    """Zeros may follow after the point, and then a unit: 1500.50, 500.0, 500MB."""
+    tail = re.compile(r"0*[a-z]*" if "." in text[start:end] else r"(\.0+(?!\d))?[a-z]*")
+    return as_a_word(text, start, tail.match(text, end).end())  # type: ignore[union-attr]
+
+
+def escaped(value: str) -> set[str]:
+    """The value as it is, and as JSON, `repr` or a URL would escape it."""
+    if value.isascii() and value.replace("-", "").isalnum():
+        return {value}
+    raw = value.encode(errors="replace")
+    quoted = json.dumps(value), json.dumps(value, ensure_ascii=False), repr(value)
+    return {value, *(text[1:-1] for text in quoted), quote(raw), quote(raw, ""), quote_plus(raw)}
+
+
+def _numbers(value: str) -> dict[str, Fits]:
+    number = Decimal(value.rstrip("0").rstrip(".") if "." in value else value)
+    grouped = f"{number:,f}"
+    forms = f"{number:f}", grouped, grouped.replace(",", "_"), grouped.replace(",", " ")
+    return dict.fromkeys(forms, as_a_number)
+
+
+def _dates(value: str) -> dict[str, Fits]:
+    when = datetime.fromisoformat(value)
+    year, month, day, clock = when.year, when.month, when.day, value[11:16]
+    if clock:  # To the minute, since seconds and zones are written in many ways, or dropped.
+        iso = [f"{value[:10]}{joint}{clock}" for joint in (" ", "T", "%20")]
+        return dict.fromkeys(
+            [*iso, f"({year}, {month}, {day}, {when.hour}, {when.minute}"], anywhere
+        )
+    forms = [f"{year}, {month}, {day}", f"{year}年{month}月{day}日"]
+    forms += [f"{when:{form}}" for form in ("%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y")]
+    for name in f"{when:%B}", f"{when:%b}":
+        for number in day, f"{day:02}":
+            forms += [f"{number} {name} {year}", f"{name} {number}, {year}"]
+    return dict.fromkeys(forms, as_a_word) | {value: anywhere}
+
+
+def spellings(value: str) -> dict[str, Fits]:
+    """Each spelling in lower case, with the test of its two ends."""
+    value = value.strip()
+    found: dict[str, Fits] = dict.fromkeys(escaped(value), as_a_word)
+    if NUMBER.fullmatch(value):
+        found |= _numbers(value)
+    elif DATE.fullmatch(value):
+        with suppress(ValueError):
+            found |= _dates(value)
+    elif value.endswith("/") and "://" in value:  # Pydantic adds the slash to a URL.
+        found[value[:-1]] = as_a_word
+    return {fold(text): fits for text, fits in found.items() if text}
+
+
+def fixed_words(value: str) -> list[str]:
+    """For a `.format` template, the pieces between its blanks. Empty for any other text."""
+    pieces = PLACEHOLDER.split(value) if "{" in value else []
+    fixed = [fold(p.replace("{{", "{").replace("}}", "}").strip()) for p in pieces if p.strip()]
+    return fixed if len(pieces) > 1 and sum(map(len, fixed)) >= 6 else []

@@ -1,0 +1,167 @@
+"""Notes on how the context was passed and read. Each needs the record to confirm its cause."""
+
+import difflib
+import inspect
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from .. import upstream
+from ..record.calls import Given, Invocation, Step, ToolCall
+from ..record.failure import Failure, read_from
+from ..record.values import declared, members, text_of
+from .codes import Code, Note
+from .secrets import describe
+
+NO_ATTRIBUTE = re.compile(r"AttributeError: '(\w+)' object has no attribute '(\w+)'")
+NO_ITEMS = re.compile(r"TypeError: '(\w+)' object is not subscriptable()")
+NO_KEY = re.compile(r"KeyError: '(.*)'")
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """An exception. `failure` is None when retry middleware has kept only its text."""
+
+    said: str
+    who: dict[str, str]
+    context: Any
+    failure: Failure | None
+    tool: ToolCall | None = None
+
+    def reads(self, holder: str) -> frozenset[str]:
+        return read_from(self.failure.code if self.failure else None, holder)
+
+
+def names_in(context: Any) -> dict[str, Any]:
+    return {name: value for name, value, _ in members(context, outermost=True) or ()}
+
+
+def troubles(record: Invocation) -> Iterator[Trouble]:
+    for call in record.tool_calls:
+        if call.error and call.failure and not any(step.error for step in call.steps):
+            who = {"tool": call.name}
+            yield Trouble(describe(call.error), who, call.failure.context, call.failure, call)
+    from_a_tool = any(call.error is record.error for call in record.tool_calls)
+    if record.error and record.failure and not from_a_tool:
+        who = {"function": record.failure.function}
+        yield Trouble(describe(record.error), who, record.failure.context, record.failure)
+    reports = [(call.result, call.context) for call in record.tool_calls if call.error is None]
+    for text, context in [(record.answer, record.first_context), *reports]:
+        if isinstance(text, str) and (kept := upstream.swallowed(text)):
+            yield Trouble(": ".join(kept), {}, context, None)
+
+
+def wiring(record: Invocation) -> list[Note]:
+    if any(type(context) is list for context in record.contexts):
+        return [(Code.CONTEXT_IS_LIST, {})]
+    if lost := [*_lost(record.steps, None)]:
+        return lost
+    causes = [note for trouble in troubles(record) if (note := _cause(trouble, record))]
+    passed = [*_passed_wrongly(record)]
+    if passed:  # It says why the context was missing, which is more use than that it was.
+        causes = [note for note in causes if note[0] not in (Code.MISSING, Code.NO_SUCH_FIELD)]
+    return [*passed, *causes, *_read_in_vain(record)]
+
+
+def _lost(steps: tuple[Step, ...], around: ToolCall | None) -> Iterator[Note]:
+    for step in steps:
+        if around and around.context is not None and step.context is None:
+            code = Code.LOST_IN_CHILD if step.agent == around.name else Code.LOST_IN_NAMED_CHILD
+            yield code, {"tool": around.name, "agent": step.agent}
+        if isinstance(step, ToolCall):
+            yield from _lost(step.steps, step)
+
+
+def _cause(trouble: Trouble, record: Invocation) -> Note | None:
+    context, who, failure = trouble.context, trouble.who, trouble.failure
+    fields, reads = names_in(context), trouble.reads("context")
+    if missing := NO_KEY.fullmatch(trouble.said):
+        key = missing[1]
+        if key in fields and (key in trouble.reads("configurable") or not failure):
+            return Code.READ_FROM_CONFIGURABLE, {**who, "field": key}
+        if not isinstance(context, dict) or key in fields:
+            return None
+        if key == "thread_id" and (key in reads or not failure):
+            return Code.THREAD_ID_READ_FROM_CONTEXT, who
+        if key in reads or (not failure and difflib.get_close_matches(key, fields, cutoff=0.8)):
+            return Code.NO_SUCH_FIELD, {**who, "field": key, "names": [*fields]}
+    if not (error := NO_ATTRIBUTE.match(trouble.said) or NO_ITEMS.match(trouble.said)):
+        return None
+    kind, name = error.groups()
+    if kind != type(context).__name__ or (failure and not failure.reads_context):
+        return None
+    by_key = name in ("", "get")
+    if "thread_id" not in fields and (name == "thread_id" or (by_key and "thread_id" in reads)):
+        return Code.THREAD_ID_READ_FROM_CONTEXT, who
+    if context is None:
+        if trouble.tool and trouble.tool.context is not None:
+            return Code.LOST_IN_THREAD, who
+        schema = record.given.schema
+        if failure or (schema and (by_key or name in getattr(schema, "__annotations__", ()))):
+            return Code.MISSING_ON_RESUME if record.resumed else Code.MISSING, who
+    elif isinstance(context, dict):
+        if name in fields or name in reads:
+            return Code.DICT_READ_AS_OBJECT, {**who, "field": name}
+    elif by_key:
+        example = min(reads & fields.keys() or fields, default="name")
+        return Code.OBJECT_READ_AS_DICT, {**who, "field": example, "kind": kind}
+    else:
+        return Code.NO_SUCH_FIELD, {**who, "field": name, "names": [*fields]}
+    return None
+
+
+def _passed_wrongly(record: Invocation) -> Iterator[Note]:
+    given, context = record.given, record.first_context
+    if given.configurable.keys() - {"thread_id"}:
+        yield from _in_configurable(record)
+    if record.error and not record.calls:
+        wants_thread = getattr(given.graph, "checkpointer", None) and given.thread is None
+        if wants_thread and "thread_id" in names_in(given.context):
+            yield Code.THREAD_ID_PASSED_IN_CONTEXT, {}
+    if isinstance(given.context, dict) and (schema := declared(given.schema)):
+        yield from _keys(given, schema, context, refused=bool(record.error) and context is None)
+
+
+def _in_configurable(record: Invocation) -> Iterator[Note]:
+    """A value that was meant for the context. One that both hold alike does no harm."""
+    given, fields = record.given, names_in(record.first_context)
+    wanted = {*declared(given.schema), *fields}
+    wanted |= {name for trouble in troubles(record) for name in trouble.reads("context")}
+    wanted |= {"context"} if record.first_context is None else set()
+    for name, value in given.configurable.items():
+        differs = name not in fields or text_of(fields[name]) != text_of(value)
+        if name in wanted and name != "thread_id" and differs:
+            yield Code.PASSED_IN_CONFIGURABLE, {"field": name}
+
+
+def _keys(given: Given, schema: Any, made: Any, refused: bool) -> Iterator[Note]:
+    facts = {"kind": given.schema.__name__, "names": [*schema]}
+    taken = getattr(made, "model_fields_set", given.context)
+    left_out = [name for name in schema if name not in taken and name not in given.context]
+    aliases = {info.alias for info in getattr(given.schema, "model_fields", {}).values()}
+    unknown = [str(key) for key in given.context if key not in schema and key not in aliases]
+    for key in unknown:  # Pydantic drops a key without a word. That matters if it is a near miss.
+        if refused or difflib.get_close_matches(key, left_out):
+            yield Code.UNKNOWN_KEY, {"field": key, **facts}
+    if refused and not unknown and not aliases - {None}:
+        needed = inspect.signature(given.schema).parameters
+        for name in left_out:
+            if name in needed and needed[name].default is inspect.Parameter.empty:
+                yield Code.MISSING_KEY, {"field": name, **facts}
+
+
+def _read_in_vain(record: Invocation) -> Iterator[Note]:
+    """With `.get`, looking in the wrong place raises nothing."""
+    for call in record.tool_calls:
+        function = getattr(call.tool, "func", None) or getattr(call.tool, "coroutine", None)
+        code, who = getattr(function, "__code__", None), {"tool": call.name}
+        from_context, from_config = read_from(code, "context"), read_from(code, "configurable")
+        if not (from_config or "thread_id" in from_context) or not record.given.graph:
+            continue
+        fields = names_in(call.context)
+        for name in sorted(from_config - from_context - {"thread_id"}):
+            if name in fields and name not in record.given.configurable:
+                yield Code.READ_FROM_CONFIGURABLE, {**who, "field": name}
+        if "thread_id" in from_context - from_config - fields.keys():
+            yield Code.THREAD_ID_READ_FROM_CONTEXT, who

@@ -1,0 +1,60 @@
+"""Where an exception arose, and what the application's code was reading there."""
+
+import dis
+import traceback
+from dataclasses import dataclass, field
+from functools import lru_cache
+from types import CodeType
+from typing import Any
+
+from langchain_core.tools import BaseTool
+from langgraph.prebuilt import ToolRuntime
+from langgraph.runtime import Runtime
+
+from .. import upstream
+from .values import snapshot
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Where an exception arose: the application's own function, and the context that it had."""
+
+    function: str
+    context: Any = field(repr=False)
+    reads_context: bool
+    code: CodeType | None = field(default=None, repr=False)
+    tools: tuple[BaseTool, ...] = field(default=(), repr=False)  # Any being described just then.
+
+
+def locate(error: BaseException, context: Any = None) -> Failure | None:
+    """Middleware has no callbacks of its own, so its context is read from the traceback."""
+    function, reads, code, tools = "", False, None, {}
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if not upstream.is_library(str(frame.f_globals.get("__name__"))):
+            function = frame.f_code.co_qualname.rpartition("<locals>.")[2]
+            reads, code = reads or "context" in frame.f_code.co_names, code or frame.f_code
+        for value in map(upstream.runtime_of, list(frame.f_locals.values())):
+            if issubclass(type(value), BaseTool):
+                tools[value.name] = value
+            elif issubclass(type(value), Runtime | ToolRuntime):
+                return Failure(function, snapshot(value.context), reads, code, (*tools.values(),))
+    return Failure(function, context, reads, code, (*tools.values(),)) if reads or tools else None
+
+
+@lru_cache(maxsize=256)
+def read_from(code: CodeType | None, holder: str) -> frozenset[str]:
+    """The keys that a function reads from `context` or from `configurable`, in any spelling.
+
+    Its bytecode names them in order: `runtime.context.get("x")` is runtime, context, get, x.
+    """
+    steps = [i for i in dis.get_instructions(code) if isinstance(i.argval, str)] if code else []
+    holders, found, after_holder = {holder}, set(), False
+    for step in steps:
+        if after_holder and step.opname.startswith("STORE"):  # As in `user = runtime.context`.
+            holders.add(step.argval)
+        elif after_holder and step.argval == "get":
+            continue
+        elif after_holder and step.opname in ("LOAD_CONST", "LOAD_ATTR", "LOAD_METHOD"):
+            found.add(step.argval)
+        after_holder = step.argval in holders and not step.opname.startswith("STORE")
+    return frozenset(found)

@@ -1,0 +1,57 @@
+"""One difference between two runs, as a line before and a line after."""
+
+from html import escape
+
+from ..findings.changes import Change
+from ..findings.search import Span
+from ..findings.secrets import Secrets
+from ..language import _
+from .html import MONO, WRAP, tag
+from .words import PLACES
+
+AROUND, MOST = 40, 120  # Characters shown on each side of a difference, and of the difference.
+GONE, CAME = "rgba(220,60,60,{})", "rgba(22,163,110,{})"
+
+Excerpt = tuple[str, str, str]  # What comes before the difference, it, and what comes after.
+
+
+def where_it_stands(change: Change) -> str:
+    part = change.before
+    if part.place is None:
+        return ""
+    return _("In the {place} ({agent})").format(place=_(PLACES[part.place]), agent=part.agent)
+
+
+def excerpts(change: Change, secrets: Secrets) -> tuple[Excerpt, Excerpt]:
+    """The first difference, with any that follow closely."""
+    close = [pair for pair in change.spans if pair[0][0] - change.spans[0][0][0] < MOST]
+    (old_start, _end), (new_start, _end) = close[0]
+    return (
+        _excerpt(change.before.text, (old_start, close[-1][0][1]), secrets),
+        _excerpt(change.after.text, (new_start, close[-1][1][1]), secrets),
+    )
+
+
+def _excerpt(text: str, span: Span, secrets: Secrets) -> Excerpt:
+    start, end = span[0], min(span[1], span[0] + MOST)
+    first, last = max(0, start - AROUND), min(len(text), end + AROUND * (end == span[1]))
+    stretches = (first, start), (start, end), (end, last)
+    lead, middle, rest = (secrets.part(text, *each).replace("\n", "↵") for each in stretches)
+    return "…" * (first > 0) + lead, middle, rest + "…" * (last < len(text))
+
+
+def pair_text(pair: tuple[Excerpt, Excerpt], margin: str) -> list[str]:
+    lines = ("".join(excerpt) or _("(nothing)") for excerpt in pair)
+    return [f"{margin}{sign} {line}" for sign, line in zip("-+", lines, strict=True)]
+
+
+def pair_html(pair: tuple[Excerpt, Excerpt]) -> str:
+    lines = []
+    for sign, colour, (lead, middle, rest) in zip("−+", (GONE, CAME), pair, strict=True):
+        marked = tag("b", f"background-color:{colour.format(0.35)}", escape(middle))
+        text = escape(lead) + marked + escape(rest) if lead + middle + rest else _("(nothing)")
+        style = (
+            f"{MONO};{WRAP};font-size:12px;padding:1px 6px;background-color:{colour.format(0.1)}"
+        )
+        lines.append(tag("div", style, f"{sign} {text}"))
+    return tag("div", "margin-top:2px", *lines, role="difference")

@@ -1,0 +1,88 @@
+"""The table under a run: for each field of the context, whether its value was found."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import groupby
+
+from ..findings.search import Search, Sighting, traceable
+from ..findings.secrets import Secrets
+from ..language import _
+from ..record.context import Field
+from .words import PLACES
+
+INNER_ROWS = 12  # For the fields inside one nested record.
+
+
+class Seen(Enum):
+    """The answer in a field's row. The last two are where a search would prove nothing."""
+
+    YES = auto()
+    NO = auto()
+    TOO_SHORT = auto()
+    NO_TEXT = auto()
+
+
+@dataclass(frozen=True)
+class Row:
+    """One field of the context."""
+
+    name: str
+    value: str
+    seen: Seen | None
+    where: str
+
+
+def rows(search: Search, secrets: Secrets, most: int) -> list[Row]:
+    found: dict[Field, list[Sighting]] = {field: [] for field in search.finders}
+    for sightings in search.sightings.values():
+        for each in sightings:
+            found[each.field].append(each)
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for field in found:
+        alike.setdefault(field.texts, []).append(field.name)
+
+    def first(fields: list[Field], most: int) -> list[Field]:
+        """As many as fit, in their order. The seen and the secret are the last to be left out."""
+        if len(fields) <= most:
+            return fields
+        kept = set(sorted(fields, key=lambda f: (not found[f], not f.secrets))[:most])
+        return [field for field in fields if field in kept]
+
+    def row(field: Field) -> Row:
+        twins = [name for name in alike[field.texts][:4] if name != field.name]
+        seen, where = _answer(field, found[field], twins, search)
+        mask = secrets.mask
+        return Row(mask(field.name, 100), mask(field.shown, 200), seen, mask(where, 400))
+
+    groups = [list(group) for _top, group in groupby(found, lambda field: field.top)]
+    share = max(1, min(INNER_ROWS, most // len(groups))) if groups else 0
+    shown = first([field for group in groups for field in first(group, share)], most)
+    table = [row(field) for field in shown]
+    if left_out := found.keys() - set(shown):
+        seen = sum(any(not each.inside for each in found[field]) for field in left_out)
+        text = _("{fields:,} more fields are not shown. Of those, seen: {seen:,}")
+        table.append(Row("...", "", None, text.format(fields=len(left_out), seen=seen)))
+    return table
+
+
+def _answer(
+    field: Field, found: list[Sighting], twins: list[str], search: Search
+) -> tuple[Seen, str]:
+    agents: dict[str, dict[str, None]] = {}
+    for each in found:
+        if not each.inside:
+            agents.setdefault(_(PLACES[each.place]), {})[each.agent] = None
+    if agents:
+        where = "; ".join(f"{place} ({', '.join(names)})" for place, names in agents.items())
+        if twins:
+            where += _("; not told apart from {fields}").format(fields=", ".join(twins))
+        return Seen.YES, where
+    if found and found[0].inside:
+        return Seen.NO, _("not found, except inside {field}").format(field=found[0].inside.name)
+    searched = field.secrets if field.secret else field.texts
+    whole = len(searched) == len(field.texts) and all(map(traceable, searched))
+    if not search.requests or (search.finders[field].needles and whole):
+        return Seen.NO, _("not found")
+    if field.texts:
+        return Seen.TOO_SHORT, _("too short to search for")
+    return Seen.NO_TEXT, _("has no text to search for")
