@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from helpers.exercises.checker import check
     from helpers.forms.form import playground
     from helpers.models.factory import deepseek_model, get_model, get_real_model, offline_model
-    from helpers.modelsaw import Run, invoke_and_pretty_print, scripted_model, trace, watch
+    from helpers.modelsaw import Run, invoke_and_pretty_print, roads, scripted_model, trace, watch
 
 __all__ = [
     "Run",
@@ -21,6 +21,7 @@ __all__ = [
     "invoke_and_pretty_print",
     "offline_model",
     "playground",
+    "roads",
     "scripted_model",
     "trace",
     "watch",
@@ -29,7 +30,7 @@ _HOMES = {
     "exercises.checker": ["check"],
     "forms.form": ["playground"],
     "models.factory": ["deepseek_model", "get_model", "get_real_model", "offline_model"],
-    "modelsaw": ["Run", "invoke_and_pretty_print", "scripted_model", "trace", "watch"],
+    "modelsaw": ["Run", "invoke_and_pretty_print", "roads", "scripted_model", "trace", "watch"],
 }
 
 

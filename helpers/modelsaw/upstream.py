@@ -4,9 +4,11 @@ None of this is promised by them, so each name has a test in `test_upstream.py`.
 upgrade, a failure there names the guess that no longer holds.
 """
 
+import inspect
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping
+import traceback
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cache, reduce
 from importlib import import_module
 from types import FrameType, FunctionType, MethodType
@@ -17,6 +19,8 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel
+from langgraph.pregel.protocol import StreamProtocol
+from langgraph.runtime import Runtime
 
 Schema = dict[str, Any]
 
@@ -30,6 +34,7 @@ OWN_TOOLS = frozenset(
     {"ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep", "execute"}
     | {"write_todos"}
 )
+CALLS = frozenset({"run", "arun", "generate", "agenerate", "stream", "astream"})
 TODO = "langchain.agents.middleware.todo"
 
 
@@ -51,6 +56,30 @@ def subagents(tool: Schema) -> dict[str, str]:
         return {}
     listing = tool.get("description", "").partition("\n\nSpecify subagent_type")[0]
     return dict(re.findall(r"^- ([^:\n]+): (.*)", listing, re.M))
+
+
+def subagents_held(task: Any) -> list[str]:
+    """The subagents that the `task` tool can really reach, whatever its description lists."""
+    function = getattr(task, "func", None)
+    held = inspect.getclosurevars(function).nonlocals if isinstance(function, FunctionType) else {}
+    return list(held.get("subagent_graphs", ()))
+
+
+def calls_an_agent(tool: Any) -> bool:
+    """Whether a tool's own function names a graph."""
+    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
+    if not isinstance(function, FunctionType):
+        return False
+    named = [function.__globals__.get(name) for name in function.__code__.co_names]
+    return any(
+        isinstance(each, Pregel) for each in [*named, *map(_held, function.__closure__ or ())]
+    )
+
+
+def refused_arguments(error: BaseException) -> bool:
+    """Whether a tool's schema refused a call, so that the tool's function never began."""
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(frame.f_code.co_name == "_parse_input" for frame, _ in frames)
 
 
 def delegate(subagent: str, description: str = "Do your job.") -> dict[str, Any]:
@@ -125,6 +154,15 @@ def own_text() -> str:
     return "\n".join(text for text in texts if type(text) is str)
 
 
+def with_custom_stream(config: Any, store: Any, write: Callable[[Any], None]) -> Any:
+    """A config whose custom stream goes to `write`. Asking for that mode slows a run by a sixth."""
+    ours = {
+        "__pregel_stream": StreamProtocol(lambda chunk: None, set()),
+        "__pregel_runtime": Runtime(store=store, stream_writer=write),
+    }
+    return {**config, "configurable": {**config.get("configurable", {}), **ours}}
+
+
 def model_name(metadata: Mapping[str, Any]) -> str | None:
     return metadata.get("ls_model_name")
 
@@ -167,40 +205,41 @@ def address(model: Any) -> str | None:
 # A callback is not told who called it, or with what. These read that from the caller's frame.
 
 
-def _frames() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(2)
-    for _ in range(16):
-        if frame:
-            yield frame
-            frame = frame.f_back
+def _frames(most: int) -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(3)
+    while frame and (most := most - 1):
+        yield frame
+        frame = frame.f_back
 
 
 def caller(kind: type) -> Any:
     """The tool or model that the running callback is about."""
-    methods = "run", "arun", "generate", "agenerate", "stream", "astream"
-    selves = (f.f_locals.get("self") for f in _frames() if f.f_code.co_name in methods)
-    return next((found for found in selves if isinstance(found, kind)), None)
+    for frame in _frames(12):
+        if frame.f_code.co_name in CALLS and isinstance(found := frame.f_locals.get("self"), kind):
+            return found
+    return None
 
 
 def in_batch() -> bool:
-    return any(frame.f_code.co_qualname.startswith("Runnable.batch") for frame in _frames())
+    return any(frame.f_code.co_qualname.startswith("Runnable.batch") for frame in _frames(16))
 
 
 def graph_frame(frames: Iterable[FrameType] | None = None) -> FrameType | None:
     """The call of the graph that is just starting. None for any other kind of chain."""
-    wanted = Pregel.stream.__code__, Pregel.astream.__code__
-    return next((frame for frame in frames or _frames() if frame.f_code in wanted), None)
+    for frame in frames or _frames(8):
+        if frame.f_code is Pregel.stream.__code__ or frame.f_code is Pregel.astream.__code__:
+            return frame
+    return None
 
 
-def arguments_in(frame: FrameType) -> tuple[Pregel, Any, dict[str, Any]]:
-    """The graph, the context as it was passed, and the caller's own `configurable`."""
+def arguments_in(frame: FrameType) -> tuple[Pregel, Any, dict[str, Any], bool]:
+    """The graph, the context as it was passed, the `configurable`, and any breakpoint."""
     names = frame.f_locals
-    configurable = (names["config"] or {}).get("configurable", {})
-    return (
-        names["self"],
-        names["context"],
-        {key: value for key, value in configurable.items() if not str(key).startswith("__")},
-    )
+    graph, configurable = names["self"], (names["config"] or {}).get("configurable", {})
+    own = {key: value for key, value in configurable.items() if not str(key).startswith("__")}
+    may_stop = names["interrupt_before"] or names["interrupt_after"]
+    may_stop = may_stop or graph.interrupt_before_nodes or graph.interrupt_after_nodes
+    return graph, names["context"], own, bool(may_stop)
 
 
 def context_in(frame: FrameType) -> Any:

@@ -14,12 +14,13 @@ from langchain.agents.middleware import (
     wrap_tool_call,
 )
 from langchain.chat_models import init_chat_model
-from langchain.tools import tool
+from langchain.tools import ToolRuntime, tool
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import StateGraph
 from langgraph.types import Command
+from pydantic import TypeAdapter, ValidationError
 
 from helpers import scripted_model, watch
 from helpers.modelsaw import upstream
@@ -139,6 +140,41 @@ def test_what_is_read_from_the_callers_frame(is_async):
     assert (record.given.graph, record.given.context) == (agent, {"room": "Iris"})
     assert (record.given.configurable, record.interrupted) == ({"thread_id": "1"}, True)
     assert record.first_context == Guest(room="Iris") and run.tool_calls[0].tool is get_room
+
+
+def test_with_custom_stream():
+    @tool
+    def report(runtime: ToolRuntime[Guest]) -> str:
+        """Report."""
+        runtime.stream_writer(runtime.context.room)
+        return "Ok"
+
+    model = scripted_model(
+        call("report"), upstream.delegate(upstream.GENERAL_PURPOSE), call("report"), "", ""
+    )
+    config = upstream.with_custom_stream({}, None, (written := []).append)
+    deep_hotel(model, tools=[report]).invoke(ask("Go."), config, context=Guest())
+    assert written == ["Orchid", "Orchid"]
+
+
+def test_subagents_held_and_calls_an_agent():
+    held = upstream.subagents_held(upstream.tools_of(deep_hotel())[upstream.TASK])
+    assert set(held) == {upstream.GENERAL_PURPOSE, "porter", "locksmith"}
+    child = hotel()
+    assert upstream.calls_an_agent(tool("ask", description=".")(lambda: child.invoke({})))
+    assert not upstream.calls_an_agent(get_room)
+
+
+def test_refused_arguments():
+    @tool
+    def count(number: int):
+        """Count."""
+        TypeAdapter(int).validate_python("many")
+
+    for number, refused in ("many", True), (1, False):
+        with pytest.raises(ValidationError) as raised:
+            count.invoke({"number": number})
+        assert upstream.refused_arguments(raised.value) is refused
 
 
 def test_in_batch():

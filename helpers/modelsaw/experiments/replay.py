@@ -1,7 +1,7 @@
 """One run of an experiment: on the real model, or on the replies that it once gave."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from langchain_core.language_models import BaseChatModel, BaseLanguageModel
 from langchain_core.messages import AIMessage, BaseMessage
@@ -12,7 +12,7 @@ from pydantic import SecretStr
 from .. import upstream
 from ..findings.changes import Part, Parts, Tokens, requests
 from ..record.calls import Invocation, ModelCall
-from ..record.recorder import Recorder, recording
+from ..record.recorder import Recorder, frozen, recording
 from ..record.values import SEQUENCES, members, snapshot, text_of
 from .running import wait_for
 from .scripted import OfflineModel, Reply
@@ -20,6 +20,16 @@ from .scripted import OfflineModel, Reply
 
 class AnotherModel(BaseException):
     """Stops a replay that is about to call, and pay for, a model. Retry middleware lets it pass."""
+
+
+class Guided(OfflineModel):
+    """A model that goes by where in the run it is called, which its witness knows."""
+
+    witness: Any = None
+    disable_streaming: bool | Literal["tool_calling"] = True
+
+    def reply(self, messages: list[BaseMessage], tools: Any, forced: bool) -> Reply:
+        return ""
 
 
 class Witness(Recorder):
@@ -30,24 +40,22 @@ class Witness(Recorder):
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model, self.others = model, list[str]()
-        self.outer = []  # A `watch()` around the experiment would take its runs for real callers.
 
     def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
         called = upstream.caller(BaseLanguageModel)
-        if called is not self.model and not isinstance(called, Replay):
+        if called is not self.model and not isinstance(called, Guided):
             name = upstream.model_name(details.get("metadata") or {}) or type(called).__name__
             self.others.append(name)
-            if isinstance(self.model, Replay):
+            if isinstance(self.model, Guided):
                 raise AnotherModel
         super().on_chat_model_start(serialized, messages, **details)
 
 
-class Replay(OfflineModel):
+class Replay(Guided):
     """Gives the reply that was given at the same point of the first run."""
 
     original: Any
     replies: dict[tuple[str, ...], list[Any]]
-    witness: Any = None
 
     @classmethod
     def of(cls, model: BaseChatModel, calls: list[ModelCall]) -> "Replay":
@@ -60,22 +68,17 @@ class Replay(OfflineModel):
             replies=replies,
             model_name=name,
             profile=model.profile,
-            disable_streaming=True,
         )
 
     @property
     def _llm_type(self) -> str:
         return self.original._llm_type
 
-    def reply(self, messages: list[BaseMessage], tools: Any, forced: bool) -> Reply:
-        """For a call that the first run did not make. That this one does is a finding."""
-        return ""
-
     def _generate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
         waiting = self.replies.get(self.witness.events[run_manager.run_id].road)
-        if not waiting:
+        if not waiting:  # The first run made no such call. That this one does is a finding.
             return super()._generate(messages)
         # Calls that one tool makes at once arrive in any order, so prefer the one with this input.
         alike = [call for call in waiting if call.messages[-1].content == messages[-1].content]
@@ -83,7 +86,7 @@ class Replay(OfflineModel):
         waiting[:] = [other for other in waiting if other is not call]
         if call.error:
             raise call.error
-        reply = call.reply.model_copy(deep=True) if call.reply else AIMessage("")
+        reply = frozen(call.reply) if call.reply else AIMessage("")
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
 
@@ -102,19 +105,23 @@ def run_once(
     agent: Runnable[Any, Any], model: Any, input: Any, context: Any, config: Any, is_async: bool
 ) -> Outcome:
     witness, outcome = Witness(model), Outcome()
+    witness.outer = []  # A `watch()` around the experiment would take its runs for real callers.
     if isinstance(model, Replay):
         model.witness = witness
     store, saver = getattr(agent, "store", None), getattr(agent, "checkpointer", None)
     # LangGraph gives ids to the messages that it is passed, and a tool may change the context.
-    input, context, pieces = snapshot(input), snapshot(context), list[Any]()
-    options: dict[str, Any] = {"stream_mode": ["values", "custom"], "subgraphs": True}
+    input, context = snapshot(input), snapshot(context)
+    states, written, stored = list[Any](), list[Any](), list[Any]()
+    options: Any = {
+        "config": upstream.with_custom_stream(config, store, written.append),
+        "context": context,
+    }
 
     async def run_async() -> None:
         history = saver and await saver.aget_tuple(config)
         outcome.found = bool(history), dump(await _items(store))
-        async for piece in agent.astream(input, config, context=context, **options):
-            pieces.append(piece)
-        pieces.extend(((), "store", item) for item in await _items(store))
+        states.extend([s async for s in agent.astream(input, stream_mode="values", **options)])
+        stored.extend(await _items(store))
 
     try:
         with recording(witness):
@@ -122,14 +129,14 @@ def run_once(
                 wait_for(run_async())
             else:
                 outcome.found = bool(saver and saver.get_tuple(config)), dump(_sync_items(store))
-                pieces.extend(agent.stream(input, config, context=context, **options))
-                pieces.extend(((), "store", item) for item in _sync_items(store))
+                states.extend(agent.stream(input, stream_mode="values", **options))
+                stored.extend(_sync_items(store))
     except (Exception, AnotherModel) as error:
         outcome.error = error
     records = witness.invocations()
     outcome.record, outcome.others = next(iter(records), None), witness.others
     outcome.parts = {"model": requests([call for r in records for call in r.model_calls])}
-    outcome.parts |= _left_behind(pieces)
+    outcome.parts |= {"state": _state(states), "store": _set(stored), "stream": _set(written)}
     return outcome
 
 
@@ -143,25 +150,24 @@ async def _items(store: Any) -> list[Any]:
     return [(item.namespace, item.key, item.value) for item in found]
 
 
-def _left_behind(pieces: list[Any]) -> dict[str, Parts]:
-    states = [data for inside, mode, data in pieces if mode == "values" and not inside]
+def _state(states: list[Any]) -> Parts:
     held: dict[str, dict[str, None]] = {}
+    dumped: dict[int, str] = {}  # Each state holds the messages of the one before.
     for state in states:  # Each is saved, so a value that was written and then erased counts.
         for name, value in (state if isinstance(state, dict) else {"state": state}).items():
-            texts = map(dump, value) if name == "messages" else [f"{name}={dump(value)}"]
+            if name == "messages" and isinstance(value, list):
+                dumped |= {id(each): dump(each) for each in value if id(each) not in dumped}
+                texts = [dumped[id(each)] for each in value]
+            else:
+                texts = [f"{name}={dump(value)}"]
             held.setdefault(name, {}).update(dict.fromkeys(texts))
-    parts: dict[str, Parts] = {
-        "state": {(name, n): Part(t) for name, texts in held.items() for n, t in enumerate(texts)}
-    }
-    for name, wanted in ("store", "store"), ("stream", "custom"):
-        # Sorted, because tools that run at once write in any order.
-        written = sorted((dump(data) for _, mode, data in pieces if mode == wanted), key=_steady)
-        parts[name] = {n: Part(text) for n, text in enumerate(written)}
-    return parts
+    return {(name, n): Part(text) for name, texts in held.items() for n, text in enumerate(texts)}
 
 
-def _steady(text: str) -> list[str]:
-    return Tokens(text).shapes + [text]
+def _set(values: list[Any]) -> Parts:
+    """Tools that run at once write in any order, so sort, by all but the ids and numbers first."""
+    texts = sorted(map(dump, values), key=lambda text: (Tokens(text).shapes, text))
+    return {n: Part(text) for n, text in enumerate(texts)}
 
 
 def dump(value: Any, inside: tuple[int, ...] = ()) -> str:
@@ -175,7 +181,7 @@ def dump(value: Any, inside: tuple[int, ...] = ()) -> str:
     inside = (*inside, id(value))
     if isinstance(value, BaseMessage):
         held = [value.content, value.name, value.additional_kwargs]
-        held += [getattr(value, name, None) for name in ("tool_calls", "artifact")]
+        held += [vars(value).get(name) for name in ("tool_calls", "artifact")]
         return " ".join(dump(part, inside) for part in held if part)
     if type(value) in SEQUENCES:
         items = [dump(item, inside) for item in value]

@@ -49,6 +49,7 @@ REASONS = {
     Why.NO_MODEL_CALL: N_("No model was called, so there is no request to compare."),
 }
 REACHED = {"model": N_("model"), "state": N_("state"), "store": N_("store"), "stream": N_("stream")}
+ELSEWHERE = {"state": N_("In state"), "store": N_("In the store"), "stream": N_("In the stream")}
 LIMITS = N_(
     "This speaks of one input and the values shown. An invented text passes no test such as "
     'role == "manager", so give one that does with vary=. The tools really ran each time.'
@@ -85,7 +86,8 @@ class Drawing:
 
     def _row(self, effect: Effect) -> Row:
         def shown(value: object) -> str:
-            return MASK if effect.secret else self.secrets.mask(literal(value, most=12), 60)
+            text = MASK if effect.secret else literal(value, most=12)
+            return self.secrets.part(text, 0, min(len(text), 40)) + "…" * (len(text) > 40)
 
         values = shown(effect.value)
         if effect.tried:
@@ -97,7 +99,7 @@ class Drawing:
         reached = _("Reached: {places}").format(places=", ".join(places)) if places else ""
         where, pair = "", None
         for place, found in list(effect.changes.items())[:1]:
-            where = self.secrets.mask(where_it_stands(found[0]) or _(REACHED[place]))
+            where = self.secrets.mask(where_it_stands(found[0]) or _(ELSEWHERE[place]))
             pair = excerpts(found[0], self.secrets)
             if effect.secret or self._near_a_secret(place, found[0]):
                 where, pair = where + _(": masked, since a secret changes it"), None

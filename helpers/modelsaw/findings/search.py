@@ -38,8 +38,7 @@ class Finder:
                 if len(secret) >= PIECE:
                     self.pieces |= {text[at : at + PIECE] for at in range(len(text) - PIECE + 1)}
         # Any such piece covers one of every eighth position, so only those are tried.
-        self.halves = {p[at : at + STRIDE] for p in self.pieces for at in (0, STRIDE)}
-        self.halves |= {p[at : at + STRIDE] for p in self.pieces for at in range(1, STRIDE)}
+        self.halves = {p[at : at + STRIDE] for p in self.pieces for at in range(STRIDE + 1)}
 
     def spans(self, folded: str) -> Iterator[Span]:
         for needle, fits in self.needles.items():
@@ -58,7 +57,7 @@ class Finder:
     def merged(self, text: str) -> list[Span]:
         """Where the values stand in a text, in order and with no overlap."""
         spans: list[Span] = []
-        for start, end in sorted(self.spans(fold(text))) if self.needles else ():
+        for start, end in sorted(self.spans(fold(text))) if self.needles and text else ():
             if spans and start <= spans[-1][1]:
                 spans[-1] = spans[-1][0], max(spans[-1][1], end)
             else:

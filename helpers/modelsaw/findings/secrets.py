@@ -35,6 +35,8 @@ class Secrets:
 
     def mask(self, text: str, limit: int | None = None) -> str:
         if not limit or len(text) <= limit:
+            if not self.texts and text.isprintable():
+                return text
             return self.part(text, 0, len(text))
         more = _(" ... (shortened: {size:,} characters, all kept in the Run)")
         return self.part(text, 0, limit) + more.format(size=len(text))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
+from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
 LATIN = re.compile("[0-9a-zà-öø-ɏ]")
@@ -80,6 +81,7 @@ def _dates(value: str) -> dict[str, Fits]:
     return dict.fromkeys(forms, as_a_word) | {value: anywhere}
 
 
+@lru_cache(maxsize=64)
 def spellings(value: str) -> dict[str, Fits]:
     """Each spelling in lower case, with the test of its two ends."""
     value = value.strip()

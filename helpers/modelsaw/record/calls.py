@@ -115,7 +115,7 @@ class Invocation:
         earlier = None
         named = self.named_secrets | {n for n, hide in declared(self.given.schema).items() if hide}
         for context in self.contexts:  # Reading fields is slow, and most contexts never change.
-            unchanged = earlier is not None and holds_the_same(earlier, context)
+            unchanged = context is earlier or holds_the_same(earlier, context)
             found[id(context)] = found[id(earlier)] if unchanged else fields(context, named)
             earlier = context
         return found

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, Literal
 from uuid import UUID
@@ -32,7 +33,7 @@ class Event:
     context: Any = None
     detail: Any = None  # A model's request parameters, or the id of a tool call.
     tool: Any = None
-    road: tuple[str, ...] = ()
+    above: "Event | None" = None
     # These four are of a top-level call only.
     thread: str = ""
     raced: bool = False
@@ -42,6 +43,12 @@ class Event:
     error: BaseException | None = None
     context_after: Any = None
     failure: Failure | None = None
+
+    @property
+    def road(self) -> tuple[str, ...]:
+        """The nodes and tool calls that led here."""
+        turn = self.detail if self.kind == "tool" else upstream.node(self.metadata)
+        return (*self.above.road, str(turn)) if self.above else ()
 
 
 Children = dict[UUID | None, list[Event]]
@@ -68,6 +75,7 @@ def assemble(
     return found
 
 
+@lru_cache(maxsize=256)
 def _natural(text: str) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(12), text)
 
@@ -126,7 +134,7 @@ def _last_message(value: Any) -> BaseMessage | None:
     value = value.get("messages") if isinstance(value, dict) else value
     value = value[-1:] if isinstance(value, list) else [value]
     try:
-        return convert_to_messages(value)[0]
+        return value[0] if isinstance(value[0], BaseMessage) else convert_to_messages(value)[0]
     except Exception:  # The input and output of a graph can be anything.
         return None
 

@@ -20,14 +20,7 @@ from .. import upstream
 from .calls import Given, Invocation
 from .events import Event, assemble
 from .failure import locate
-from .values import snapshot
-
-
-def current_context() -> Any:
-    try:
-        return snapshot(get_runtime().context)
-    except (RuntimeError, KeyError, AttributeError):  # A model or a tool used outside any graph.
-        return None
+from .values import is_flat_copy, snapshot
 
 
 def frozen(message: BaseMessage) -> BaseMessage:
@@ -38,13 +31,6 @@ def frozen(message: BaseMessage) -> BaseMessage:
     if isinstance(copy, AIMessage) and copy.tool_calls:
         copy.tool_calls = [{**call, "args": dict(call["args"])} for call in copy.tool_calls]
     return copy
-
-
-def given_to(frame: FrameType | None) -> Given:
-    if frame is None:
-        return Given()
-    graph, context, configurable = upstream.arguments_in(frame)
-    return Given(graph, snapshot(context), configurable, configurable.get("thread_id"))
 
 
 class Recorder(BaseCallbackHandler):
@@ -59,7 +45,9 @@ class Recorder(BaseCallbackHandler):
         # Not holding itself too: with no cycle, a record is freed as soon as its Run is.
         self.outer: list[Recorder] = [outer, *outer.outer] if outer else []
         self.secrets: frozenset[str] = frozenset(secrets)
-        self.secrets = self.secrets.union(*(r.secrets for r in self.outer if not r.closed))
+        for each in self.outer:  # What is secret in one block is secret in those around it too.
+            self.secrets = each.secrets = self.secrets | each.secrets
+        self.last: tuple[Any, Any] = None, None
         self.thread = threading.current_thread().name
         self.stale = False
         self.assembled: list[Invocation] = []
@@ -73,21 +61,30 @@ class Recorder(BaseCallbackHandler):
     def start(self, kind: Any, name: Any, details: dict[str, Any], **facts: Any) -> Event:
         ids = details["run_id"], details.get("parent_run_id")
         event = Event(kind, *ids, str(name), details.get("metadata") or {}, **facts)
-        if parent := self.events.get(event.parent):  # type: ignore[arg-type]
-            turn = event.detail if kind == "tool" else upstream.node(event.metadata)
-            event.road = (*parent.road, f"{turn}")
-        else:
+        event.above = self.events.get(event.parent)  # type: ignore[arg-type]
+        if event.above is None:
             event.thread = threading.current_thread().name
             in_pool = event.thread != self.thread
-            event.raced = in_pool and (
-                bool(self.running.keys() - {event.id}) or upstream.in_batch()
-            )
+            event.raced = in_pool and (bool(self.running) or upstream.in_batch())
         for recorder in self, *self.outer:
             if not recorder.closed or event.parent in recorder.events:
                 recorder.events[event.id] = event
                 recorder.stale = True
-                recorder.secrets |= self.secrets
         return event
+
+    def copy_of(self, context: Any) -> Any:
+        """Most contexts are flat and never change, so the last copy usually serves again."""
+        original, copy = self.last
+        if context is original and is_flat_copy(copy, context):
+            return copy
+        self.last = context, (copy := snapshot(context))
+        return copy
+
+    def current_context(self) -> Any:
+        try:
+            return self.copy_of(get_runtime().context)
+        except (RuntimeError, KeyError, AttributeError):  # A model or tool used outside any graph.
+            return None
 
     def end(self, run_id: UUID, **facts: Any) -> None:
         for recorder in self, *self.outer:
@@ -106,14 +103,25 @@ class Recorder(BaseCallbackHandler):
         # An application may go on to append to the very list that it passed in.
         if type(inputs) is dict and type(inputs.get("messages")) is list:
             inputs = {"messages": inputs["messages"][-1:]}
-        frame = self.running[details["run_id"]] = upstream.graph_frame()
-        self.start("chain", details.get("name"), details, input=inputs, given=given_to(frame))
+        event = self.start("chain", details.get("name"), details, input=inputs)
+        self.running[event.id] = self.note_arguments(event, upstream.graph_frame())
+
+    def note_arguments(self, event: Event, frame: FrameType | None) -> FrameType | None:
+        """Returns the frame again if there is more to read from it later."""
+        if frame is None:
+            return None
+        graph, context, configurable, may_stop = upstream.arguments_in(frame)
+        context = self.copy_of(context)
+        event.given = Given(graph, context, configurable, configurable.get("thread_id"))
+        is_final = not issubclass(type(context), dict)  # A dict may yet be made into the schema.
+        event.context = context if is_final else None
+        return frame if may_stop or not is_final else None
 
     def note_a_refusal(self, error: Exception) -> None:
         """A graph can refuse a call before any callback, as for want of a thread's id."""
         frame = upstream.graph_frame([each for each, _ in traceback.walk_tb(error.__traceback__)])
         if frame and not any(event.error is error for event in self.events.copy().values()):
-            self.start("chain", "", {"run_id": uuid4()}, given=given_to(frame), error=error)
+            self.note_arguments(self.start("chain", "", {"run_id": uuid4()}, error=error), frame)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
         if run_id in self.running:
@@ -139,7 +147,7 @@ class Recorder(BaseCallbackHandler):
             details.get("name") or (serialized or {}).get("name"),
             details,
             input=[frozen(message) for message in messages[0]],
-            context=current_context(),
+            context=self.current_context(),
             detail=details.get("invocation_params") or {},
         )
 
@@ -162,7 +170,7 @@ class Recorder(BaseCallbackHandler):
             (serialized or {}).get("name"),
             details,
             input=input_str if given is None else snapshot(given),
-            context=current_context(),
+            context=self.current_context(),
             detail=details.get("tool_call_id"),
             tool=upstream.caller(BaseTool),
         )
@@ -170,10 +178,10 @@ class Recorder(BaseCallbackHandler):
     def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
         if isinstance(output, BaseMessage):  # Middleware may yet edit it in place.
             output = output.model_copy()
-        self.end(run_id, output=output, context_after=current_context())
+        self.end(run_id, output=output, context_after=self.current_context())
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
-        context = current_context()
+        context = self.current_context()
         self.end(run_id, error=error, failure=locate(error, context), context_after=context)
 
 

@@ -6,6 +6,7 @@ reference and shown by its type, so that its own code never runs here.
 
 import dataclasses
 import datetime
+import operator
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -126,6 +127,17 @@ def snapshot(value: Any, depth: int = 0, copies: dict[int, Any] | None = None) -
         return copies[id(value)]
     copies[id(value)] = value
     return value
+
+
+def is_flat_copy(copy: Any, original: Any) -> bool:
+    """Whether a snapshot of an object that holds no container is still up to date."""
+    kind: type = type(original)
+    if kind in ATOMS or not declared(kind) or not hasattr(copy, "__dict__"):
+        return copy is original
+    if getattr(copy, "__slots__", None) and getattr(copy, "model_extra", True):
+        return False
+    ours, theirs = vars(copy).values(), vars(original).values()
+    return len(ours) == len(theirs) and all(map(operator.is_, ours, theirs))
 
 
 def holds_the_same(one: Any, other: Any) -> bool:

@@ -1,0 +1,197 @@
+"""Playing a model that goes down one road into an agent, and makes the calls that it is told to."""
+
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import uuid4
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from .. import upstream
+from ..record.calls import MAIN, Invocation, ModelCall, ToolCall, as_text
+from ..record.recorder import recording
+from ..record.values import snapshot
+from .replay import AnotherModel, Guided, Witness
+from .running import invoke
+
+Call = dict[str, Any]  # A tool's name and its arguments.
+MAX_PAUSES, MAX_STEPS = 40, 100
+
+
+class Player(Guided):
+    """Makes each call of its plan one level further in than the last, and then stops."""
+
+    model_name: str = "scripted"
+    plan: list[list[Call]] = []
+    played: int = 0
+
+    def _generate(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        event = self.witness.events[run_manager.run_id]
+        is_next = _depth(event.road) == self.played < len(self.plan)
+        reply = AIMessage("Done.")
+        if is_next and not upstream.calling_middleware(event.metadata):
+            calls = enumerate(self.plan[self.played])
+            reply = AIMessage("", tool_calls=[{**c, "id": _id(self.played, n)} for n, c in calls])
+            self.played += 1
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+
+def _id(level: int, number: int) -> str:
+    return f"road-{level}-{number}"
+
+
+def _depth(road: tuple[str, ...]) -> int:
+    return sum(turn.startswith("road-") for turn in road)
+
+
+class Lookout(Witness):
+    """Also keeps each graph's own tools, since middleware may hide one from the model."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self.tools: dict[int, dict[str, Any]] = {}
+
+    def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
+        super().on_chain_start(serialized, inputs, **details)
+        if frame := upstream.graph_frame():
+            depth = _depth(self.events[details["run_id"]].road)
+            self.tools.setdefault(depth, {}).update(
+                upstream.tools_of(upstream.arguments_in(frame)[0])
+            )
+
+
+@dataclass(frozen=True)
+class Road:
+    """The calls that lead to an agent, and what it has there."""
+
+    agent: str
+    way: tuple[Call, ...]
+    schemas: dict[str, upstream.Schema] = field(default_factory=dict)
+    hidden: frozenset[str] = frozenset()
+    subagents: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Trip:
+    """What happened on one road."""
+
+    records: list[Invocation]
+    level: int
+    arrived: bool  # Whether the calls at the end of the road were asked for.
+    paused: bool  # Whether one of them had a pause of its own.
+    error: BaseException | None
+    other_models: list[str]
+    tools: dict[int, dict[str, Any]]
+
+    @property
+    def model_calls(self) -> list[ModelCall]:
+        return [call for record in self.records for call in record.model_calls]
+
+    def tool_call(self, number: int = 0) -> ToolCall | None:
+        made = [call for record in self.records for call in record.tool_calls]
+        return next((c for c in reversed(made) if c.id == _id(self.level, number)), None)
+
+    def told(self, number: int = 0) -> str:
+        for call in self.model_calls:
+            for message in call.messages:
+                if isinstance(message, ToolMessage) and message.tool_call_id == _id(
+                    self.level, number
+                ):
+                    return as_text(message.content)
+        made = self.tool_call(number)  # A tool with return_direct ends the run.
+        return as_text(made.result) if made and made.result is not None else ""
+
+    def beyond(self, way: tuple[Call, ...]) -> Road | None:
+        """The agent that these calls led to, if they led to one."""
+        calls = (c for c in self.model_calls if _depth(c.road) == len(way) and not c.middleware_of)
+        if (first := next(calls, None)) is None:
+            return None
+        held = self.tools.get(len(way), {})
+        hidden = {name: tool for name, tool in held.items() if name not in first.tools}
+        schemas = first.tools | {
+            n: convert_to_openai_tool(t)["function"] for n, t in hidden.items()
+        }
+        listed = upstream.subagents(schemas[upstream.TASK]) if upstream.TASK in schemas else {}
+        names = dict.fromkeys([*listed, *upstream.subagents_held(held.get(upstream.TASK))])
+        return Road(first.agent if way else MAIN, way, schemas, frozenset(hidden), tuple(names))
+
+
+def travel(
+    agent: Any,
+    player: Player,
+    context: Any,
+    way: tuple[Call, ...],
+    calls: list[Call],
+    answer: bool | None = None,
+    is_async: bool = False,
+) -> Trip:
+    """Approves each pause on the way. `answer` is for the calls' own: None leaves it open."""
+    lookout = player.witness = Lookout(player)
+    player.plan, player.played = [*([step] for step in way), *([calls] if calls else [])], 0
+    agent = agent.copy({"checkpointer": InMemorySaver()})  # A pause needs one, to be resumed.
+    config = {"configurable": {"thread_id": str(uuid4())}, "recursion_limit": MAX_STEPS}
+    config["max_concurrency"] = 1  # So that calls made together run in their order.
+    request: Any = {"messages": [{"role": "user", "content": "Go on."}]}
+    context, paused, error = snapshot(context), False, None
+    with recording(lookout):
+        for _ in range(MAX_PAUSES + len(calls)):
+            try:
+                result = invoke(agent, is_async, request, config, context=context)
+            except (Exception, AnotherModel) as raised:
+                error = raised
+                break
+            records = lookout.invocations()
+            if not records[-1].interrupted:
+                break
+            ended = [c for record in records for c in record.tool_calls if not c.paused]
+            done = sum(str(call.id).startswith(_id(len(way), 0)[:-1]) for call in ended)
+            own = player.played > len(way) and done < len(calls)
+            paused = paused or own
+            pauses = result.get("__interrupt__", ()) if isinstance(result, dict) else ()
+            if own and not answer and (answer is None or not pauses):
+                break
+            replies = {p.id: upstream.decision(p.value, bool(answer) or not own) for p in pauses}
+            request = Command(resume=replies) if replies else None
+    arrived = player.played == len(player.plan)
+    records = lookout.invocations()
+    return Trip(records, len(way), arrived, paused, error, lookout.others, lookout.tools)
+
+
+def example(schema: upstream.Schema) -> Any:
+    """A value that fits a JSON schema. Of an object, it has the required parts only."""
+    for key in "const", "default":
+        if schema.get(key) is not None:
+            return schema[key]
+    if listed := schema.get("enum") or schema.get("examples"):
+        return listed[0]
+    if either := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
+        return example(either[0])
+    kind = schema.get("type", "object" if "properties" in schema else "string")
+    kind = kind[0] if isinstance(kind, list) else kind
+    if kind == "object":
+        parts = schema.get("properties", {})
+        return {name: example(parts.get(name, {})) for name in schema.get("required", ())}
+    if kind == "array":
+        return [example(schema.get("items", {}))] * max(1, schema.get("minItems", 1))
+    if kind in ("integer", "number"):
+        least = schema.get("minimum", schema.get("exclusiveMinimum", 0) + 1)
+        return min(max(least, 1), schema.get("maximum", max(least, 1)))
+    if kind == "string":
+        text = FORMATS.get(schema.get("format", ""), "test")
+        return text.ljust(schema.get("minLength", 0), "x")[: schema.get("maxLength")]
+    return True if kind == "boolean" else None
+
+
+FORMATS = {
+    "date": "2030-01-02",
+    "date-time": "2030-01-02T03:04:05Z",
+    "time": "03:04:05",
+    "email": "test@example.invalid",
+    "uri": "https://example.invalid",
+    "uuid": "00000000-0000-4000-8000-000000000000",
+}
