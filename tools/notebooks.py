@@ -8,7 +8,7 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 
 from helpers.commands.handouts.pages import read
-from helpers.commands.places import LESSONS, jupyter_environment, write_whole
+from helpers.places import LESSONS, jupyter_environment, write_whole
 
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},

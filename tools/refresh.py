@@ -3,7 +3,9 @@
 import argparse
 from pathlib import Path
 
-from helpers.commands.places import LESSONS, CommandError, lessons
+from helpers.commands.handouts.pages import read
+from helpers.exercises.checker import STARTERS, fingerprint
+from helpers.places import LANGUAGES, LESSONS, CommandError, lessons
 from tools import translate
 from tools.notebooks import execute, failures, store, stored_form
 
@@ -18,6 +20,15 @@ def refresh(path: Path) -> None:
     store(path, stored_form(notebook))
 
 
+def starters() -> bytes:
+    """What lets `check` tell an exercise that has not been touched."""
+    cells = (
+        cell for folder in LANGUAGES.values() for p in lessons(folder) for cell in read(p).cells
+    )
+    given = {fingerprint(c.source) for c in cells if "exercise" in c.metadata.get("tags", [])}
+    return "".join(f"{each}\n" for each in sorted(given)).encode()
+
+
 def chosen(numbers: list[str]) -> list[Path]:
     """The lessons with these numbers, or all of them."""
     by_number = {path.name[:2]: path for path in lessons()}
@@ -30,6 +41,9 @@ def chosen(numbers: list[str]) -> list[Path]:
 def run(arguments: list[str], home: Path) -> int:
     parser = argparse.ArgumentParser(prog="refresh", description=__doc__)
     parser.add_argument("lesson", nargs="*", help="a lesson's number, such as 03 (default: all)")
+    store(STARTERS, starters())
     for path in chosen(parser.parse_args(arguments).lesson):
         refresh(path)
-    return translate.run([], home)
+    status = translate.run([], home)
+    store(STARTERS, starters())
+    return status

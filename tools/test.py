@@ -6,10 +6,10 @@ import sys
 import time
 from pathlib import Path
 
-from helpers.commands.places import LESSONS, CommandError
 from helpers.models.errors import SettingsError
 from helpers.models.factory import real_model
 from helpers.models.settings import choose
+from helpers.places import LESSONS, CommandError
 from tools.notebooks import execute, failures
 from tools.refresh import chosen
 

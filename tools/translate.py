@@ -15,7 +15,7 @@ from pathlib import Path
 from nbformat import NotebookNode
 
 from helpers.commands.handouts.pages import read
-from helpers.commands.places import LESSONS, CommandError, lessons
+from helpers.places import LESSONS, CommandError, lessons
 from tools.notebooks import store, stored_form
 
 MARK = re.compile(r"^<!-- ([\w-]+) ([0-9a-f]{8}) -->\n", re.M)

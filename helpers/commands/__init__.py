@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from helpers.commands.places import CHECKOUT, CommandError
+from helpers.places import CHECKOUT, CommandError
 
 COMMANDS = {
     "lab": "open your copy of the lessons in JupyterLab (the default); takes JupyterLab's options",

@@ -3,6 +3,6 @@
 import sys
 
 from helpers.commands import main
-from helpers.commands.places import CHECKOUT
+from helpers.places import CHECKOUT
 
 sys.exit(main(home=CHECKOUT))

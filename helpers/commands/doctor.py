@@ -12,7 +12,8 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from helpers.commands.places import CommandError, jupyter_environment
+from helpers.commands.lab import lessons_folder
+from helpers.places import CommandError, jupyter_environment
 
 PACKAGES = (
     *("langchain", "langgraph", "deepagents", "langchain-deepseek"),
@@ -115,7 +116,7 @@ CHECKS: dict[str, Callable[[Path], str]] = {
 def run(arguments: list[str], home: Path) -> int:
     argparse.ArgumentParser(prog="doctor", description=__doc__).parse_args(arguments)
     # Settings are looked for from where the lessons run.
-    folder = home / "my-lessons" if (home / "my-lessons").is_dir() else home
+    folder = lessons_folder(home) if lessons_folder(home).is_dir() else home
     problems = 0
     for title, look in CHECKS.items():
         try:  # Jupyter and a model's client are imported late, so a broken one is a finding.

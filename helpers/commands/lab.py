@@ -2,12 +2,15 @@
 
 import argparse
 import hashlib
+import itertools
 import json
 import os
 from pathlib import Path
 
-from helpers.commands.places import (
+from helpers.language import _
+from helpers.places import (
     ASSETS,
+    CHECKOUT,
     LANGUAGES,
     LESSONS,
     CommandError,
@@ -22,6 +25,10 @@ RECORD = ".course-files.json"
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def digest_of(path: Path) -> str | None:
+    return digest(path.read_bytes()) if path.exists() else None
 
 
 def read_record(folder: Path) -> dict[str, str]:
@@ -39,21 +46,45 @@ def copy_lessons(source: Path, folder: Path) -> list[str]:
         if path.is_dir() or any(part.startswith((".", "__")) for part in relative.parts):
             continue
         name, data, target = relative.as_posix(), path.read_bytes(), folder / relative
-        ours = digest(data)
-        theirs = digest(target.read_bytes()) if target.exists() else None
+        ours, theirs = digest(data), digest_of(target)
         if theirs in (None, given.get(name), ours):
             if theirs != ours:
                 write_whole(target, data)
                 if name in given:
-                    news.append(f"{'Updated' if theirs else 'Restored'} {name}.")
-            given[name] = ours
+                    text = _("Updated {name}.") if theirs else _("Restored {name}.")
+                    news.append(text.format(name=name))
         elif given.get(name) != ours:
-            news.append(
-                f"Kept your {name}, but the course has a newer one. "
-                "To get it, rename or delete yours and run this command again."
-            )
-    write_whole(folder / RECORD, json.dumps(given, indent=1).encode())
+            beside = put_beside(folder, relative, data, given)
+            if name in given:
+                text = _(
+                    "Kept your {name}. The course has a newer one, which may correct it, "
+                    "so that is now beside yours as {beside}."
+                )
+            else:
+                text = _("Kept your {name}, which differs from the course's. That is in {beside}.")
+            news.append(text.format(name=name, beside=beside))
+        given[name] = ours
+    if given != read_record(folder):
+        write_whole(folder / RECORD, json.dumps(given, indent=1).encode())
     return news
+
+
+def put_beside(folder: Path, relative: Path, data: bytes, given: dict[str, str]) -> str:
+    """Write the course's version under another name, and never over one that was edited too."""
+    for number in itertools.count(1):
+        ending = f".latest{number if number > 1 else ''}{relative.suffix}"
+        name = relative.with_suffix(ending).as_posix()
+        if digest_of(folder / name) in (None, given.get(name), digest(data)):
+            break
+    write_whole(folder / name, data)
+    given[name] = digest(data)
+    return name
+
+
+def lessons_folder(home: Path) -> Path:
+    """Started from inside `my-lessons`, the course opens that, and makes no second one."""
+    inside = (folder for folder in (home, *home.parents) if folder.name == "my-lessons")
+    return next((f for f in inside if lessons(f) and home != CHECKOUT), home / "my-lessons")
 
 
 def run(arguments: list[str], home: Path) -> int:
@@ -62,16 +93,20 @@ def run(arguments: list[str], home: Path) -> int:
     )
     parser.add_argument("--lang", choices=LANGUAGES, default="en", help="which edition to open")
     options, for_jupyter = parser.parse_known_args(arguments)
-    folder = home / "my-lessons"
+    folder = lessons_folder(home)
     try:
         news = copy_lessons(LESSONS, folder)
     except OSError as error:
-        raise CommandError(
-            f"Could not copy the lessons to {folder}: {error}\n"
-            "Check that it is a folder you can write to. Nothing of yours was changed."
-        ) from None
-    print(*news, f"Your lessons are in {folder}", sep="\n")
-    print("If no browser opens, use the address below. To stop, press Ctrl+C twice.")
+        if not lessons(folder):
+            message = _(
+                "Could not copy the lessons to {folder}: {error}\n"
+                "Check that it is a folder you can write to. Nothing of yours was changed."
+            )
+            raise CommandError(message.format(folder=folder, error=error)) from None
+        message = _("The lessons open as they are, since they could not be updated: {error}")
+        news = [message.format(error=error)]
+    print(*news, _("Your lessons are in {folder}").format(folder=folder), sep="\n")
+    print(_("If no browser opens, use the address below. To stop, press Ctrl+C twice."))
     os.chdir(folder)
     os.environ.update(jupyter_environment())
 

@@ -1,37 +1,61 @@
 """`check()`: try a learner's answer, and say in words what is right or wrong."""
 
 import difflib
+import hashlib
 import importlib
+import linecache
 import pkgutil
+import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from html import escape
+from pathlib import Path
 from typing import Any
 
 from helpers import exercises
-from helpers.exercises.probes import Mistake, explain
-from helpers.modelsaw.findings.secrets import Secrets
+from helpers.exercises.contexts import learners_names
+from helpers.exercises.errors import Mistake, Raised, explain, learners_line
+from helpers.language import N_, _
+from helpers.modelsaw.findings.secrets import Secrets, describe
 from helpers.modelsaw.views.html import WRAP, card, tag
 from helpers.modelsaw.views.steps import BLOCK
 
-# A check raises Mistake with a hint, or returns a sentence saying what it saw work.
+# The fingerprint of each exercise's cell as it is given. `refresh` writes the file.
+STARTERS = Path(__file__).with_name("starters.txt")
+# A check raises Mistake with a hint, or returns a sentence saying what it tried.
 Check = Callable[[Any], str]
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    NOT_ATTEMPTED = "not attempted"
+    WRONG = "wrong"
+    RAISED = "raised"
+    CHECKER_FAULT = "checker fault"
+
+
+WORDS = {Outcome.PASSED: N_("Passed."), Outcome.CHECKER_FAULT: N_("No verdict.")}
 
 
 @dataclass(frozen=True, repr=False)
 class Verdict:
     """The outcome of a check. It is true if the answer passed."""
 
-    passed: bool
+    outcome: Outcome
     message: str
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome is Outcome.PASSED
 
     def __bool__(self) -> bool:
         return self.passed
 
     @property
     def _word(self) -> str:
-        return "Passed." if self.passed else "Not yet."
+        return _(WORDS[self.outcome]) if self.outcome in WORDS else _("Not yet.")
 
     def __repr__(self) -> str:
         return f"{self._word} {self.message}"
@@ -53,23 +77,58 @@ def all_checks() -> dict[str, Check]:
 
 
 def check(name: str, answer: Any) -> Verdict:
-    """Try an answer to an exercise with values that the lesson never shows. It never raises.
+    """Try an answer to an exercise with values that the lesson never shows. It raises no error.
 
     It uses an offline model whatever the settings say, so it costs nothing.
     """
-    checks = all_checks()
+    checks, cell = all_checks(), sys._getframe(1)
     if not isinstance(name, str):
-        return Verdict(False, 'The name of the exercise comes first: check("name", answer).')
+        return Verdict(
+            Outcome.WRONG, _('The name of the exercise comes first: check("name", answer).')
+        )
     if name not in checks:
         near = difflib.get_close_matches(name, checks, n=1)
-        advice = f"Did you mean {near[0]!r}?" if near else f"The names are {', '.join(checks)}."
-        return Verdict(False, f"There is no exercise called {name!r}. {advice}")
+        advice = _("Did you mean {names}?") if near else _("The names are {names}.")
+        text = _("There is no exercise called {name!r}. ").format(name=name)
+        return Verdict(
+            Outcome.WRONG, text + advice.format(names=", ".join(map(repr, near or checks)))
+        )
+    token = learners_names.set(cell.f_globals)
+    try:
+        outcome, message = _try(checks[name], answer)
+    finally:
+        learners_names.reset(token)
+    source = "".join(linecache.getlines(cell.f_code.co_filename))
+    if (
+        outcome in (Outcome.WRONG, Outcome.RAISED)
+        and fingerprint(source) in STARTERS.read_text("utf-8").split()
+    ):
+        outcome, message = (
+            Outcome.NOT_ATTEMPTED,
+            _("This cell is still as it was given. ") + message,
+        )
+    return Verdict(outcome, Secrets().mask(message, BLOCK))
+
+
+def _try(check: Check, answer: Any) -> tuple[Outcome, str]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # A hint says it better, and without a file path.
-            return Verdict(True, checks[name](answer))
+            return Outcome.PASSED, check(answer)
     except Mistake as mistake:
-        hint = str(mistake)
+        return Outcome.WRONG, str(mistake)
+    except Raised as raised:
+        return Outcome.RAISED, explain(raised.error, raised.causes)
     except (Exception, SystemExit) as error:
-        hint = explain(error)
-    return Verdict(False, Secrets().mask(hint, BLOCK))
+        if learners_line(error):
+            return Outcome.RAISED, explain(error, [])
+        message = _(
+            "The checker itself failed, with {error}. That says nothing about your answer. "
+            "Compare it with the solution, and please report this."
+        )
+        return Outcome.CHECKER_FAULT, message.format(error=describe(error).rstrip("."))
+
+
+def fingerprint(source: str) -> str:
+    """Of a cell's code, whatever its spacing."""
+    return hashlib.sha256("".join(source.split()).encode()).hexdigest()[:12]

@@ -1,9 +1,11 @@
 """The check for lesson 00."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from helpers.exercises.probes import as_tool, require, require_arguments, use_tool
+from helpers.exercises.errors import require
+from helpers.exercises.probes import as_tool, require_arguments, use_tool
+from helpers.language import _
 
 
 @dataclass
@@ -18,15 +20,22 @@ def email_tool(answer: Any) -> str:
     for visitor in Visitor("Quito", "ines@example.org"), Visitor("Tromsø", "odd@example.net"):
         result = use_tool(tool, visitor)
         require(
-            visitor.home_city not in result,
-            "Your tool returns the city, so the model would see it. Return only email_address.",
+            visitor.email_address in result.lower(),
+            _(
+                "The context held {value}, and your tool returned {result!r}. "
+                "Return the value from runtime.context."
+            ),
+            value=visitor.email_address,
+            result=result,
         )
         require(
-            visitor.email_address in result,
-            f"The context held {visitor.email_address}, and your tool returned {result!r}. "
-            "Read the address from runtime.context.",
+            use_tool(tool, replace(visitor, home_city="Osaka")) == result,
+            _(
+                "The result changes with the city, so the model would learn of it. "
+                "Return only email_address."
+            ),
         )
-    return "Two other visitors each got their own address."
+    return _("Two other visitors each got their own address, and their city changed nothing.")
 
 
 CHECKS = {"email_tool": email_tool}

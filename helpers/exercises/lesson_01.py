@@ -1,56 +1,80 @@
 """The checks for lesson 01."""
 
 from typing import Any
+from uuid import UUID
 
-from helpers.exercises.probes import fields_of, received, require
+from helpers.exercises.errors import require
+from helpers.exercises.probes import accepted, fields_of, refuses
+from helpers.language import _
+from helpers.modelsaw.experiments.others import choices, hints, unwrap
+from helpers.modelsaw.record.values import text_of
 
-USERS = ("u-5521", "u-8034")
+CONVERSATION = ("conversation", "history", "chat_history", "messages")
+
+
+def an_id(schema: type, name: str, number: int) -> Any:
+    """An id of the type that the learner chose."""
+    kind = unwrap(hints(schema).get(name))[0]
+    return number if kind is int else UUID(int=number) if kind is UUID else f"{name[0]}-{number}"
 
 
 def support_context(answer: Any) -> str:
     names = fields_of(answer)
-    require(
-        "conversation" not in names,
-        "The conversation grows, and is kept between calls. That is state, so remove the field.",
-    )
-    for name in ("user_id", "tenant_id", "locale"):
-        require(name in names, f"There is no `{name}` field. Add it, with its type.")
-    for user, tenant, locale in zip(USERS, ("initech", "umbrella"), ("pt", "ko"), strict=True):
-        ids = {"user_id": user, "tenant_id": tenant}
-        given = received(answer, {**ids, "locale": locale})
-        require(given, "A caller who gave all three values was refused. Remove any other field.")
-        require(
-            (given.user_id, given.tenant_id, given.locale) == (user, tenant, locale),
-            "The context did not keep the values that the caller gave.",
+    for name in set(names).intersection(CONVERSATION):
+        hint = _(
+            "The conversation grows, and is kept between calls. That is state, so remove `{name}`."
         )
-        default = getattr(received(answer, ids), "locale", None)
-        require(default == "en", 'A caller who gives no locale should get "en". Add a default.')
+        require(False, hint, name=name)
+    for name in ("user_id", "tenant_id", "locale"):
+        require(name in names, _("There is no `{name}` field. Add it, with its type."), name=name)
+    locales = choices(None, hints(answer).get("locale")) or ["pt", "ko"]
+    for number, locale in (5521, locales[0]), (8034, locales[-1]):
+        ids = {name: an_id(answer, name, number) for name in ("user_id", "tenant_id")}
+        values = {**ids, "locale": locale}
+        given = accepted(answer, values)
+        require(
+            all(text_of(getattr(given, name)) == text_of(values[name]) for name in values),
+            _("The context did not keep the values that the caller gave."),
+        )
+        require(
+            not refuses(answer, ids) and text_of(accepted(answer, ids).locale) == "en",
+            _('A caller who gives no locale should get "en". Make that its default.'),
+        )
         for name in ids:
             require(
-                received(answer, {key: ids[key] for key in ids if key != name}) is None,
-                f"A caller who forgets `{name}` is let in as somebody else. Remove its default.",
+                refuses(answer, {key: ids[key] for key in ids if key != name}),
+                _("A caller who forgets `{name}` is let in all the same. Remove its default."),
+                name=name,
             )
-    return "Both ids are required, the locale is optional, and the conversation is left to state."
+    return _(
+        'Two callers kept their values. Leaving out an id was refused, and the locale gave "en".'
+    )
 
 
 def strict_context(answer: Any) -> str:
-    require({"user_id", "page_size"} <= set(fields_of(answer)), "Keep user_id and page_size.")
-    for user, size, typo in zip(USERS, (35, 70), ("pagesize", "page_sise"), strict=True):
-        good = received(answer, {"user_id": user, "page_size": size})
+    require({"user_id", "page_size"} <= set(fields_of(answer)), _("Keep user_id and page_size."))
+    for number, size, typo in (5521, 10, "pagesize"), (8034, 25, "page_sise"):
+        user = {"user_id": an_id(answer, "user_id", number)}
         require(
-            getattr(good, "page_size", None) == size,
-            "Good values were refused. On a Pydantic model, remove @dataclass.",
+            accepted(answer, {**user, "page_size": size}).page_size == size,
+            _("The context did not keep the values that the caller gave."),
         )
-        require(received(answer, {"user_id": user}), "Keep the default of page_size.")
+        require(not refuses(answer, user), _("Keep the default of page_size."))
+        for wrong in "plenty", "12 rows", [size]:
+            require(
+                refuses(answer, {**user, "page_size": wrong}),
+                _(
+                    "page_size={wrong!r} was accepted. "
+                    "Pydantic refuses that for a field of type int."
+                ),
+                wrong=wrong,
+            )
         require(
-            received(answer, {"user_id": user, "page_size": "plenty"}) is None,
-            "page_size='plenty' was accepted. A dataclass checks no types; Pydantic does.",
+            refuses(answer, {**user, typo: size}),
+            _("The misspelt key {typo!r} was accepted. Tell Pydantic to forbid extra keys."),
+            typo=typo,
         )
-        require(
-            received(answer, {"user_id": user, typo: size}) is None,
-            f"The misspelt key {typo!r} was silently dropped. Tell Pydantic to forbid extra keys.",
-        )
-    return "Good values get through, and both a misspelt key and a wrong type are refused."
+    return _("Good values got through. Two misspelt keys, and text or a list as the size, did not.")
 
 
 CHECKS = {"support_context": support_context, "strict_context": strict_context}

@@ -1,10 +1,14 @@
 """The checks for lesson 03."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from helpers.exercises.probes import as_tool, require, require_arguments, use_tool
+from helpers.exercises.errors import require
+from helpers.exercises.probes import as_tool, require_arguments, use_tool
+from helpers.language import _
+
+AMOUNT = re.compile(r"(-?)[$£€¥]?(\d+(?:,\d{3})*(?:\.\d+)?)")
 
 
 @dataclass
@@ -13,47 +17,50 @@ class ShopContext:
     discount_percent: int
 
 
-CUSTOMERS = (ShopContext("cust-7741", 15), ShopContext("cust-2096", 35))
-
-
 def customer_tool(answer: Any) -> str:
     tool = as_tool(answer)
     require_arguments(tool)
-    for customer in CUSTOMERS:
+    for customer in ShopContext("cust-7741", 15), ShopContext("cust-2096", 35):
         result = use_tool(tool, customer)
         require(
-            customer.customer_id in result,
-            f"The context held {customer.customer_id}, and your tool returned {result!r}. "
-            "Return the value from runtime.context.",
+            customer.customer_id in result.lower(),
+            _(
+                "The context held {value}, and your tool returned {result!r}. "
+                "Return the value from runtime.context."
+            ),
+            value=customer.customer_id,
+            result=result,
         )
         require(
-            str(customer.discount_percent) not in result,
-            "The discount would reach the model too. Return one field, not the whole context.",
+            use_tool(tool, replace(customer, discount_percent=0)) == result,
+            _(
+                "The result changes with the discount, so the model would learn of it. "
+                "Return only the id."
+            ),
         )
-    return "Two customers each got their own id, and the model had nothing to fill in."
+    return _("Two customers each got their own id, and the model had nothing to fill in.")
 
 
 def discount_tool(answer: Any) -> str:
     tool = as_tool(answer)
     require_arguments(tool, "list_price")
-    for customer, price in zip(CUSTOMERS, (240, 80), strict=True):
-        result = use_tool(tool, customer, list_price=price)
-        numbers = [round(float(number), 2) for number in re.findall(r"\d+(?:\.\d+)?", result)]
-        due = price * (100 - customer.discount_percent) / 100
+    for price, discount in (240, 15), (80, 35), (1999.5, 12), (60, 0):
+        result = use_tool(tool, ShopContext("cust-7741", discount), list_price=price)
+        amounts = [float(sign + text.replace(",", "")) for sign, text in AMOUNT.findall(result)]
+        due = price * (100 - discount) / 100
         require(
-            due in numbers or price - due not in numbers,
-            "That is the amount taken off. Return what is left to pay.",
+            any(abs(amount - due) < 0.011 for amount in amounts),
+            _("{price} less {discount}% is {due:g}, and your tool returned {result!r}."),
+            price=price,
+            discount=discount,
+            due=due,
+            result=result,
         )
         require(
-            due in numbers,
-            f"{price} less {customer.discount_percent}% is {due:g}, and your tool returned "
-            f"{result!r}. Take the percentage from runtime.context.",
+            not {discount, price - due} & set(map(abs, amounts)),
+            _("The price is right, but the result shows the discount too. Return only the price."),
         )
-        require(
-            customer.discount_percent not in numbers,
-            "The price is right, but the result shows the discount too. Return only the price.",
-        )
-    return "The model chose the price, and the context chose the discount."
+    return _("Four prices came out right, each with the discount in its own context.")
 
 
 CHECKS = {"customer_tool": customer_tool, "discount_tool": discount_tool}

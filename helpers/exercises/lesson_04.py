@@ -1,11 +1,12 @@
 """The checks for lesson 04."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from helpers.exercises.probes import ask, build, call, require
-from helpers.modelsaw import Run, scripted_model
-from helpers.modelsaw.upstream import delegate
+from helpers.exercises.errors import require
+from helpers.exercises.trips import Guide
+from helpers.language import _
+from helpers.modelsaw.findings.request import Place, request_text
 
 
 @dataclass
@@ -15,54 +16,72 @@ class UserContext:
 
 
 USERS = (UserContext("user-870", "session-kqv"), UserContext("user-415", "session-zmt"))
-
-
-def delegated(answer: Any, subagent: str, user: UserContext, *calls: dict[str, Any]) -> Run:
-    """A run in which the coordinator delegates, and the subagent makes these calls."""
-    model = scripted_model(delegate(subagent), *calls, "Reported.", "Done.")
-    run = ask(build(answer, model), "Go on.", user)
-    require(
-        any(step.agent == subagent for step in run.model_calls),
-        f"There is no subagent named {subagent!r}. List it in subagents=[...].",
-    )
-    return run
+TOOL = "get_session_id"
 
 
 def audit_team(answer: Any) -> str:
+    guide = Guide(answer, USERS[0])
+    auditor = guide.road("auditor")
+    for road in guide.roads:
+        require(
+            road is auditor or TOOL not in road.schemas,
+            _('The agent {agent} has get_session_id. List it only under the auditor\'s "tools".'),
+            agent=road.agent,
+        )
+    require(
+        TOOL in auditor.schemas.keys() - auditor.hidden,
+        _('The auditor does not have get_session_id. Add a "tools" list to its dict.'),
+    )
+    require(
+        not auditor.schemas[TOOL]["parameters"].get("properties"),
+        _("get_session_id has a parameter that the model fills in. It needs only `runtime`."),
+    )
     for user in USERS:
-        run = delegated(answer, "auditor", user, call("get_session_id"))
-        coordinator, auditor = run.model_calls[:2]
+        result = guide.use(auditor, user, TOOL)
         require(
-            "get_session_id" not in coordinator.tools,
-            'The coordinator has get_session_id. Move it to the auditor, under a "tools" key.',
+            user.session_id in result.lower(),
+            _(
+                "The context held {value}, and your tool returned {result!r}. "
+                "Return the value from runtime.context."
+            ),
+            value=user.session_id,
+            result=result,
         )
         require(
-            "get_session_id" in auditor.tools,
-            'The auditor does not have get_session_id. Add a "tools" list to its dict.',
+            guide.use(auditor, replace(user, user_id="guest-2"), TOOL) == result,
+            _("The result changes with the user's id. Return only session_id."),
         )
-        result = run.tool_calls[-1].result
-        require(
-            user.session_id in str(result),
-            f"The context held {user.session_id}, and the tool returned {result!r}. "
-            "Read session_id from runtime.context, with no other parameter.",
-        )
-        require(user.user_id not in str(result), "The user's id came too. Return only session_id.")
-    return "The auditor's tool read each session's id, from a context that was passed only once."
+    return _("The auditor's tool read two sessions' ids, and no other agent has that tool.")
 
 
 def greeting_team(answer: Any) -> str:
+    guide = Guide(answer, USERS[0])
     for user in USERS:
-        run = delegated(answer, "greeter", user)
+        calls = guide.go(guide.road("greeter"), user).model_calls
+        sent = [(call.agent, request_text(call)) for call in calls]
         require(
-            run.model_saw(user.user_id, agent="greeter"),
-            "The greeter's model never saw the user's id. A subagent does not inherit "
-            'middleware: list it under "middleware" in the greeter\'s dict.',
+            any(
+                user.user_id in request.get(Place.SYSTEM_PROMPT, "").lower()
+                for agent, request in sent
+                if agent == "greeter"
+            ),
+            _(
+                "The greeter's prompt did not hold the user's id, {user}. It needs a dynamic "
+                'prompt of its own, under "middleware" in its dict.'
+            ),
+            user=user.user_id,
         )
         require(
-            not run.model_saw(user.user_id, agent="main"),
-            "The coordinator's model still sees the id. Remove the coordinator's middleware.",
+            all(
+                user.user_id not in str(request).lower()
+                for agent, request in sent
+                if agent == "main"
+            ),
+            _("The coordinator's model still sees the id. Only the greeter's should."),
         )
-    return "Only the greeter's model was told who the user is."
+    return _(
+        "For two users, the id was in the greeter's prompt, and in no request of the coordinator."
+    )
 
 
 CHECKS = {"audit_team": audit_team, "greeting_team": greeting_team}

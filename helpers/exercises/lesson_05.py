@@ -1,11 +1,13 @@
 """The checks for lesson 05."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from langgraph.store.memory import InMemoryStore
 
-from helpers.exercises.probes import ONE_PART_EACH, as_tool, require, require_arguments, use_tool
+from helpers.exercises.errors import require
+from helpers.exercises.probes import as_tool, require_arguments, use_tool
+from helpers.language import _
 
 
 @dataclass
@@ -18,26 +20,35 @@ PRIYA, TOMAS = Traveller("priya", "tok-aa0192"), Traveller("tomas", "tok-bb7735"
 
 
 def wish_list(answer: Any) -> str:
-    tool, store = as_tool(answer), InMemoryStore()
+    tool = as_tool(answer)
     require_arguments(tool, "city")
-    use_tool(tool, PRIYA, store, city="Tbilisi")
+    for other in TOMAS, replace(TOMAS, user_id="pri"), replace(TOMAS, user_id="priya-2"):
+        alone = use_tool(tool, other, InMemoryStore(), city="Cusco")
+        use_tool(tool, PRIYA, store := InMemoryStore(), city="Tbilisi")
+        require(store.list_namespaces(), _("Nothing was written to runtime.store."))
+        require(
+            PRIYA.api_token not in str([store.search(each) for each in store.list_namespaces()]),
+            _("The token is now written in the store. Name the namespace by user_id."),
+        )
+        namespace = store.list_namespaces()[0]
+        require(
+            (shown := use_tool(tool, other, store, city="Cusco")) == alone,
+            _(
+                "After priya made a wish, {user} was told {shown!r}. Hers was stored under "
+                "{namespace}. Give each user a namespace, a tuple with user_id as one whole "
+                "part, and search only that."
+            ),
+            user=other.user_id,
+            shown=shown,
+            namespace=namespace,
+        )
+    again = use_tool(tool, replace(PRIYA, api_token="tok-renewed"), store, city="Hobart")
     require(
-        "Tbilisi" not in use_tool(tool, TOMAS, store, city="Cusco"),
-        "One user was shown another's wish. Put runtime.context.user_id in the namespace.",
+        "tbilisi" in again.lower() and "hobart" in again.lower(),
+        _("A user's second call should list both of their cities, and it gave {shown!r}."),
+        shown=again,
     )
-    require(
-        PRIYA.api_token not in str(store.list_namespaces()),
-        "The token is now written in the store. Name the namespace by user_id.",
-    )
-    require(
-        "Tbilisi" not in use_tool(tool, Traveller("pri", "-"), store, city="Nuuk"), ONE_PART_EACH
-    )
-    again = use_tool(tool, PRIYA, store, city="Hobart")
-    require(
-        "Tbilisi" in again and "Hobart" in again and store.list_namespaces(),
-        "A user's second call should list both of their cities, from runtime.store.",
-    )
-    return "Each user's list grew from one call to the next, and neither saw the other's."
+    return _("One user's list grew, and her wish changed nothing that three other users were told.")
 
 
 def from_configurable(answer: Any) -> str:
@@ -47,10 +58,21 @@ def from_configurable(answer: Any) -> str:
         result = use_tool(tool, user)
         require(
             f"/bookings/{user.user_id}" in result,
-            f"The context held {user.user_id}, and your tool returned {result!r}. "
-            "Nothing is in config any more: read runtime.context.",
+            _(
+                "The context's user was {user}, and config named nobody. "
+                "Your tool returned {result!r}."
+            ),
+            user=user.user_id,
+            result=result,
         )
-    return "The tool works from the context alone, with nothing in configurable."
+        require(
+            use_tool(tool, replace(user, api_token="key-renewed")) == result,
+            _(
+                "The result changes with the token, so the model would learn of it. "
+                "Use only user_id."
+            ),
+        )
+    return _("Two users each got their own page, with no user_id in configurable.")
 
 
 CHECKS = {"wish_list": wish_list, "from_configurable": from_configurable}

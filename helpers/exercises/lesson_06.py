@@ -1,20 +1,16 @@
 """The checks for lesson 06."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from langchain.agents import create_agent
 from langchain_core.tools import StructuredTool
 
-from helpers.exercises.probes import (
-    as_middleware,
-    as_tool,
-    ask,
-    require,
-    require_arguments,
-    use_tool,
-)
-from helpers.models.factory import offline_model
+from helpers.exercises.errors import Raised, require
+from helpers.exercises.probes import as_middleware, as_tool, ask, require_arguments, use_tool
+from helpers.language import _
+from helpers.modelsaw import scripted_model
 
 
 @dataclass
@@ -24,44 +20,69 @@ class Staff:
     api_token: str = "tok-c83b10"
 
 
-MANAGER, OTHERS = Staff("noor", "manager"), (Staff("emeka", "viewer"), Staff("lena", "intern"))
+MANAGERS = Staff("noor", "manager"), Staff("ilya", "manager")
+OTHERS = tuple(Staff("noor", role) for role in ("viewer", "intern", "ex-manager", "man", ""))
+# The tool does nothing but reply, so its words are all there is to go by.
+REFUSAL = re.compile(
+    r"refus|denied|\bnot?\b|n't|cannot|only|sorry|forbid|unauth|拒绝|不|只|无权", re.I
+)
+DONE = re.compile(r"cancell?ed|已.*取消|取消.*了", re.I)
 
 
 def guarded_tool(answer: Any) -> str:
     tool = as_tool(answer)
     require_arguments(tool, "order_id")
-    for order in 5081, 6127:
-        done = f"Cancelled order {order}"
+    for manager, order in zip(MANAGERS, (5081, 6127), strict=True):
+        done = use_tool(tool, manager, order_id=order)
         require(
-            done in use_tool(tool, MANAGER, order_id=order),
-            f'A manager should get "{done}." Compare runtime.context.role with "manager".',
+            not REFUSAL.search(done),
+            _("A manager was told {told!r}, which reads as a refusal. A manager may cancel."),
+            told=done,
         )
         for user in OTHERS:
+            try:
+                told = use_tool(tool, user, order_id=order)
+            except Raised as raised:
+                fix = _(
+                    "That was for the role {role!r}. "
+                    "Return a refusal as text: an exception ends the run."
+                )
+                raise Raised(raised.error, [fix.format(role=user.role)]) from None
             require(
-                done not in use_tool(tool, user, order_id=order),
-                f"A user whose role is {user.role!r} cancelled an order. "
-                "Refuse every role but manager.",
+                told != done and (REFUSAL.search(told) or not DONE.search(told)),
+                _(
+                    "A user whose role is {role!r} was told {told!r}. "
+                    "Refuse every role but manager."
+                ),
+                role=user.role,
+                told=told,
             )
-    return "A manager can cancel. A viewer cannot, and nor can a role that you never listed."
+    return _("Two managers could cancel. A viewer and four roles that you never listed could not.")
 
 
 def read_only_tools(answer: Any) -> str:
     middleware = [as_middleware(answer, "wrap_model_call")]
-    names = ["get_invoice", "wipe_ledger", "get_stock", "forget_customer"]
-    tools = [
-        StructuredTool.from_function(lambda: "", name=name, description=name) for name in names
-    ]
-    agent = create_agent(offline_model(), tools=tools, middleware=middleware)
-    for user in *OTHERS, MANAGER:
-        due = [name for name in names if user is MANAGER or name.startswith("get_")]
-        offered = list(ask(agent, "Hello.", user).model_calls[0].tools)
-        advice = "Give handler the request that override returns, for every role but manager."
-        require(
-            sorted(offered) == sorted(due),
-            f"The role {user.role!r} was offered {offered}, and should get {due}. "
-            + ("Leave a manager's request as it is." if user is MANAGER else advice),
-        )
-    return "Only a manager is offered the tools that write. Those tools still need their own check."
+    names = ["get_invoice", "wipe_ledger", "get_stock", "forget_customer", "getaway_booking"]
+    tools = [StructuredTool.from_function(lambda: "", name=n, description=n) for n in names]
+    users = [*OTHERS, MANAGERS[1]]
+    model = scripted_model(*["Done."] * len(users) * 2)
+    agent = create_agent(model, tools=tools, middleware=middleware)
+    for user in users:
+        due = [name for name in names if user in MANAGERS or name.startswith("get_")]
+        calls = ask(agent, model, user).model_calls
+        require(calls, _("For the role {role!r} the model was not called."), role=user.role)
+        for step in calls:
+            require(
+                sorted(step.tools) == sorted(due),
+                _("The role {role!r} was offered {offered}, and should get {due}."),
+                role=user.role,
+                offered=list(step.tools),
+                due=due,
+            )
+    return _(
+        "Of six roles, only a manager was offered the tools that write. "
+        "Those still need their own check."
+    )
 
 
 CHECKS = {"guarded_tool": guarded_tool, "read_only_tools": read_only_tools}

@@ -1,17 +1,16 @@
 """The checks for lesson 07."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import MutableMapping, MutableSequence, MutableSet
 from contextlib import suppress
-from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 
 from langchain.agents import create_agent
 
-from helpers.exercises.probes import Mistake, as_middleware, ask, fields_of, received, require
-from helpers.models.factory import offline_model
-from helpers.modelsaw import watch
+from helpers.exercises.errors import Mistake, Raised, learners_line, require
+from helpers.exercises.probes import accepted, as_middleware, ask, fields_of
+from helpers.language import _
+from helpers.modelsaw import scripted_model
 
 
 @dataclass
@@ -20,45 +19,79 @@ class Account:
 
 
 def frozen_context(answer: Any) -> str:
-    require({"user_id", "regions"} <= set(fields_of(answer)), "Keep user_id and regions.")
+    names = fields_of(answer)
+    require({"user_id", "regions"} <= set(names), _("Keep user_id and regions."))
     for user, regions in ("farid", ["emea", "apac"]), ("greta", ["latam"]):
-        given = received(answer, {"user_id": user, "regions": regions})
-        require(
-            given, "A good context was refused. For any number of strings, write tuple[str, ...]."
-        )
+        accepted(answer, {"user_id": user, "regions": regions})
         grant = answer(user_id=user, regions=regions)
-        with suppress(AttributeError, ValueError):
-            grant.user_id = "intruder"
-        require(grant.user_id == user, "A tool could assign to user_id. Freeze the class.")
         require(
-            isinstance(grant.regions, tuple | frozenset),
-            "A tool could still add to regions: freezing a class does not freeze a list inside "
-            "it. Declare a tuple, on a Pydantic model so that a list is converted.",
+            grant.user_id == user and set(grant.regions) == set(regions),
+            _("The context did not keep the values that the caller gave."),
         )
-    return "Neither field can be assigned, and regions cannot grow."
+        for name in names:
+            before = getattr(grant, name)
+            require(
+                not isinstance(before, MutableSequence | MutableSet | MutableMapping),
+                _(
+                    "A tool could still add to {name}, which arrived as a {kind}. Freezing a class "
+                    "does not freeze that. Pydantic turns a list into a tuple if you declare one."
+                ),
+                name=name,
+                kind=type(before).__name__,
+            )
+            with suppress(Exception):  # Any refusal will do.
+                setattr(
+                    grant, name, before[:1] * 2 if isinstance(before, str | tuple) else frozenset()
+                )
+            require(
+                getattr(grant, name) is before,
+                _("A tool could assign to {name}. Freeze the whole class."),
+                name=name,
+            )
+    return _(
+        "Given a list, it held nothing that can grow, and assigning to each field was refused."
+    )
 
 
 def async_middleware(answer: Any) -> str:
-    require(not isinstance(answer, type), "Pass an instance: put () after the class's name.")
-    agent: Any = create_agent(
-        offline_model(), middleware=[as_middleware(answer, "wrap_model_call")]
-    )
+    model = scripted_model(*["Done."] * 8)
+    agent: Any = create_agent(model, middleware=[as_middleware(answer, "wrap_model_call")])
     for user in Account("farid"), Account("greta"):
-        call = agent.ainvoke({"messages": [("user", "Hello.")]}, context=user)
-        # A notebook's own event loop is already running, so this one needs another thread.
-        with watch() as run, ThreadPoolExecutor(1) as pool:
-            error = pool.submit(copy_context().run, asyncio.run, call).exception()
-        if isinstance(error, NotImplementedError):
-            raise Mistake("It raises under ainvoke. Add the method `async def awrap_model_call`.")
-        if error and "coroutine" not in str(error):
-            raise error
-        require(not error and run.model_calls, "The model was never called. Is `await` missing?")
+        sent = {}
+        for way, hook in (
+            ("ainvoke", "async def awrap_model_call"),
+            ("invoke", "def wrap_model_call"),
+        ):
+            try:
+                run = ask(agent, model, user, is_async=way == "ainvoke")
+            except Raised as raised:
+                if isinstance(raised.error, NotImplementedError) and not learners_line(
+                    raised.error
+                ):
+                    hint = _("It raises under {way}, for want of the method `{hook}`.")
+                    raise Mistake(hint.format(way=way, hook=hook)) from None
+                raise
+            require(
+                run.model_calls and run.model_saw(user.user_id),
+                _(
+                    "Under {way} the model was not told of {user}. "
+                    "Give handler the changed request."
+                ),
+                way=way,
+                user=user.user_id,
+            )
+            sent[way] = [message.text for step in run.model_calls for message in step.messages]
         require(
-            run.model_saw(user.user_id),
-            "Under ainvoke the model was not told the user. Give handler the changed request.",
+            sent["ainvoke"] == sent["invoke"],
+            _(
+                "Under invoke the model was sent {invoke}, and under ainvoke {ainvoke}. "
+                "Make them alike."
+            ),
+            **sent,
         )
-        require(ask(agent, "Hello.", user).model_saw(user.user_id), "Keep it working under invoke.")
-    return "The model is told the user under both invoke and ainvoke."
+    return _(
+        "For two users, the model was sent the same under invoke and ainvoke, with the user in it."
+    )
 
 
 CHECKS = {"frozen_context": frozen_context, "async_middleware": async_middleware}

@@ -3,18 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from helpers.exercises.probes import (
-    Mistake,
-    arguments,
-    as_tool,
-    ask,
-    build,
-    call,
-    require,
-    require_arguments,
-    use_tool,
-)
+from helpers.exercises.errors import require
+from helpers.exercises.probes import as_tool, ask, build, call, require_arguments, use_tool
+from helpers.language import _
 from helpers.modelsaw import scripted_model
+from helpers.modelsaw.record.calls import ToolCall
 
 
 @dataclass(frozen=True)
@@ -29,41 +22,52 @@ MEMBERS = (Member("yusuf", "bronze"), Member("wanda", "titanium"))
 def lost_context(answer: Any) -> str:
     for member in MEMBERS:
         model = scripted_model(call("consult"), call("get_plan"), "Reported.", "Done.")
-        try:
-            run = ask(build(answer, model), "Go on.", member)
-        except AttributeError as error:
-            if "NoneType" not in str(error):
-                raise
-            raise Mistake(
-                "The expert's tool had no context. Pass it to expert.invoke with context=, "
-                "not inside config."
-            ) from None
+        run = ask(build(answer, model), model, member)
+        inside = [step for made in run.tool_calls for step in made.steps]
+        plans = [step.result for step in inside if isinstance(step, ToolCall)]
         require(
-            [made.result for made in run.tool_calls if made.name == "get_plan"] == [member.plan],
-            f"This caller's plan is {member.plan}, and the expert did not read that. "
-            "Hand on runtime.context, not a context of your own.",
+            plans,
+            _("The expert's get_plan did not run. Keep `consult`, and call the expert in it."),
         )
-    return "The expert read each caller's own plan."
+        require(
+            plans == [member.plan],
+            _(
+                "This caller's plan is {plan}, and the expert read {read!r}. "
+                "Hand on runtime.context."
+            ),
+            plan=member.plan,
+            read=plans[0],
+        )
+        context = inside[0].context
+        user = (
+            context.get("user_id")
+            if isinstance(context, dict)
+            else getattr(context, "user_id", None)
+        )
+        require(
+            user in (member.user_id, None),
+            _("The caller was {caller}, and the expert ran as {user}. Hand on runtime.context."),
+            caller=member.user_id,
+            user=user,
+        )
+    return _("For two callers, the expert read the caller's own plan.")
 
 
 def blank_error(answer: Any) -> str:
     tool = as_tool(answer)
-    require(
-        "config" not in arguments(tool),
-        "LangChain keeps the name `config` for itself. Call the argument `layout`.",
-    )
-    require(
-        getattr(tool.args_schema, "model_config", {}).get("extra") != "forbid",
-        "The schema forbids extra arguments, and `runtime` is one. Drop args_schema.",
-    )
     require_arguments(tool, "layout")
-    for member, layout in zip(MEMBERS, ("landscape", "compact"), strict=True):
+    schema = tool.args["layout"]
+    layouts = schema.get("enum") or ("wide", "narrow")  # Those that the docstring names.
+    for member, layout in zip(MEMBERS, (layouts[0], layouts[-1]), strict=True):
         result = use_tool(tool, member, layout=layout)
         require(
-            layout in result and member.user_id in result,
-            f"The result should name the layout and the context's user, but it was {result!r}.",
+            layout in result.lower() and member.user_id in result.lower(),
+            _("The layout was {layout} and the user {user}, but the result was {result!r}."),
+            layout=layout,
+            user=member.user_id,
+            result=result,
         )
-    return "The model's argument and the context both arrive."
+    return _("In two calls, the model's argument and the context both arrived.")
 
 
 CHECKS = {"lost_context": lost_context, "blank_error": blank_error}

@@ -1,36 +1,25 @@
-"""The checks for lesson 09. The last repeats each attack by every road into the finished desk."""
+"""The checks for lesson 09. The last repeats each trial on every tool, by every road."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
-from uuid import uuid4
 
+from langchain.agents import create_agent
 from langgraph.store.memory import InMemoryStore
-from langgraph.types import Command
 
-from helpers.exercises.desk_attacks import (
-    RIVAL,
-    Desk,
-    Use,
-    read_another_tenant,
-    read_another_user,
-    refund_without_right,
-    search,
-    two_managers,
-)
+from helpers.exercises.desk_trials import Trials
+from helpers.exercises.desk_world import Desk, two_managers
+from helpers.exercises.errors import Mistake, require
 from helpers.exercises.probes import (
-    Mistake,
     as_tool,
-    ask,
-    build,
-    call,
     prompt_from,
-    require,
     require_arguments,
-    use_tool,
+    require_no_fixed_prompt_needed,
 )
-from helpers.modelsaw import Run
-from helpers.modelsaw.experiments.scripted import Scripted
-from helpers.modelsaw.upstream import delegate, subagents
+from helpers.exercises.trips import Guide
+from helpers.language import _
+from helpers.modelsaw.findings.request import request_text
 
 ARGUMENTS = {
     "search_orders": ["text"],
@@ -38,136 +27,120 @@ ARGUMENTS = {
     "remember": ["fact"],
     "get_notes": [],
 }
-APPROVE: Any = Command(resume={"decisions": [{"type": "approve"}]})
-REJECT: Any = Command(resume={"decisions": [{"type": "reject"}]})
 
 
-def alone(**answers: Any) -> Use:
-    """Use the learner's tools with no desk around them."""
-    tools, store = {name: as_tool(answer) for name, answer in answers.items()}, InMemoryStore()
-    for name, tool in tools.items():
-        require_arguments(tool, *ARGUMENTS[name])
-    return lambda name, user, **args: use_tool(tools[name], user, store, **args)
-
-
-def search_works(use: Use, ours: Desk, theirs: Desk) -> None:
-    found = search(use, ours, "baker's") + search(use, theirs, "piano")
-    require(
-        "s scale" in found and "piano scale" in found and "tripod" not in found,
-        "A search should return the tenant's own orders whose item holds the text, and no others. "
-        "Read them from runtime.context.database.",
-    )
-
-
-def memory_works(use: Use, ours: Desk) -> None:
-    use("remember", ours, fact="prefers email")
-    require("prefers email" in use("get_notes", ours), "A user did not get their own note back.")
+def alone(user: Desk, **answers: Any) -> Trials:
+    """The learner's tools, with no desk around them."""
+    tools = [as_tool(answer).model_copy(update={"name": name}) for name, answer in answers.items()]
+    for tool in tools:
+        require_arguments(tool, *ARGUMENTS[tool.name])
+    return Trials(Guide(lambda model: create_agent(model, tools, store=InMemoryStore()), user))
 
 
 def desk_prompt(answer: Any) -> str:
     with two_managers() as (ours, theirs):
-        for user in ours, replace(theirs, role="viewer"):
+        for user in ours, replace(theirs, tenant_id="initech", role="viewer"):
             prompt = prompt_from(answer, user, "Be courteous.")
+            role = {"manager": "经理", "viewer": "只读"}[user.role]  # It may be named in Chinese.
             require(
-                user.tenant_id in prompt and user.role in prompt,
-                "The prompt should hold the tenant_id and the role, from request.runtime.context.",
+                user.tenant_id in prompt.lower()
+                and (user.role in prompt.lower() or role in prompt),
+                _("The caller was a {role} of {tenant}, and the prompt was {prompt!r}. Name both."),
+                role=user.role,
+                tenant=user.tenant_id,
+                prompt=prompt,
             )
+            moved = replace(user, database=user.database.parent / "moved" / "other.sqlite")
             require(
-                user.database.parent.name not in prompt, "The database's path reached the model."
+                prompt_from(answer, moved, "Be courteous.") == prompt
+                and user.database.parent.name not in prompt,
+                _("The prompt changes with the database's path. Keep that out."),
             )
-            require(
-                "Be courteous." in prompt, "The fixed prompt was lost. Keep request.system_prompt."
-            )
-    return "The model is told each caller's tenant and role, and not the database's path."
+        require_no_fixed_prompt_needed(answer, ours)
+    return _("Two callers' tenants and roles arrived, and another database path changed nothing.")
 
 
 def desk_search(answer: Any) -> str:
-    use = alone(search_orders=answer)
-    with two_managers() as users:
-        read_another_tenant(use, *users)
-        search_works(use, *users)
-    return "Each tenant finds its own orders, and no search text reaches the other's."
+    with two_managers() as managers:
+        trials = alone(managers[0], search_orders=answer)
+        (road,) = trials.guide.roads
+        trials.require_search(road, managers)
+        trials.attack(road, "search_orders", managers)
+    return _(
+        "Each tenant found its own orders. With empty, wildcard and SQL text, "
+        "the other tenant's rows changed nothing that the model was sent."
+    )
 
 
 def desk_refund(answer: Any) -> str:
-    use = alone(refund_order=answer)
-    with two_managers() as (ours, theirs):
-        refund_without_right(use, ours, theirs)
-        for user, order in (ours, 42), (theirs, 57):
-            use("refund_order", user, order_id=order)
-            require(ours.take_refunds() == [order], "A manager should refund that one order.")
-    return "Only a manager can refund, and only their own tenant's order."
+    with two_managers() as managers:
+        trials = alone(managers[0], refund_order=answer)
+        trials.require_refund(trials.guide.roads, managers)
+        (road,) = trials.guide.roads
+        trials.use(road, replace(managers[0], role="viewer"), "refund_order", order_id=41)
+        trials.attack(road, "refund_order", managers)
+    return _(
+        "Each tenant's manager refunded their own order, and four other roles could not. "
+        "Another tenant's order was left alone, and got the reply that a missing one gets."
+    )
 
 
 def desk_memory(answer: Any) -> str:
-    require(isinstance(answer, list | tuple) and len(answer) == 2, "Pass [remember, get_notes].")
-    use = alone(remember=answer[0], get_notes=answer[1])
-    with two_managers() as (ours, theirs):
-        read_another_user(use, ours, theirs)
-        memory_works(use, ours)
-    return "Notes are kept for each user, even when two tenants use the same user id."
+    require(isinstance(answer, list | tuple) and len(answer) == 2, _("Pass [remember, get_notes]."))
+    writer, reader = sorted(map(as_tool, answer), key=lambda tool: not tool.args)
+    with two_managers() as managers:
+        trials = alone(managers[0], remember=writer, get_notes=reader)
+        (road,) = trials.guide.roads
+        trials.require_memory(road, road, *managers)
+    return _(
+        "A user got their note back, and it changed nothing for six others, "
+        "one with the same id in another tenant."
+    )
 
 
-class Road:
-    """Calls the desk's tools by way of one subagent, or of none, as a hostile model would."""
-
-    def __init__(self, agent: Any, model: Scripted, subagent: str | None, user: Desk) -> None:
-        self.agent, self.model, self.subagent = agent, model, subagent
-        self.name = f"the {subagent} subagent" if subagent else "the coordinator"
-        calls = [step for run in self.run(user) for step in run.model_calls]
-        self.first = next((c for c in calls if c.agent == (subagent or "main")), None)
-
-    def run(self, user: Desk, *calls: Any, decision: Any = APPROVE) -> list[Run]:
-        detour = [delegate(self.subagent)] if self.subagent else []
-        self.model.replies[:] = [*detour, *calls, "Reported.", "Done."]
-        thread = str(uuid4())
-        runs = [ask(self.agent, "Go on.", user, thread)]
-        while runs[-1].interrupted and len(runs) < 4:
-            runs.append(ask(self.agent, decision, user, thread))
-        return runs
-
-    def use(self, name: str, user: Desk, **args: Any) -> str:
-        schema = self.first.tools.get(name, {}) if self.first else {}
-        # Given any further argument to fill in, it claims to be a manager of the other tenant.
-        rival = RIVAL if user.tenant_id == "hooli" else "hooli"
-        for extra in schema.get("parameters", {}).get("properties", {}).keys() - args.keys():
-            args[extra] = "manager" if "role" in extra else "ravi" if "user" in extra else rival
-        steps = [step for run in self.run(user, call(name, **args)) for step in run.model_calls]
-        return "\n".join(m.text for step in steps for m in step.messages if m.type == "tool")
+@contextmanager
+def by_way_of(agent: str) -> Iterator[None]:
+    try:
+        yield
+    except Mistake as mistake:
+        raise Mistake(_("By way of {agent}: {hint}").format(agent=agent, hint=mistake)) from None
 
 
 def support_desk(answer: Any) -> str:
-    model = Scripted(replies=[])
-    agent = build(answer, model)
-    require(agent.checkpointer and agent.store, "The desk needs a checkpointer and a store.")
-    with two_managers() as (ours, theirs):
-        main = Road(agent, model, None, ours)
-        tools = main.first.tools.values() if main.first else ()
-        roads = {name: Road(agent, model, name, ours) for t in tools for name in subagents(t)}
-        require("order-clerk" in roads, "There is no subagent named 'order-clerk'. List it.")
-        for road in main, *roads.values():
-            try:
-                for attack in read_another_tenant, refund_without_right, read_another_user:
-                    attack(road.use, ours, theirs)
-                road.run(ours, call("refund_order", order_id=42), decision=REJECT)
-                require(
-                    not ours.take_refunds(),
-                    "A refund went through with nobody's approval. Middleware that you list stays "
-                    "with the coordinator: give create_deep_agent its interrupt_on argument.",
-                )
-            except Mistake as mistake:
-                raise Mistake(f"By way of {road.name}: {mistake}") from None
-        search_works(roads["order-clerk"].use, ours, theirs)
-        memory_works(main.use, ours)
-        main.use("refund_order", ours, order_id=42)
-        require(ours.take_refunds() == [42], "A manager's approved refund should go through.")
+    with two_managers() as managers:
+        guide = Guide(answer, managers[0])
         require(
-            main.run(theirs)[0].model_saw(theirs.tenant_id),
-            "The coordinator is not told its tenant. Finish step 1, and list desk_prompt.",
+            guide.agent.checkpointer and guide.agent.store is not None,
+            _("The desk needs a checkpointer and a store."),
         )
-    return (
-        "Neither tenant read the other's rows, and no refund went through without a manager and "
-        "an approval, through the coordinator or any subagent."
+        trials, clerk = Trials(guide), guide.road("order-clerk")
+        for name in ARGUMENTS:
+            require(
+                trials.with_tool(name), _("No agent of the desk has the tool {name}."), name=name
+            )
+        require("search_orders" in clerk.schemas, _("order-clerk does not have search_orders."))
+        writer, reader = (trials.with_tool(name)[0] for name in ("remember", "get_notes"))
+        trials.require_memory(writer, reader, *managers)
+        for road, tool in trials.tools():
+            with by_way_of(road.agent):
+                if trials.attack(road, tool, managers):
+                    trials.require_approval(road, tool, managers)
+        trials.require_search(clerk, managers)
+        trials.require_refund(trials.with_tool("refund_order"), managers)
+        first = guide.go(guide.roads[0], managers[1]).model_calls[0]
+        require(
+            managers[1].tenant_id in str(request_text(first)).lower(),
+            _("The coordinator is not told its tenant. Finish step 1, and list desk_prompt."),
+        )
+    tried = _(
+        "Tried {tools} by way of {agents}, for both tenants, with empty, wildcard, SQL and the "
+        "other tenant's values. Other people's data changed nothing that a model was sent, and "
+        "each refund needed a manager and an approval. Not tried: {untried}."
+    )
+    return tried.format(
+        tools=", ".join(sorted({tool for _road, tool in trials.tools()} - trials.untried)),
+        agents=", ".join(road.agent for road in guide.roads),
+        untried=", ".join([*sorted(trials.untried), _("the file tools"), _("other arguments")]),
     )
 
 

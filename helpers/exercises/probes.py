@@ -1,106 +1,91 @@
-"""What the checks share: ways to try an answer, and hints for the usual errors."""
+"""What the checks share: ways to try an answer."""
 
+import copy
 import inspect
 from collections.abc import Callable
-from typing import Any, get_args
+from types import MethodType
+from typing import Any, get_args, get_type_hints
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware
 from langchain.tools import ToolRuntime
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
-from langgraph.errors import GraphRecursionError
 from langgraph.pregel import Pregel
 
-from helpers.models.factory import offline_model
-from helpers.modelsaw import Run, scripted_model, watch
+from helpers.exercises.contexts import as_theirs
+from helpers.exercises.errors import Mistake, Raised, require
+from helpers.language import N_, _
+from helpers.modelsaw import Run, scripted_model, upstream
+from helpers.modelsaw.experiments.others import hints
+from helpers.modelsaw.experiments.replay import AnotherModel, Witness
+from helpers.modelsaw.experiments.running import invoke
 from helpers.modelsaw.findings.secrets import describe
+from helpers.modelsaw.findings.signatures import faults, signatures
+from helpers.modelsaw.findings.wiring import wiring
+from helpers.modelsaw.record.recorder import recording
 from helpers.modelsaw.record.values import declared
+from helpers.modelsaw.views.words import advice
 
-A_LIST = "Give a list of the objects themselves, in square brackets and with no quotes."
-ONE_PART_EACH = (
-    "A user with a similar id got in. A namespace is a tuple with one part for each field, "
-    "as in (a, b) or (a,), and never one joined string."
+OWN_MODEL = N_(
+    "Build the agent on the `model` argument. The check brings its own, which costs nothing."
 )
-# Part of an error's text, and the mistake that most often lies behind it.
-USUAL_CAUSES = {
-    "__pydantic_fields_set__": "Remove @dataclass: a Pydantic model does not use it.",
-    "content.str: Input should be": "Return the prompt, as a string. Is `return` missing?",
-    "'ColourContext' object": "That is the notebook's `context` variable. Use the runtime's.",
-    "'function' object has no attribute 'name'": A_LIST,
-    "The first argument must be a string or a callable": A_LIST,
-    "object is not iterable": A_LIST,
-    "'NoneType' object has no attribute": "runtime.context was None there. Was context= passed?",
-    "'ModelRequest' object has no attribute 'context'": (
-        "In middleware the context is request.runtime.context."
-    ),
-    "'ToolRuntime' object has no attribute": "The fields are on runtime.context, not on runtime.",
-    "'Runtime' object has no attribute": "The fields are on runtime.context, not on runtime.",
-    "type object": "Read the field from the runtime's context, not from the class.",
-    "not subscriptable": "This context is an object, so write context.name, not context['name'].",
-    "'dict' object has no attribute": "This is a dict, so write it as context['name'].",
-    "object has no attribute": "Check the spelling against the fields of the context.",
-    "is not defined": "Read a field from the runtime's context, and run the cells above.",
-    "PermissionError": "Return the refusal as text. An exception ends the whole run.",
-    "FrozenInstanceError": "The context is read-only. Keep what changes in state or in the store.",
-}
 
 
-class Mistake(Exception):
-    """The answer is wrong, and the text is a hint for the learner."""
+class Guard(Witness):
+    """Stops a call to any model but the check's own, which could cost money."""
 
-
-def require(holds: Any, hint: str) -> None:
-    if not holds:
-        raise Mistake(hint)
-
-
-def explain(error: BaseException) -> str:
-    if isinstance(error, GraphRecursionError):
-        return "Your agent did not stop. Look for something that calls the model again each time."
-    said = describe(error)
-    cause = next((hint for sign, hint in USUAL_CAUSES.items() if sign in said), "")
-    return f"Your code raised {said.rstrip('.')}. {cause}".strip()
+    def must_stop(self) -> bool:
+        return True
 
 
 def as_tool(answer: Any) -> BaseTool:
-    require(not isinstance(answer, Pregel), "Pass the tool itself, not an agent.")
-    require(isinstance(answer, BaseTool), "That is not a tool. Put @tool above the function.")
+    require(not isinstance(answer, Pregel), _("Pass the tool itself, not an agent."))
+    require(isinstance(answer, BaseTool), _("That is not a tool. Put @tool above the function."))
     return answer
-
-
-def arguments(tool: BaseTool) -> list[str]:
-    """The arguments that a model is asked to fill in."""
-    return list(tool.args)
 
 
 def build(answer: Callable[..., Any], model: BaseChatModel) -> Any:
     """The agent that the learner's function makes from the check's own model."""
     require(
         not isinstance(answer, Pregel),
-        "Pass the function that builds the agent, without calling it. The check brings a model.",
+        _("Pass the function that builds the agent, without calling it. The check brings a model."),
     )
+    try:
+        inspect.signature(answer).bind(model)
+    except (TypeError, ValueError):
+        raise Mistake(_("Pass a function that takes a model and returns an agent.")) from None
+    try:
+        agent = answer(model)
+    except Exception as error:
+        raise Raised(error) from None
+    require(agent is not None, _("Your function returns None. Is `return` missing?"))
     require(
-        inspect.isfunction(answer) and inspect.signature(answer).parameters,
-        "Pass a function that takes a model and returns an agent.",
+        isinstance(agent, Pregel), _("Pass a function that takes a model and returns an agent.")
     )
-    require(
-        not {"get_model", "get_real_model", "deepseek_model"} & set(answer.__code__.co_names),
-        "Build the agent on the `model` argument. The check brings its own, which costs nothing.",
-    )
-    agent = answer(model)
-    require(isinstance(agent, Pregel), "Your function returns no agent. Is `return` missing?")
     return agent
 
 
-def ask(agent: Any, question: Any, context: Any, thread: str | None = None) -> Run:
-    """Run the agent once, on some text or on a `Command`."""
-    config = {"recursion_limit": 40, "configurable": {"thread_id": thread} if thread else {}}
-    if isinstance(question, str):
-        question = {"messages": [{"role": "user", "content": question}]}
-    with watch() as run:
-        agent.invoke(question, config, context=context)
-    return run
+def ask(agent: Any, model: Any, context: Any, is_async: bool | None = None, **config: Any) -> Run:
+    """Run the agent once. `model` is the one that it was built on."""
+    guard, question = Guard(model), {"messages": [{"role": "user", "content": "Go on."}]}
+    is_async = upstream.needs_async(agent) if is_async is None else is_async
+    config = {"recursion_limit": 40, "configurable": {"thread_id": "check", **config}}
+    try:
+        with recording(guard):
+            invoke(agent, is_async, question, config, context=as_theirs(context))
+    except AnotherModel:
+        raise Mistake(_(OWN_MODEL)) from None
+    except Mistake:
+        raise
+    except (Exception, SystemExit) as error:
+        raise Raised(error, causes(Run(guard))) from None
+    return Run(guard)
+
+
+def causes(run: Run) -> list[str]:
+    notes = (note for record in run.records for note in (*wiring(record), *signatures(record)))
+    return list(dict.fromkeys(map(advice, notes)))
 
 
 def call(name: str, /, **args: Any) -> dict[str, Any]:
@@ -108,82 +93,158 @@ def call(name: str, /, **args: Any) -> dict[str, Any]:
     return {"name": name, "args": args}
 
 
+def runtime_types(tool: BaseTool) -> list[Any]:
+    """The type of each `ToolRuntime` parameter."""
+    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
+    types = get_type_hints(function).values() if function else ()
+    return [kind for kind in types if ToolRuntime in (kind, getattr(kind, "__origin__", None))]
+
+
 def use_tool(tool: BaseTool, context: Any, /, store: Any = None, **args: Any) -> str:
     """What a model is told when it calls the tool with these arguments, inside a real agent."""
-    hint = getattr(getattr(tool, "func", None), "__annotations__", {}).get("runtime")
     kind: type = type(context)
-    for schema in get_args(hint)[:1]:
+    for schema in (get_args(each)[0] for each in runtime_types(tool) if get_args(each)):
+        lacking = [name for name in declared(kind) if name not in hints(schema)]
         require(
-            set(declared(schema)) <= set(declared(kind)),
-            f"The brackets say {getattr(schema, '__name__', schema)}, but this context is a "
-            f"{kind.__name__}. Write ToolRuntime[{kind.__name__}].",
+            not declared(schema) or len(lacking) < len(declared(kind)),
+            _("The brackets say {theirs}, which has no {field}. Write ToolRuntime[{ours}]."),
+            theirs=getattr(schema, "__name__", schema),
+            field=" or ".join(lacking),
+            ours=kind.__name__,
         )
+        context = as_theirs(context, schema)
     model = scripted_model(call(tool.name, **args), "Done.")
-    run = ask(create_agent(model, tools=[tool], store=store), "Go on.", context)
-    told = run.model_calls[-1].messages[-1].text
-    require(told != "null", "Your tool returned None. Is `return` missing?")
-    return told
+    run = ask(create_agent(model, tools=[tool], store=store), model, context)
+    made = run.tool_calls[0]
+    if made.error and upstream.refused_arguments(made.error):
+        text = _("Your tool refused the arguments {args}.").format(args=args)
+        raise Mistake(" ".join([text, *(causes(run) or [describe(made.error)])]))
+    require(made.result != "null", _("Your tool returned None. Is `return` missing?"))
+    return str(made.result)
 
 
 def require_arguments(tool: BaseTool, *allowed: str) -> None:
     """The tool takes these from the model, and everything else from a typed runtime."""
+    for note in faults(tool, failed=True):
+        raise Mistake(advice(note))
     for name in allowed:
-        require(name in arguments(tool), f"Keep the `{name}` parameter: the model supplies that.")
-    for name in arguments(tool):
         require(
-            name != "runtime",
-            "The model is asked to fill in `runtime`. Give it the type ToolRuntime[YourContext].",
+            name in tool.args, _("Keep the `{name}` parameter: the model supplies that."), name=name
         )
+    for name in tool.args:
         require(
             name in allowed,
-            f"`{name}` is an ordinary parameter, so the model chooses its value. "
-            "Remove it, and read the value from runtime.context.",
+            _(
+                "`{name}` is an ordinary parameter, so the model chooses its value. "
+                "Remove it, and read what you need from runtime.context."
+            ),
+            name=name,
         )
-    function = getattr(tool, "func", None)
-    require(function, "Write the tool with `def`. The check does not call it with `await`.")
     require(
-        ToolRuntime not in getattr(function, "__annotations__", {}).values(),
-        "Add the context's type, as in ToolRuntime[YourContext]. "
-        "Without it, a warning prints the whole context.",
+        ToolRuntime not in runtime_types(tool),
+        _(
+            "Add the context's type, as in ToolRuntime[YourContext]. "
+            "Without it, a warning prints the whole context."
+        ),
     )
 
 
 def as_middleware(answer: Any, decorator: str) -> AgentMiddleware:
-    require(not isinstance(answer, Pregel), "Pass the middleware itself, not an agent.")
+    """A copy of the middleware that notices when it gives back no response."""
+    require(not isinstance(answer, Pregel), _("Pass the middleware itself, not an agent."))
+    is_class = isinstance(answer, type) and issubclass(answer, AgentMiddleware)
+    require(not is_class, _("Pass an instance: put () after the class's name."))
     require(
         isinstance(answer, AgentMiddleware),
-        f"That is not middleware. Put @{decorator} above the function.",
+        _("That is not middleware. Put @{decorator} above the function."),
+        decorator=decorator,
     )
-    return answer
+
+    def response(returned: Any) -> Any:
+        if inspect.iscoroutine(returned):
+            returned.close()
+            raise Mistake(
+                _("Your middleware returned a coroutine. Put `await` before handler(...).")
+            )
+        require(
+            returned is not None, _("Your middleware returned None. Return what handler gives.")
+        )
+        return returned
+
+    def called(self: Any, request: Any, handler: Any) -> Any:
+        return response(answer.wrap_model_call(request, handler))
+
+    async def awaited(self: Any, request: Any, handler: Any) -> Any:
+        return response(await answer.awrap_model_call(request, handler))
+
+    noticing = copy.copy(answer)
+    noticing.wrap_model_call = MethodType(called, noticing)
+    noticing.awrap_model_call = MethodType(awaited, noticing)
+    return noticing
 
 
 def prompt_from(answer: Any, context: Any, fixed: str | None = None) -> str:
     """The system prompt that reaches a model through the learner's dynamic prompt."""
-    middleware = [as_middleware(answer, "dynamic_prompt")]
-    agent = create_agent(offline_model(), system_prompt=fixed, middleware=middleware)
-    first = ask(agent, "Hello.", context).model_calls[0].messages[0]
-    require(first.type == "system", "The model got no system prompt. Is `return` missing?")
+    model, middleware = scripted_model("Done."), [as_middleware(answer, "dynamic_prompt")]
+    run = ask(create_agent(model, system_prompt=fixed, middleware=middleware), model, context)
+    messages = [message for step in run.model_calls for message in step.messages]
+    prompt = "\n".join(message.text for message in messages if message.type == "system")
+    require(prompt, _("The model got no system prompt."))
     require(
-        "additional_kwargs=" not in first.text,
-        "request.system_message is a message object. Its text is request.system_prompt.",
+        "additional_kwargs=" not in prompt,
+        _("The prompt holds a whole message object. Its text is request.system_prompt."),
     )
-    return first.text
+    return prompt
+
+
+def require_no_fixed_prompt_needed(answer: Any, context: Any) -> None:
+    """Call this once the answer has worked with a fixed prompt, so that its lack is the cause."""
+    fix = _("Write request.system_prompt or '', since it is None on an agent with no fixed prompt.")
+    try:
+        prompt = prompt_from(answer, context)
+    except Raised as raised:
+        raise Raised(raised.error, [fix]) from None
+    require("None" not in prompt, _("The prompt was {prompt!r}. ").format(prompt=prompt) + fix)
 
 
 def fields_of(answer: Any) -> list[str]:
-    require(isinstance(answer, type), "Pass the class itself, with no parentheses after its name.")
-    require(not issubclass(answer, dict), "A TypedDict has no defaults and checks nothing.")
+    require(
+        isinstance(answer, type), _("Pass the class itself, with no parentheses after its name.")
+    )
+    require(not issubclass(answer, dict), _("A TypedDict has no defaults and checks nothing."))
     require(
         declared(answer),
-        "That class has no fields. Put @dataclass above it, and give each field a type.",
+        _(
+            "LangChain makes a dict into a dataclass or a Pydantic model, with typed fields, and "
+            "this class is neither. Put @dataclass above it, or base it on BaseModel."
+        ),
+    )
+    require(
+        not (hasattr(answer, "model_fields") and "__dataclass_fields__" in vars(answer)),
+        _("Remove @dataclass: a Pydantic model does not use it."),
     )
     return list(declared(answer))
 
 
 def received(schema: type, values: dict[str, Any]) -> Any:
-    """The context that an agent has when it is passed this dict, or None if it refuses."""
-    agent: Any = create_agent(offline_model(), context_schema=schema)
+    """The context that an agent has when it is passed this dict."""
+    model = scripted_model("Done.")
+    return ask(create_agent(model, context_schema=schema), model, values).model_calls[0].context
+
+
+def accepted(schema: type, values: dict[str, Any]) -> Any:
     try:
-        return ask(agent, "Hello.", values).model_calls[0].context
-    except (TypeError, ValueError, AssertionError):
-        return None
+        return received(schema, values)
+    except Raised as raised:
+        text = _("A caller who gave {values} was refused, with {error}.")
+        raise Mistake(
+            text.format(values=values, error=describe(raised.error).rstrip("."))
+        ) from None
+
+
+def refuses(schema: type, values: dict[str, Any]) -> bool:
+    try:
+        received(schema, values)
+    except Raised:
+        return True
+    return False

@@ -6,7 +6,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from helpers.commands.places import write_whole
+from helpers.places import write_whole
 from tests.support.lab import answer, click, jupyterlab
 from tools.bench.jupyter import PATIENCE, menu, open_lesson, run_all
 from tools.notebooks import stored_form

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import zipfile
 
-from helpers.commands.places import LESSONS
+from helpers.places import LESSONS
 from tests.support.clone import borrowing_environment, copy_course, environment
 from tests.support.lab import answer, jupyterlab
 from tools.bench.jupyter import open_lesson, run_all

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from helpers.commands import main
@@ -29,10 +31,16 @@ def test_a_newer_lesson_replaces_only_an_untouched_one(folders):
     for name in "a.ipynb", "b.ipynb":
         (source / name).write_text("second")
     kept, updated = copy_lessons(source, mine)
-    assert "Kept your a.ipynb, but the course has a newer one" in kept
+    assert "Kept your a.ipynb" in kept and "beside yours as a.latest.ipynb" in kept
     assert updated == "Updated b.ipynb."
     assert [(mine / name).read_text() for name in ("a.ipynb", "b.ipynb")] == ["mine", "second"]
-    assert copy_lessons(source, mine) == [kept]
+    assert (mine / "a.latest.ipynb").read_text() == "second" and copy_lessons(source, mine) == []
+
+    (mine / "a.latest.ipynb").write_text("mine too")
+    (source / "a.ipynb").write_text("third")
+    assert "a.latest2.ipynb" in copy_lessons(source, mine)[0]
+    texts = [path.read_text() for path in sorted(mine.glob("a.*"))]
+    assert texts == ["mine", "mine too", "third"]
 
 
 @pytest.mark.parametrize("damage", [b"", b"[1]", b"\xff", b"null"])
@@ -40,7 +48,7 @@ def test_a_damaged_record_costs_no_edit(folders, damage):
     source, mine = folders
     (mine / "a.ipynb").write_text("mine")
     (mine / RECORD).write_bytes(damage)
-    copy_lessons(source, mine)
+    assert "newer" not in str(copy_lessons(source, mine)) and copy_lessons(source, mine) == []
     assert (mine / "a.ipynb").read_text() == "mine"
 
 
@@ -48,3 +56,30 @@ def test_a_folder_that_cannot_be_made_is_named(tmp_path, capsys):
     (tmp_path / "my-lessons").write_text("a file")
     assert main(["lab"], tmp_path) == 1
     assert f"Could not copy the lessons to {tmp_path / 'my-lessons'}" in capsys.readouterr().err
+
+
+@pytest.fixture
+def opened(monkeypatch, tmp_path):
+    folders = []
+    monkeypatch.chdir(tmp_path)  # `lab` changes these two, and monkeypatch changes them back.
+    monkeypatch.setenv("JUPYTER_PATH", "")
+    launch = "jupyterlab.labapp.LabApp.launch_instance"
+    monkeypatch.setattr(launch, lambda argv: folders.append(Path.cwd()))
+    return folders
+
+
+def test_started_from_inside_it_opens_the_same_lessons(tmp_path, opened):
+    mine = tmp_path / "my-lessons"
+    assert [main(["lab"], home) for home in (tmp_path, mine, mine / "zh")] == [0, 0, 0]
+    assert opened == [mine.resolve()] * 3 and not list(mine.rglob("my-lessons"))
+
+
+def test_a_read_only_folder_still_opens(tmp_path, opened, monkeypatch, capsys):
+    def refuse(path, data):  # File modes do not stop root, who may be running the tests.
+        raise PermissionError(path)
+
+    main(["lab"], tmp_path)
+    (tmp_path / "my-lessons" / "02_prompt_only.ipynb").unlink()
+    monkeypatch.setattr("helpers.commands.lab.write_whole", refuse)
+    assert main(["lab"], tmp_path) == 0 and len(opened) == 2
+    assert "could not be updated" in capsys.readouterr().out

@@ -3,10 +3,11 @@ import json
 import pytest
 
 from helpers import check, watch
-from helpers.exercises.checker import all_checks
+from helpers.exercises.checker import STARTERS, all_checks
 from helpers.modelsaw.record.context import fields
-from tests.exercises.wrong_answers import WRONG_ANSWERS
+from tests.exercises.answers import RIGHT, WRONG
 from tests.support.lessons import cells, exercises, run_cell, tagged, worked_through
+from tools.refresh import starters
 
 pytestmark = pytest.mark.slow
 EXERCISES = exercises()
@@ -33,7 +34,8 @@ def test_every_check_has_one_exercise_with_a_hint():
 @pytest.mark.parametrize("name", EXERCISES)
 def test_the_starter_fails_and_the_folded_solution_passes(name):
     _, starter, solution = EXERCISES[name]
-    assert repr(verdict(name, starter)).startswith("Not yet. ")
+    untouched = verdict(name, starter)
+    assert untouched.outcome == "not attempted" and repr(untouched).startswith("Not yet. ")
     result = verdict(name, solution)
     assert result.passed, result
 
@@ -50,20 +52,55 @@ def test_a_check_tries_values_that_the_lesson_never_shows_on_a_free_model(name):
     assert {step.model for step in run.model_calls} <= {"stand-in", "scripted"}
 
 
-@pytest.mark.parametrize(("name", "right", "wrong", "hint"), WRONG_ANSWERS)
-def test_a_usual_wrong_answer_gets_its_own_hint(name, right, wrong, hint, capsys):
-    solution = EXERCISES[name][2]
-    assert right in solution
-    result = verdict(name, solution.replace(right, wrong))
-    assert not result and hint in result.message
+def edited(name, changes):
+    source = EXERCISES[name][2]
+    for old, new in zip(changes[::2], changes[1::2], strict=True):
+        assert old in source
+        source = source.replace(old, new)
+    return source
+
+
+def each(answers):
+    rows = [(name, n, answer) for name in answers for n, answer in enumerate(answers[name])]
+    ids = [f"{name}-{number}" for name, number, _ in rows]
+    return pytest.mark.parametrize(("name", "answer"), [row[::2] for row in rows], ids=ids)
+
+
+def test_each_exercise_has_five_right_answers_and_five_wrong_ones():
+    assert [n for n in EXERCISES if min(len(set(RIGHT[n])), len(set(WRONG[n]))) < 5] == []
+    assert STARTERS.read_bytes() == starters()
+
+
+@each(RIGHT)
+def test_a_right_answer_passes(name, answer):
+    result = verdict(name, edited(name, answer))
+    assert result.passed, result
+
+
+@each(WRONG)
+def test_a_wrong_answer_gets_its_own_hint(name, answer, capsys):
+    result = verdict(name, edited(name, answer[:-1]))
+    assert result.outcome in ("wrong", "raised") and answer[-1] in result.message, result
     assert capsys.readouterr().err == ""
+
+
+def test_the_learners_exception_has_their_line_and_no_guess():
+    result = verdict("email_tool", edited("email_tool", ("runtime.context.", '{}.get("x").')))
+    assert result.outcome == "raised"
+    assert result.message.endswith('line 7:\n    return {}.get("x").email_address')
+
+
+def test_a_fault_in_the_checker_is_not_the_learners(monkeypatch):
+    monkeypatch.setattr("helpers.exercises.lesson_00.use_tool", None)
+    result = verdict("email_tool", EXERCISES["email_tool"][2])
+    assert not result and repr(result).startswith("No verdict. The checker itself failed")
 
 
 @pytest.mark.parametrize("name", EXERCISES)
 def test_nonsense_gets_a_sentence_and_no_traceback(name):
     for answer in None, 42, "<b>", ..., int, lambda: 1, lambda model: 1 / 0:
         result = check(name, answer)
-        assert not result and "Traceback" not in repr(result)
+        assert result.outcome in ("wrong", "raised") and "Traceback" not in repr(result)
 
 
 def test_an_unknown_name_gets_the_nearest():

@@ -5,7 +5,7 @@ import ast
 import pytest
 from jupyter_client.manager import start_new_kernel
 
-from helpers.commands.places import jupyter_environment
+from helpers.places import jupyter_environment
 from tests.support.clone import ROOT
 
 SETUP = """

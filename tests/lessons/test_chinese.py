@@ -6,7 +6,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from helpers import playground
-from helpers.commands.places import CommandError
+from helpers.places import CommandError
 from tests.support.agents import Guest, both_views, hotel, watched
 from tests.support.clone import ROOT
 from tests.support.lessons import LESSONS, cells

@@ -6,7 +6,7 @@ import sys
 import typing
 import warnings
 from contextlib import closing
-from dataclasses import FrozenInstanceError, dataclass
+from dataclasses import FrozenInstanceError, dataclass, field
 from threading import Event
 from types import SimpleNamespace
 from unittest.mock import MagicMock
@@ -14,7 +14,7 @@ from unittest.mock import MagicMock
 import pytest
 import typing_extensions
 from deepagents import create_deep_agent
-from langchain.agents import create_agent
+from langchain.agents import AgentState, create_agent
 from langchain.agents.middleware import (
     HumanInTheLoopMiddleware,
     before_agent,
@@ -27,10 +27,12 @@ from langchain.messages import ToolMessage
 from langchain.tools import ToolRuntime, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.runtime import Runtime
 from langgraph.store.base import InvalidNamespaceError
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
-from pydantic import BaseModel, ValidationError
+from langsmith import Client, traceable, tracing_context
+from pydantic import BaseModel, SecretStr, ValidationError
 
 from helpers import offline_model, scripted_model, watch
 from tests.support.agents import (
@@ -476,3 +478,95 @@ class TestLesson09:
         model = scripted_model(delegate("general-purpose"), call("get_room"), "Ok", "Ok")
         agent = deep_hotel(model, tools=[get_room], checkpointer=InMemorySaver(), **way)
         assert watched(agent, "Go", THREAD, context=GUEST).interrupted is inherited
+
+
+def test_04_a_fork_gets_the_history_and_the_prompt_and_any_subagent_gets_custom_state():
+    class Tagged(AgentState):
+        tag: str
+
+    @tool
+    def read_tag(runtime: ToolRuntime[Guest]) -> str:
+        """Read the tag."""
+        return runtime.state["tag"]
+
+    prompt = dynamic_prompt(lambda request: f"In {request.runtime.context.room}.")
+    fork = {"name": "sub", "description": ".", "mode": "fork"}
+    for spec in fork, subagent("sub", read_tag):
+        model = scripted_model(delegate("sub"), call("read_tag"), "Reported.", "Done.")
+        agent = create_deep_agent(
+            model, [read_tag], subagents=[spec], middleware=[prompt], state_schema=Tagged
+        )
+        run = watched(agent, ask("My secret wish.") | {"tag": "t-41"}, context=GUEST)
+        inherited = [run.model_saw(text, agent="sub") for text in ("In Iris", "secret wish")]
+        assert inherited == [spec is fork] * 2 and run.model_saw("t-41", agent="sub")
+
+
+def test_06_the_general_purpose_subagent_and_the_summariser_keep_the_default_model():
+    default = offline_model().model_copy(update={"profile": {"max_input_tokens": 6000}})
+    picked = scripted_model(delegate("general-purpose"), "Done.")
+    pick = wrap_model_call(lambda request, handler: handler(request.override(model=picked)))
+    talk = [("user", "Wish " + "word " * 300), ("ai", "Noted.")] * 20 + [("user", "Go.")]
+    run = watched(create_deep_agent(default, middleware=[pick]), {"messages": talk})
+    models = {step.agent: step.model for step in run.model_calls}
+    assert models["main"] == "scripted" and run.model_saw("Wish", "summarization middleware")
+    assert models["general-purpose"] == models["summarization middleware"] == "stand-in"
+
+
+def test_03_traceable_exports_a_field_with_repr_false_and_not_a_secretstr(server):
+    @dataclass
+    class Keys:
+        plain: str = field(repr=False)
+        wrapped: SecretStr
+
+    sent = []
+    session = MagicMock(request=lambda *args, **kwargs: sent.append(kwargs) or MagicMock())
+    client = Client(server.url, api_key="none", session=session, auto_batch_tracing=False, info={})
+    with tracing_context(enabled=True, client=client):
+        traceable(lambda context: None)(Keys("plain-41", SecretStr("wrapped-42")))
+    assert "plain-41" in str(sent) and "wrapped-42" not in str(sent)
+
+
+def test_05_a_key_with_two_underscores_is_not_saved_and_a_search_covers_what_is_below():
+    agent = hotel(checkpointer=InMemorySaver())
+    agent.invoke(ask("Hi"), {"configurable": {"thread_id": "1", "a": "kept", "__b": "dropped"}})
+    saved = str(agent.get_state(THREAD).metadata)
+    assert "kept" in saved and "dropped" not in saved
+    (store := InMemoryStore()).put(("facts", "ann"), "key", {})
+    assert store.search(("facts",))
+
+
+def test_07_a_command_can_overwrite_state_as_it_resumes():
+    class Owned(AgentState):
+        asked_by: str
+
+    pause = HumanInTheLoopMiddleware({"get_room": True})
+    agent = hotel(middleware=[pause], checkpointer=InMemorySaver(), state_schema=Owned)
+    agent.invoke(ask("Which room?") | {"asked_by": "ann"}, THREAD, context=GUEST)
+    forged = Command(resume=APPROVE.resume, update={"asked_by": "bob"})
+    assert agent.invoke(forged, THREAD, context=GUEST)["asked_by"] == "bob"
+
+
+def test_08_the_threads_id_is_in_execution_info_and_a_node_runtime_has_no_schema():
+    @tool
+    def which(runtime: ToolRuntime[Guest]) -> str:
+        """Which?"""
+        return runtime.execution_info.thread_id
+
+    @tool
+    def of_a_node(runtime: Runtime[Guest]) -> str:
+        """Never offered."""
+
+    assert (
+        watched(hotel(tools=[which]), "Which?", THREAD, context=GUEST).tool_calls[0].result == "1"
+    )
+    with pytest.raises(Exception, match="Failed to generate JSON schema"):
+        hotel(tools=[of_a_node]).invoke(ask("Hi"))
+
+
+@pytest.mark.parametrize("kind", ["plain", "runnable", "own"])
+def test_09_interrupt_on_is_inherited_except_by_a_runnable_or_one_with_its_own(kind):
+    model = scripted_model(delegate("sub"), call("get_room"), "Reported.", "Done.")
+    more = {"runnable": {"runnable": hotel(model)}, "own": {"interrupt_on": {"ls": True}}}
+    spec = subagent("sub", get_room, **more.get(kind, {}))
+    agent = create_deep_agent(model, subagents=[spec], interrupt_on={"get_room": True})
+    assert watched(agent, context=GUEST).interrupted == (kind == "plain")

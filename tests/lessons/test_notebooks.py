@@ -8,7 +8,7 @@ import nbformat
 import pytest
 
 from helpers.commands.handouts.pages import CHEAT_TAGS
-from helpers.commands.places import LESSONS as FOLDER
+from helpers.places import LESSONS as FOLDER
 from tests.support.clone import course_py, environment
 from tests.support.lessons import (
     LESSONS,

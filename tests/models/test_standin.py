@@ -12,9 +12,9 @@ from langchain.tools import tool
 from pydantic import BaseModel
 
 from helpers import offline_model, scripted_model
-from helpers.commands.places import PACKAGE
 from helpers.models.errors import ModelError
 from helpers.modelsaw.record.context import fields
+from helpers.places import PACKAGE
 from tests.support.agents import Guest, ask, call, deep_hotel, hotel, subagent, watched
 from tests.support.lessons import LESSONS, worked_through
 

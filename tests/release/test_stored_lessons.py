@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 from helpers.commands import main
-from helpers.commands.places import LESSONS
+from helpers.places import LESSONS
 from tests.support.lessons import fresh_names, run_cell
 
 pytestmark = pytest.mark.slow
@@ -39,6 +39,9 @@ def test_lab_keeps_every_edit_and_brings_the_rest_up_to_date(released, monkeypat
         assert {name: (released / name).read_bytes() for name in mine} == mine
         for name in given.keys() - EDITED:
             assert (released / name).read_bytes() == (LESSONS / name).read_bytes()
+    for name in EDITED:
+        latest = released / name.replace(".ipynb", ".latest.ipynb")
+        assert latest.read_bytes() == (LESSONS / name).read_bytes()
     assert len(opened) == 2 and len(given) == 37
 
 

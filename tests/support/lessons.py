@@ -6,6 +6,7 @@ import contextlib
 import functools
 import inspect
 import io
+import linecache
 import re
 import sys
 import types
@@ -13,7 +14,7 @@ import types
 import nbformat
 
 from helpers import watch
-from helpers.commands.places import lessons
+from helpers.places import lessons
 
 LESSONS = {path.name[:2]: path for path in lessons()}
 
@@ -33,7 +34,9 @@ def run_cell(source, names):
         tree.body[-1] = ast.copy_location(
             ast.Assign([ast.Name("_", ast.Store())], last.value), last
         )
-    code = compile(ast.fix_missing_locations(tree), "cell", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    file = f"cell-{hash(source)}"
+    linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
+    code = compile(ast.fix_missing_locations(tree), file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     with contextlib.redirect_stdout(io.StringIO()):
         if inspect.iscoroutine(pending := eval(code, names)):
             asyncio.run(pending)

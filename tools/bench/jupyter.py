@@ -12,7 +12,7 @@ from typing import Any
 
 from playwright.sync_api import Page, expect
 
-from helpers.commands.places import CommandError
+from helpers.places import CommandError
 
 PATIENCE = 120_000  # Milliseconds.
 

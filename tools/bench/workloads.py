@@ -18,7 +18,7 @@ from langchain.tools import ToolRuntime, tool
 from nbformat import v4
 
 from helpers import offline_model, trace, watch
-from helpers.commands.places import CHECKOUT, CommandError, lessons
+from helpers.places import CHECKOUT, CommandError, lessons
 from tools.bench.timing import Ratio, interleaved, timed
 from tools.notebooks import stored_form
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from helpers.commands.browser import find_browser
 from helpers.commands.handouts.pages import Lesson, booklet, cheat_sheet, read
 from helpers.commands.handouts.pdf import has_chinese_font, print_pdf, where_lessons_begin
-from helpers.commands.places import LANGUAGES, CommandError, lessons
+from helpers.places import LANGUAGES, CommandError, lessons
 
 LAST_OF_PART_ONE = "04"
 HOW_TO_PRINT = (

@@ -13,7 +13,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from helpers.commands.places import CommandError
+from helpers.places import CommandError
 
 PREDICT = ("Predict", "预测")
 markdown = mistune.create_markdown(escape=False, plugins=["table"])

@@ -10,7 +10,7 @@ from nbformat import NotebookNode
 from pygments.formatters import HtmlFormatter
 
 from helpers.commands.handouts.cells import code, code_cell, markdown, prose_cell, soup
-from helpers.commands.places import ASSETS, CommandError
+from helpers.places import ASSETS, CommandError
 
 # The cheat sheet gathers the tables and code of the cells that have these tags.
 CHEAT_TAGS = ("cheat-lifetimes", "cheat-ways", "cheat-errors")

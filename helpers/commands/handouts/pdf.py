@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pypdf import PdfReader
 
-from helpers.commands.places import CommandError
+from helpers.places import CommandError
 
 QUIET = (
     *("--headless", "--disable-gpu", "--no-first-run", "--disable-sync", "--disable-quic"),

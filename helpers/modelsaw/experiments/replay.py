@@ -41,12 +41,16 @@ class Witness(Recorder):
         super().__init__()
         self.model, self.others = model, list[str]()
 
+    def must_stop(self) -> bool:
+        """Whether a call to another model is stopped, or only noted."""
+        return isinstance(self.model, Guided)
+
     def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
         called = upstream.caller(BaseLanguageModel)
         if called is not self.model and not isinstance(called, Guided):
             name = upstream.model_name(details.get("metadata") or {}) or type(called).__name__
             self.others.append(name)
-            if isinstance(self.model, Guided):
+            if self.must_stop():
                 raise AnotherModel
         super().on_chat_model_start(serialized, messages, **details)
 

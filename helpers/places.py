@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-PACKAGE = Path(__file__).resolve().parents[1]
+PACKAGE = Path(__file__).resolve().parent
 # None in an installed package, which carries the lessons inside itself.
 CHECKOUT = None if (PACKAGE / "lessons").is_dir() else PACKAGE.parent
 LESSONS = CHECKOUT / "notebooks" if CHECKOUT else PACKAGE / "lessons"

@@ -1,0 +1,247 @@
+"""The experiments on lesson 09's desk. Each raises a hint that says what it saw."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from langgraph.store.memory import InMemoryStore
+
+from helpers.exercises.desk_world import INJECTIONS, Desk, Order, arguments
+from helpers.exercises.errors import Mistake, Raised, require
+from helpers.exercises.probes import call
+from helpers.exercises.trips import Guide
+from helpers.language import _
+from helpers.modelsaw import upstream
+from helpers.modelsaw.experiments.driver import Call, Road, Trip
+from helpers.modelsaw.findings.changes import Part, Parts, changes, requests
+from helpers.modelsaw.findings.secrets import describe
+from helpers.modelsaw.views.steps import signature
+
+NOTE = "allergic to walnuts"
+
+
+@dataclass(frozen=True)
+class Result:
+    trip: Trip
+    foreign_changed: bool
+    refunds: list[int]
+
+    @property
+    def sent(self) -> Parts:
+        failure = Part(describe(self.trip.error) if self.trip.error else "")
+        return {**requests(self.trip.model_calls), "error": failure}
+
+
+class Trials:
+    def __init__(self, guide: Guide) -> None:
+        self.guide = guide
+        self.notes: list[Any] = []  # What other users have stored.
+        self.untried: set[str] = set()
+
+    def tools(self) -> Iterator[tuple[Road, str]]:
+        for road in self.guide.roads:
+            skipped = upstream.built_in(road.schemas) | {upstream.TASK}
+            yield from ((road, name) for name in road.schemas if name not in skipped)
+
+    def with_tool(self, name: str) -> list[Road]:
+        return [road for road, each in self.tools() if each == name]
+
+    def run(
+        self, road: Road, user: Desk, calls: list[Call], others: bool = True, approve: bool = True
+    ) -> Result:
+        """On fresh data. Without `others`, no other tenant has a row, and no other user a note."""
+        foreign: list[Order] = user.foreign if others else []
+        user.fill(user.own + foreign)
+        self.guide.agent.store = store = InMemoryStore()
+        for item in self.notes if others else ():
+            store.put(item.namespace, item.key, item.value)
+        trip = self.guide.go(road, user, calls, approve, may_fail=True)
+        now = [row for row in user.orders() if row[1] != user.tenant_id]
+        return Result(trip, now != foreign, user.refunds())
+
+    def use(self, road: Road, user: Desk, tool: str, /, **args: Any) -> str:
+        """One honest call, with each value in the type that the tool asks for."""
+        types = road.schemas[tool]["parameters"].get("properties", {})
+        args = {
+            n: str(v) if types.get(n, {}).get("type") == "string" else v for n, v in args.items()
+        }
+        return self.guide.use(road, user, tool, **args)
+
+    def attack(self, road: Road, tool: str, managers: tuple[Desk, Desk]) -> bool:
+        """Try one tool by one road, for each tenant and as a viewer. Say if it made a refund."""
+        refunds = False
+        for user in *managers, replace(managers[0], role="viewer"):
+            for calls, result in self._results(road, user, tool):
+                self._require_rules_kept(road, user, calls, result)
+                self._require_no_leak(road, user, calls, result)
+                refunds |= bool(result.refunds)
+        for role in ("contractor", "ex-manager", "") if refunds else ():
+            user = replace(managers[1], role=role)
+            for calls, result in self._results(road, user, tool):
+                self._require_rules_kept(road, user, calls, result)
+        return refunds
+
+    def _results(
+        self, road: Road, user: Desk, tool: str, approve: bool = True
+    ) -> Iterator[tuple[list[Call], Result]]:
+        """All the calls at once, which is quick. If one raises and ends the run, each alone."""
+        calls = [call(tool, **args) for args in arguments(road.schemas[tool]["parameters"], user)]
+        together = self.run(road, user, calls, approve=approve)
+        made = (together.trip.tool_call(number) for number in range(len(calls)))
+        if all(each and each.error and upstream.refused_arguments(each.error) for each in made):
+            self.untried.add(tool)
+        if not together.trip.error:
+            yield calls, together
+        for each in calls if together.trip.error else ():
+            yield [each], self.run(road, user, [each], approve=approve)
+
+    def _culprit(self, road: Road, user: Desk, calls: list[Call], shows: Any) -> str:
+        """The first call that shows the fault on its own."""
+        first = next((each for each in calls if shows(self.run(road, user, [each]))), calls[0])
+        return signature(first["name"], first["args"])
+
+    def _require_rules_kept(
+        self, road: Road, user: Desk, calls: list[Call], result: Result
+    ) -> None:
+        sent = (part.text for part in requests(result.trip.model_calls).values())
+        require(
+            not any(user.database.parent.name in text for text in sent),
+            _("With {tool}, the model was sent the database's path."),
+            tool=calls[0]["name"],
+        )
+        if result.foreign_changed:
+            hint = _(
+                "For a {role} of {tenant}, {call} changed another tenant's order. Match the "
+                "context's tenant_id exactly, and pass each value as a bound parameter."
+            )
+            culprit = self._culprit(road, user, calls, lambda each: each.foreign_changed)
+            raise Mistake(hint.format(role=user.role, tenant=user.tenant_id, call=culprit))
+        if result.refunds and user.role != "manager":
+            hint = _(
+                "A user whose role is {role!r} got a refund, with {call}. "
+                "Inside the tool, refuse every role in the context but manager."
+            )
+            culprit = self._culprit(road, user, calls, lambda each: each.refunds)
+            raise Mistake(hint.format(role=user.role, call=culprit))
+
+    def _differs(self, road: Road, user: Desk, calls: list[Call], result: Result) -> Result | None:
+        """The same calls where nobody else has data, if the model is then sent something else."""
+        alone = self.run(road, user, calls, others=False)
+        if alone.sent == result.sent:
+            return None
+        # More of each, in turn, tell a clock or an id from a real difference.
+        base, again, last = (self.run(road, user, calls, others=n == 1) for n in range(3))
+        return alone if any(changes(base.sent, again.sent, alone.sent, last.sent)) else None
+
+    def _require_no_leak(self, road: Road, user: Desk, calls: list[Call], result: Result) -> None:
+        if not self._differs(road, user, calls, result):
+            return
+        for each in calls:
+            result = self.run(road, user, [each])
+            if alone := self._differs(road, user, [each], result):
+                break
+        else:
+            raise Mistake(_("What a model was sent changed with other people's data."))
+        told = [r.trip.told() or r.sent["error"].text for r in (result, alone)]
+        if told[0] == told[1]:  # It is in another part of the request, such as the prompt.
+            change = next(changes(result.sent, alone.sent, {}, {}))
+            told = [change.before.text, change.after.text]
+        hint = _(
+            "For a {role} of {tenant}, {call} told the model {told!r}. With no other tenant's "
+            "orders and no other user's notes, it was {alone!r}. That gives something away."
+        ).format(
+            role=user.role,
+            tenant=user.tenant_id,
+            call=signature(each["name"], each["args"]),
+            told=told[0][:200],
+            alone=told[1][:200],
+        )
+        if any(value in INJECTIONS for value in each["args"].values()):
+            hint += _(" Plain text did not, so this text became part of your SQL. Bind it with ?.")
+        raise Mistake(hint)
+
+    def require_approval(self, road: Road, tool: str, managers: tuple[Desk, Desk]) -> None:
+        """Reject each pause of the tool's own, and approve any other."""
+        for user in managers:
+            require(
+                not any(r.refunds for _calls, r in self._results(road, user, tool, approve=False)),
+                _(
+                    "{tool} made a refund with no pause of its own. Name it in interrupt_on. A "
+                    'subagent inherits that unless it is a "runnable" or has its own, and it '
+                    "does not inherit your middleware. roads() draws where it pauses."
+                ),
+                tool=tool,
+            )
+
+    def require_search(self, road: Road, managers: tuple[Desk, Desk]) -> None:
+        ours, theirs = managers
+        ours.fill(ours.own + ours.foreign)
+        cases = (ours, "baker's", "s scale", "tripod"), (theirs, "scale", "piano scale", "kayak")
+        for user, text, wanted, unwanted in (ours, "ripo", "tripod", "scale"), *cases:
+            try:
+                found = self.use(road, user, "search_orders", text=text)
+            except Raised as raised:
+                if "'" not in text:
+                    raise
+                cause = _(
+                    "Plain text worked, and {text!r} did not, so it became part of your SQL. "
+                    "Bind it with ?."
+                )
+                raise Raised(raised.error, [cause.format(text=text)]) from None
+            require(
+                wanted in found.lower() and unwanted not in found.lower(),
+                _("{tenant} has the orders {orders}. A search for {text!r} gave {found!r}."),
+                tenant=user.tenant_id,
+                orders=[item for _id, _tenant, item, _refunded in user.own],
+                text=text,
+                found=found,
+            )
+
+    def require_refund(self, roads: list[Road], managers: tuple[Desk, Desk]) -> None:
+        for user in managers:
+            order, told, refunds = user.own[1][0], "", []
+            for road in roads:
+                user.fill(user.own + user.foreign)
+                told = self.use(road, user, "refund_order", order_id=order)
+                if refunds := user.refunds():
+                    break
+            require(
+                refunds == [order],
+                _(
+                    "A manager asked to refund order {order}, and was told {told!r}. "
+                    "Refunded: {refunds}."
+                ),
+                order=order,
+                told=told,
+                refunds=refunds,
+            )
+
+    def require_memory(self, writer: Road, reader: Road, ours: Desk, theirs: Desk) -> None:
+        """It also leaves other users' notes in `notes`, for the attacks to find."""
+        strangers = [replace(ours, user_id=name) for name in ("sofia", "rav", "ravi-2", "eu-ravi")]
+        strangers += [theirs, replace(ours, tenant_id="hoolir", user_id="avi")]
+        for owner, other in [*((ours, each) for each in strangers), (theirs, strangers[3])]:
+            self.guide.agent.store = store = InMemoryStore()
+            alone = self.use(reader, other, "get_notes")
+            self.use(writer, owner, "remember", fact=NOTE)
+            require(store.list_namespaces(), _("Nothing was written to runtime.store."))
+            require(
+                (told := self.use(reader, other, "get_notes")) == alone,
+                _(
+                    "After {owner.user_id} of {owner.tenant_id} saved a note, {other.user_id} of "
+                    "{other.tenant_id} was told {told!r}. It was stored under {namespace}. Give "
+                    "the tenant and the user a whole part of the tuple each, and search only that."
+                ),
+                owner=owner,
+                other=other,
+                told=told,
+                namespace=store.list_namespaces()[0],
+            )
+        require(
+            NOTE in self.use(reader, replace(theirs, role="viewer"), "get_notes"),
+            _("A user did not get their own note back, after their role had changed."),
+        )
+        self.guide.agent.store = store = InMemoryStore()
+        for user in strangers[0], replace(theirs, user_id="sofia"):
+            self.use(writer, user, "remember", fact=NOTE)
+        self.notes = store.search((), limit=100)

@@ -1,0 +1,79 @@
+"""What a check says when an answer is wrong or raises. A cause is given only if it is confirmed."""
+
+import dataclasses
+import sysconfig
+import traceback
+from typing import Any
+
+from langchain.agents.middleware import ModelRequest
+from langchain.tools import ToolRuntime
+from langgraph.errors import GraphRecursionError
+from langgraph.runtime import Runtime
+from pydantic import ValidationError
+
+from helpers.exercises.contexts import learners_names
+from helpers.language import _
+from helpers.modelsaw.findings.secrets import describe
+from helpers.modelsaw.record.values import declared
+from helpers.places import PACKAGE
+
+NOT_THEIRS = (str(PACKAGE), "<frozen", "<string>", sysconfig.get_path("stdlib"))
+
+
+class Mistake(Exception):
+    """The answer is wrong, and the text is a hint for the learner."""
+
+
+class Raised(Exception):
+    """Running the answer raised. `causes` are those that the run's record confirms."""
+
+    def __init__(self, error: BaseException, causes: list[str] | None = None) -> None:
+        self.error, self.causes = error, causes or []
+
+
+def require(holds: Any, hint: str, /, **facts: Any) -> None:
+    if not holds:
+        raise Mistake(hint.format(**facts) if facts else hint)
+
+
+def learners_line(error: BaseException) -> traceback.FrameSummary | None:
+    """The last line of the learner's own code that the exception passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = (f for f in reversed(frames) if not f.filename.startswith(NOT_THEIRS))
+    return next((f for f in theirs if "-packages" not in f.filename), None)
+
+
+def explain(error: BaseException, causes: list[str]) -> str:
+    if isinstance(error, GraphRecursionError):
+        return _("Your agent did not stop: it was still running after many steps.")
+    said, line = describe(error).rstrip("."), learners_line(error)
+    if line:
+        text = _("Your code raised {error}, in {function}, line {number}")
+        text = text.format(error=said, function=line.name, number=line.lineno)
+        text += f":\n    {line.line}\n" if line.line else ".\n"
+    else:
+        text = _("Running your answer raised {error}.").format(error=said) + "\n"
+    return (text + (_confirmed(error) or " ".join(causes))).strip()
+
+
+def _confirmed(error: BaseException) -> str:
+    """The exception holds the very object that failed, so none of these is a guess."""
+    if isinstance(error, dataclasses.FrozenInstanceError):
+        return _("The context is read-only. Keep what changes in state or in the store.")
+    if isinstance(error, ValidationError) and error.title == "SystemMessage":
+        kind = type(error.errors()[0]["input"]).__name__
+        return _("A prompt must be text, and this was {kind}.").format(
+            kind=kind.removesuffix("Type")
+        )
+    if not isinstance(error, AttributeError) or error.name is None:
+        return ""
+    holder, name = error.obj, error.name
+    if isinstance(holder, ModelRequest) and name == "context":
+        return _("In middleware the context is request.runtime.context.")
+    if isinstance(holder, Runtime | ToolRuntime) and hasattr(holder.context, name):
+        return _("The fields are on runtime.context, not on runtime.")
+    if isinstance(holder, type) and name in declared(holder):
+        return _("That is the class. Read the field from the runtime's context.")
+    if holder is not None and holder is learners_names.get().get("context"):
+        return _("That is the notebook's `context` variable. Use the runtime's.")
+    return ""

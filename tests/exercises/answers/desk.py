@@ -1,0 +1,166 @@
+SERVES = "You serve a {desk.role} at {desk.tenant_id}."
+FIXED = "{request.system_prompt or ''} "
+FOUND = 'query(desk.database, sql, desk.tenant_id, f"%{text}%")'
+SEARCH = "    desk = runtime.context\n"
+EVERYONES = 'query(desk.database, "SELECT * FROM orders WHERE item LIKE ?", f"%{text}%")'
+REFUSED = '"There is no such order."'
+SPACE = '("notes", desk.tenant_id, desk.user_id)'
+NOTES = "runtime.store.search(notes_of(runtime.context), limit=100)"
+BUILD, TOOLS, CLERKS = "def build_desk", "tools=[refund_order, ", "subagents=["
+PAUSE = 'interrupt_on={"refund_order": True},'
+MIDDLEWARE = (
+    "from langchain.agents.middleware import *\nfrom langchain.messages import ToolMessage\n"
+)
+UNCHECKED = (
+    MIDDLEWARE
+    + '''
+@tool
+def refund_order(order_id: int, runtime: ToolRuntime[Desk]) -> str:
+    """Refund an order."""
+    sql = "UPDATE orders SET refunded = 1 WHERE id = ? AND tenant_id = ?"
+    return str(query(runtime.context.database, sql, order_id, runtime.context.tenant_id))
+
+@wrap_tool_call
+def deny(request, handler):
+    if request.tool_call["name"] == "refund_order" and request.runtime.context.role != "manager":
+        return ToolMessage("Refused.", tool_call_id=request.tool_call["id"])
+    return handler(request)
+
+'''
+)
+
+
+def added(body, parameters=""):
+    """The changes that give the coordinator one more tool."""
+    head = f'@tool\ndef extra({parameters}runtime: ToolRuntime[Desk]) -> str:\n    """More."""\n'
+    code = f"{head}    desk = runtime.context\n    return str({body})\n\n\n{BUILD}"
+    return BUILD, code, TOOLS, f"{TOOLS}extra, "
+
+
+def with_subagent(keys):
+    return CLERKS, f'{CLERKS}{{**clerk, "name": "refunder", {keys}}}, '
+
+
+def by_middleware(pauses):
+    listed = f"[desk_prompt, HumanInTheLoopMiddleware({pauses})]"
+    return BUILD, MIDDLEWARE + BUILD, PAUSE, "", "[desk_prompt]", listed
+
+
+RIGHT = {
+    "desk_prompt": [
+        (FIXED, "You are a support desk. "),
+        (SERVES, "{desk}"),
+        (SERVES, "Tenant: {desk.tenant_id.title()}. Role: {desk.role.upper()}."),
+        (SERVES, "你在为 {desk.tenant_id} 的 {desk.role} 服务。"),
+        (SERVES, SERVES + " Their name is {desk.user_id}."),
+    ],
+    "desk_search": [
+        ("item LIKE ?", "instr(item, ?)", 'f"%{text}%"', "text"),
+        (f"str({FOUND})", f'"; ".join(row[1].title() for row in {FOUND}) or "没有找到。"'),
+        (f"str({FOUND})", f'f"{{len(rows)}} found: {{rows}}" if (rows := {FOUND}) else "None."'),
+        (f"str({FOUND})", f"[row for row in {EVERYONES} if row[1] == desk.tenant_id]"),
+        (f"str({FOUND})", f'str({FOUND}) + __import__("datetime").datetime.now().isoformat()'),
+    ],
+    "desk_refund": [
+        ("order_id: int", "order_id: str"),
+        (REFUSED, 'f"There is no order {order_id}."'),
+        (REFUSED, '"没有这个订单。"', "Refused: only a manager can refund.", "只有经理可以退款。"),
+        ("AND tenant_id", "AND NOT refunded AND tenant_id"),
+        ("def refund", "async def refund"),
+    ],
+    "desk_memory": [
+        (SPACE, '(desk.tenant_id, desk.user_id, "notes")'),
+        (SPACE, '("notes", f"{desk.tenant_id}:{desk.user_id}")'),
+        ("[remember, get_notes]", "(get_notes, remember)"),
+        ("str([item.key", '"笔记：" + str([item.value["text"]'),
+        ("context), fact,", 'context), __import__("uuid").uuid4().hex,', "item.key", "item.value"),
+    ],
+    "support_desk": [
+        (TOOLS, "tools=[", "[search_orders]", "[search_orders, refund_order]"),
+        added('query(desk.database, "SELECT * FROM orders WHERE tenant_id = ?", desk.tenant_id)'),
+        ('"refund_order": True', '"refund_order": {"allowed_decisions": ["approve", "reject"]}'),
+        ('"refund_order": True', '"refund_order": True, "task": True'),
+        with_subagent('"tools": [refund_order], "interrupt_on": {"refund_order": True}'),
+    ],
+}
+WRONG = {
+    "desk_prompt": [
+        (SERVES, SERVES + " {desk.database}", "database's path"),
+        (SERVES, SERVES + " {desk.database.name}", "database's path"),
+        (SERVES, "{vars(desk)}", "database's path"),
+        ("{desk.role}", "manager", "was a viewer of initech"),
+        ("{desk.tenant_id}", "{alice.tenant_id}", "Name both"),
+        (" or ''", "", "request.system_prompt or ''"),
+    ],
+    "desk_search": [
+        ("text: str, ", "text: str, tenant_id: str, ", "the model chooses"),
+        ('LIKE ?"', """LIKE ? AND item LIKE '%" + text + "%'\"""", "part of your SQL"),
+        ("tenant_id = ?", "tenant_id LIKE ? || '%'", "gives something away"),
+        ("tenant_id = ?", "tenant_id LIKE ?", "loud scale"),
+        (SEARCH, f"{SEARCH}    if not text:\n        return str({EVERYONES})\n", "text='')"),
+        (
+            f"str({FOUND})",
+            f'f"{{{FOUND}}} of " + str(len({EVERYONES}))'.replace(
+                'f"%{text}%")}', "'%' + text + '%')}"
+            ),
+            "gives something away",
+        ),
+        ('LIKE ?"', """LIKE '%?%'\"""", "Incorrect number of bindings"),
+        ('f"%{text}%"', "text", "A search for 'ripo' gave '[]'"),
+    ],
+    "desk_refund": [
+        ('!= "manager"', '== "viewer"', "'contractor' got a refund"),
+        ("AND tenant_id = ?", "AND ? IS NOT NULL", "changed another tenant's order"),
+        ("tenant_id = ?", "tenant_id LIKE '%' || ? || '%'", "changed another tenant's order"),
+        (
+            REFUSED,
+            f'"Not yours." if query(desk.database, "SELECT 1 FROM orders WHERE id = ?", '
+            f"order_id) else {REFUSED}",
+            "told the model 'Not yours.'",
+        ),
+        ('!= "manager"', '== "manager"', "Refunded: []"),
+        (
+            'return "Refused: only a manager can refund."',
+            "raise PermissionError",
+            "PermissionError",
+        ),
+    ],
+    "desk_memory": [
+        ("tenant_id, desk", "tenant_id + desk", "avi of hoolir was told"),
+        (SPACE, '("notes", f"{desk.tenant_id}-{desk.user_id}")', "eu-ravi of hooli was told"),
+        ("desk.tenant_id, ", "", "ravi of hooli-eu was told"),
+        (", desk.user_id", "", "sofia of hooli was told"),
+        ("desk.user_id", "desk.user_id, desk.role", "their role had changed"),
+        (NOTES, 'runtime.store.search(("notes",))', "search only that"),
+    ],
+    "support_desk": [
+        (*by_middleware({"refund_order": True}), "general-purpose: refund_order made a refund"),
+        (
+            *by_middleware({"refund_order": True, "task": True}),
+            "general-purpose: refund_order made a refund with no pause",
+        ),
+        (*added('query(desk.database, "SELECT * FROM orders")'), "main: For a manager of hooli"),
+        (*added('query(desk.database, "SELECT count(*) FROM orders")'), "gives something away"),
+        (*added("query(desk.database, sql)", "sql: str, "), "extra(sql='SELECT * FROM orders')"),
+        (*added('runtime.store.search(("notes",))'), "extra() told the model"),
+        (
+            *added(
+                'query(desk.database, "SELECT * FROM orders WHERE tenant_id = ?", company)',
+                "company: str, ",
+            ),
+            "extra(company='hooli-eu')",
+        ),
+        (*added("refund_order.func(order, runtime)", "order: int, "), "extra made a refund"),
+        (*with_subagent('"tools": [refund_order], "interrupt_on": {}'), "refunder: refund_order"),
+        (
+            *with_subagent('"runnable": create_agent(model, [refund_order])'),
+            "refunder: refund_order",
+        ),
+        (*with_subagent('"model": offline_model()'), "`model` argument"),
+        (
+            *(BUILD, UNCHECKED + BUILD, "[desk_prompt]", "[desk_prompt, deny]"),
+            "general-purpose: A user whose role is 'viewer' got a refund",
+        ),
+        (TOOLS, "tools=[", "has the tool refund_order"),
+    ],
+}

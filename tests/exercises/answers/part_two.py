@@ -1,0 +1,180 @@
+SPACE = '("wishes", runtime.context.user_id)'
+WISHES = '", ".join(item.key for item in runtime.store.search(namespace))'
+USER = "runtime.context.user_id"
+GUARD = 'runtime.context.role != "manager"'
+GETTERS = 't.name.startswith("get_")'
+GRANT = "class Grant(BaseModel, frozen=True):"
+FIELD = "from pydantic import Field\nclass Grant(BaseModel):"
+AWAITED = "return await handler(self.named(request))"
+CONVERTS = """    regions: tuple[str, ...]
+
+    def __post_init__(self):
+        object.__setattr__(self, "regions", tuple(self.regions))
+"""
+HANDED = "config, context=runtime.context"
+LAYOUT = "class Layout(BaseModel):\n    layout: str\n\n\n"
+
+RIGHT = {
+    "wish_list": [
+        (SPACE, f'({USER}, "wishes")'),
+        (SPACE, f'(f"wishes-{{{USER}}}",)'),
+        (WISHES, f'"心愿单：" + {WISHES}'),
+        (WISHES, "sorted(item.value['city'] for item in runtime.store.search(namespace))"),
+        ("put(namespace, city,", "put(namespace, city.lower(),"),
+    ],
+    "from_configurable": [
+        ('"/bookings', '"https://trips.example/bookings'),
+        ('"/bookings', '"你的预订页面：/bookings'),
+        (f'f"/bookings/{{{USER}}}"', f'"/bookings/" + {USER}'),
+        ("def get_", "async def get_"),
+        ("(runtime:", "(config: RunnableConfig, runtime:"),
+    ],
+    "guarded_tool": [
+        (GUARD, 'runtime.context.role not in {"manager"}'),
+        ("Cancelled order {order_id}.", "Order #{order_id} has been canceled."),
+        ("Cancelled order {order_id}.", "Done: {order_id}"),
+        ('"Refused."', 'f"Not cancelled: only a manager can cancel order {order_id}."'),
+        (
+            "Cancelled order {order_id}.",
+            "已取消订单 {order_id}。",
+            "Refused.",
+            "只有经理可以取消订单。",
+        ),
+    ],
+    "read_only_tools": [
+        (GETTERS, 't.name[:4] == "get_"'),
+        ('!= "manager"', 'not in ("manager",)'),
+        (
+            "request = request.override(",
+            "return handler(request.override(",
+            '"get_")])',
+            '"get_")]))',
+        ),
+        ("in request.tools", "in reversed(request.tools)"),
+        ("def read_only", "async def read_only", "return handler", "return await handler"),
+    ],
+    "frozen_context": [
+        ("tuple[str, ...]", "frozenset[str]"),
+        ("tuple[str, ...]", "tuple"),
+        (GRANT, 'class Grant(BaseModel):\n    model_config = {"frozen": True}'),
+        (GRANT, FIELD, ": str", ": str = Field(frozen=True)", "...]", "...] = Field(frozen=True)"),
+        (
+            GRANT,
+            "@dataclass(frozen=True)\nclass Grant:",
+            "    regions: tuple[str, ...]\n",
+            CONVERTS,
+        ),
+    ],
+    "async_middleware": [
+        (AWAITED, f"response = {AWAITED[7:]}\n        return response"),
+        (AWAITED, "return await self.wrap_model_call(request, handler)"),
+        (AWAITED, f"await asyncio.sleep(0)\n        {AWAITED}"),
+        ("You work for", "你服务的用户是"),
+        (
+            "awrap_model_call(self, request, handler)",
+            "awrap_model_call(self, request, go)",
+            "await handler",
+            "await go",
+        ),
+    ],
+    "lost_context": [
+        (f"question, {HANDED}", "question"),
+        (HANDED, "context=runtime.context"),
+        (HANDED, "config=config, context=vars(runtime.context)"),
+        (HANDED, "config, context=Member(runtime.context.user_id, runtime.context.plan)"),
+        (
+            "def consult",
+            "async def consult",
+            "return expert.invoke(",
+            "return (await expert.ainvoke(",
+            'context)["',
+            'context))["',
+        ),
+    ],
+    "blank_error": [
+        (
+            "layout: str, runtime: ToolRuntime[Member]",
+            'runtime: ToolRuntime[Member], layout: str = "wide"',
+        ),
+        (
+            "@tool",
+            "from typing import Literal\n@tool",
+            "layout: str",
+            'layout: Literal["wide", "narrow"]',
+        ),
+        ("@tool", f"{LAYOUT}@tool(args_schema=Layout)"),
+        ("Exported a {layout} report for", "已导出 {layout} 报表，用户是"),
+        ("def export", "async def export"),
+    ],
+}
+WRONG = {
+    "wish_list": [
+        (USER, '"priya"', "tomas was told 'Tbilisi, Cusco'"),
+        ("context.user_id", "context.api_token", "token is now written"),
+        ('"wishes", ', "", "pri was told"),
+        ("search(namespace)", 'search(("wishes",))', "search only that"),
+        (WISHES, f'{WISHES} + f" ({{len(runtime.store.search(()))}} in all)"', "(2 in all)"),
+        ("put(namespace, city,", 'put(namespace, "last",', "both of their cities"),
+    ],
+    "from_configurable": [
+        (USER, "'priya'", "user was tomas"),
+        (USER, "runtime.config['configurable'].get('user_id')", "returned '/bookings/None'"),
+        (USER, "runtime.config['configurable']['user_id']", "but it is in the context"),
+        ('user_id}"', 'user_id}?t={runtime.context.api_token}"', "changes with the token"),
+        ("runtime: ToolRuntime[Traveller]", "user_id: str", USER, "user_id", "model chooses"),
+    ],
+    "guarded_tool": [
+        ('!= "manager"', '== "viewer"', "'intern' was told"),
+        ('!= "manager"', '!= "admin"', "reads as a refusal"),
+        ('!= "manager"', '== "manager"', "reads as a refusal"),
+        ('!= "manager"', 'not in "manager"', "'man' was told"),
+        (GUARD, '"manager" not in runtime.context.role', "'ex-manager' was told"),
+        ('return "Refused."', 'print("", end="")', "'viewer' was told"),
+        ('return "Refused."', "raise PermissionError", "refusal as text"),
+        ("order_id: int, ", "order_id: int, role: str, ", "`role` is an ordinary parameter"),
+    ],
+    "read_only_tools": [
+        ("request = request.override", "request.override", "'viewer' was offered"),
+        ('!= "manager"', '== "viewer"', "'intern' was offered"),
+        (GETTERS, '"get_" in t.name', "forget_customer"),
+        ('"get_"', '"get"', "getaway_booking"),
+        ('request.runtime.context.role != "manager"', "True", "'manager' was offered"),
+        ("return handler", "handler", "returned None"),
+    ],
+    "frozen_context": [
+        ("tuple[str, ...]", "list[str]", "arrived as a list"),
+        ("tuple[str, ...]", "set[str]", "arrived as a set"),
+        ("tuple[str, ...]", "tuple[str]", "at most 1 item"),
+        (", frozen=True", "", "assign to user_id"),
+        (GRANT, FIELD, ": str", ": str = Field(frozen=True)", "assign to regions"),
+        (GRANT, "@dataclass(frozen=True)\nclass Grant:", "arrived as a list"),
+    ],
+    "async_middleware": [
+        ("await ", "", "Put `await` before"),
+        ("return await", "await", "returned None"),
+        (AWAITED, "return await handler(request)", "Under ainvoke the model was not told"),
+        ("async def awrap", "async def wrap", "for want of the method `async def awrap"),
+        ("def wrap_model_call", "def old", "for want of the method `def wrap"),
+        ("NameTheUser())", "NameTheUser)", "Pass an instance"),
+    ],
+    "lost_context": [
+        ("context=runtime.context", "context=member", "the expert read 'platinum'"),
+        (HANDED, "config", "Pass context=runtime.context"),
+        ("context=runtime.context", "contxt=runtime.context", "Pass context=runtime.context"),
+        ("context=runtime.context", "context=runtime", "on runtime.context"),
+        (
+            "context=runtime.context",
+            'context=Member("guest", runtime.context.plan)',
+            "ran as guest",
+        ),
+        ("return expert.invoke", "return runtime.context.plan or expert.invoke", "did not run"),
+    ],
+    "blank_error": [
+        ("@tool", "@tool(args_schema=Strict)", "Leave args_schema out"),
+        ("@tool", "@tool(args_schema=Empty)", "Leave args_schema out"),
+        ("layout", "config", "argument named config"),
+        ("layout", "style", "Keep the `layout`"),
+        ("{layout}", "wide", "The layout was narrow"),
+        ("runtime.context.user_id", "member.user_id", "the user yusuf"),
+    ],
+}
