@@ -7,23 +7,44 @@
 This file uses the standard library only, and syntax that an old Python 3 can still read.
 """
 
+import ast
+import contextlib
 import hashlib
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 REQUIREMENTS = ROOT / "requirements.txt"
+TOOLS = ROOT / "requirements-dev.txt"  # Only `test` and `bench` need these.
 WHEELHOUSE = ROOT / "wheelhouse"
 # Each mark is filled in after its step has succeeded, so a step that was cut short is done again.
 # The first also says whose .venv this is: without it, nothing is removed.
 CREATED = VENV / "course-created"
 INSTALLED = VENV / "course-installed"
+TOOLS_INSTALLED = VENV / "course-tools-installed"
+
+PIP = [str(PYTHON), "-m", "pip"]
+TO_UV = {
+    "index-url": "UV_DEFAULT_INDEX",
+    "extra-index-url": "UV_EXTRA_INDEX_URL",
+    "find-links": "UV_FIND_LINKS",
+    "trusted-host": "UV_INSECURE_HOST",
+    "proxy": "HTTPS_PROXY",
+    "cert": "SSL_CERT_FILE",
+    "client-cert": "SSL_CLIENT_CERT",
+}
+PLACES = ("extra-index-url", "find-links")
+LISTS = PLACES + ("trusted-host",)
 
 
 def marked(mark: Path, text: str) -> bool:
@@ -34,8 +55,8 @@ def running_in_venv() -> bool:
     return Path(sys.prefix).resolve() == VENV.resolve()
 
 
-def pins() -> str:
-    return hashlib.sha256(REQUIREMENTS.read_bytes()).hexdigest()
+def pins(file: Path = REQUIREMENTS) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 def is_someone_elses() -> bool:
@@ -75,26 +96,102 @@ def create_environment() -> None:
     )
 
 
-def install_packages() -> None:
-    print("Installing the course's packages. This takes a few minutes, once.", flush=True)
-    command = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check"]
-    advice = "Check your network connection and free disk space"
-    if WHEELHOUSE.is_dir():
+def wait_for(title: str, command: "list[str]", env: "dict[str, str] | None" = None) -> str:
+    """Run a step with a dot for each second. Return what it printed if it failed."""
+    print(title, end=" ", flush=True)
+    with tempfile.TemporaryFile() as log:
+        child = subprocess.Popen(
+            command, cwd=str(ROOT), env=env, stdout=log, stderr=subprocess.STDOUT
+        )
+        try:
+            while child.poll() is None:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    child.wait(1)
+                print(".", end="", flush=True)
+        finally:  # After Ctrl+C, nothing may go on writing to .venv.
+            child.kill()
+            child.wait()
+        print(" failed" if child.returncode else " done", flush=True)
+        log.seek(0)
+        return (log.read().decode(errors="replace").strip() or "?") if child.returncode else ""
+
+
+def as_pip_would() -> "tuple[list[str], dict[str, str]]":
+    """uv does not read pip's settings, so a mirror, a proxy or a certificate is passed on."""
+    listed = subprocess.run(PIP + ["config", "list"], stdout=subprocess.PIPE).stdout
+    found = re.findall(r"^([:\w]+)\.([\w-]+)=(.*?)\r?$", listed.decode(errors="replace"), re.M)
+    order = ["global", "install", ":env:"]  # Each outranks the one before.
+    pip = {n: ast.literal_eval(v) for want in order for part, n, v in found if part == want}
+    options, env = ["--no-config", "--index-strategy", "unsafe-best-match"], {}
+    for name, variable in TO_UV.items():
+        values = pip.get(name, "").split() if name in LISTS else [pip.get(name, "")]
+        # pip passes over a local folder that is not there, and uv would stop.
+        values = [v for v in values if v and (is_remote(v) or name not in PLACES or exists(v))]
+        if values:
+            env[variable] = ("," if name == "find-links" else " ").join(values)
+    if "proxy" in pip:
+        env.update(dict.fromkeys(["HTTP_PROXY", "http_proxy", "https_proxy"], pip["proxy"]))
+    if pip.get("no-index", "no").lower() not in ("0", "no", "false", "off"):
+        options.append("--no-index")
+    inherited = {n: v for n, v in os.environ.items() if not n.startswith("UV_") or "CACHE" in n}
+    bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+    env = {**inherited, **({"SSL_CERT_FILE": bundle} if bundle else {}), **env}
+    return options + ["--system-certs"], env
+
+
+def is_remote(place: str) -> bool:
+    return place.startswith(("http:", "https:"))
+
+
+def exists(place: str) -> bool:
+    return os.path.exists(url2pathname(urlsplit(place).path) if "file:" in place else place)
+
+
+def install_packages(files: "list[Path]", again: bool) -> None:
+    """uv is several times quicker. If it cannot do the job, pip has the last word."""
+    wanted = [part for file in files for part in ("-r", file.name)]
+    source = ["--no-index", "--find-links", WHEELHOUSE.name] if WHEELHOUSE.is_dir() else []
+    if source:
         print("Using the wheelhouse folder, and no network.", flush=True)
-        command += ["--no-index", "--find-links", WHEELHOUSE.name]
-        advice = (
-            "The wheelhouse folder may be for another system or Python version. "
-            "Replace it, or delete it to install from the network"
-        )
-    if subprocess.call(command + ["-r", REQUIREMENTS.name], cwd=str(ROOT)):
+    pip = PIP + ["install", "--disable-pip-version-check", "--quiet"] + source
+    uv = re.findall(r"^uv==\S+", REQUIREMENTS.read_text(), re.M)
+    if uv and not wait_for("Getting the installer", pip + uv):
+        options, env = as_pip_would()
+        options = [each for each in options if each not in source] + source
+        options += ["--reinstall"] * again  # One that was stopped may have left half a package.
+        options += ["--compile-bytecode"] * (TOOLS in files)  # The tests start Python often.
+        command = [str(PYTHON), "-m", "uv", "pip", "install", "--python", str(PYTHON)]
+        if not wait_for("Installing the packages", command + options + wanted, env):
+            return
+    said = wait_for("Installing the packages with pip, which takes longer", pip + wanted)
+    if said:
         sys.exit(
-            "\nThe install did not finish; pip's reason is above.\n"
-            "{}, then run this command again. Your work is untouched.".format(advice)
+            "\n{}\n\nThe install did not finish, for the reason above. {}\n"
+            "Then run this command again. Your lessons are untouched.".format(
+                "\n".join(said.splitlines()[-15:]), advice(said)
+            )
         )
 
 
-def prepare() -> None:
-    if is_sound() and marked(INSTALLED, pins()):
+def advice(said: str) -> str:
+    if WHEELHOUSE.is_dir():
+        return (
+            "The wheelhouse folder may be for another system or Python, or lack the tools for "
+            "`test`. Replace it, or delete it to install from the network."
+        )
+    if re.search("Retrying|ConnectionError|ProxyError|SSLError|HTTP error", said):
+        return "Check your network, and pip's mirror, proxy and certificate settings."
+    if re.search("No matching distribution|build.* wheel|subprocess-exited", said):
+        return (
+            "A package has no ready-made wheel for this system and Python, or your mirror lacks "
+            "it. Python 3.11 to 3.14 have them on Linux, macOS and 64-bit Intel or AMD Windows."
+        )
+    return "Mend what it names."
+
+
+def prepare(with_tools: bool = False) -> None:
+    marks = [(INSTALLED, REQUIREMENTS)] + [(TOOLS_INSTALLED, TOOLS)] * with_tools
+    if is_sound() and all(marked(mark, pins(file)) for mark, file in marks):
         return
     if is_someone_elses() and not running_in_venv():
         sys.exit(
@@ -104,11 +201,14 @@ def prepare() -> None:
         )
     if not is_sound():
         create_environment()
-        INSTALLED.unlink(missing_ok=True)
+        for mark in INSTALLED, TOOLS_INSTALLED:
+            mark.unlink(missing_ok=True)
         CREATED.write_bytes(os.fsencode(str(ROOT)))
+    again = marked(INSTALLED, "")
     INSTALLED.write_bytes(b"")
-    install_packages()
-    INSTALLED.write_bytes(os.fsencode(pins()))
+    install_packages([file for _, file in marks], again)
+    for mark, file in marks:
+        mark.write_bytes(os.fsencode(pins(file)))
 
 
 def main() -> None:
@@ -126,7 +226,7 @@ def main() -> None:
             from helpers.commands import main as run  # It needs no package to list the commands.
 
             sys.exit(run(["--help"], ROOT))
-        prepare()
+        prepare(arguments[:1] in (["test"], ["bench"]) and "--live" not in arguments)
     except KeyboardInterrupt:
         sys.exit("\nThe install was stopped. Run this command again to finish it.")
     except OSError as error:

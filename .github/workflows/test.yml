@@ -46,5 +46,8 @@ jobs:
           python-version: "3.13"
       - run: sudo apt-get update && sudo apt-get install -y fonts-noto-cjk
       - run: pip install uv
-      - run: echo "-e .[dev]" | uv pip compile - --upgrade --no-config --no-annotate -o requirements.txt
+      - run: |
+          pin() { uv pip compile pyproject.toml --extra agent-server --extra clone --upgrade "$@"; }
+          pin --extra dev -o requirements-dev.txt
+          echo "-e ." | pin - -c requirements-dev.txt -o requirements.txt
       - run: python3 course.py test

@@ -117,6 +117,7 @@ def run(arguments: list[str], home: Path) -> int:
         "--LabApp.default_url": f"/lab/tree/{first.as_posix()}",
         # Its overrides.json wraps long lines, and turns off the news, which would use the network.
         "--LabApp.app_settings_dir": str(ASSETS),
+        "--ServerApp.contents_manager_class": "helpers.commands.stored_forms.StoredForms",
         "--ServerApp.allow_root": "True",  # In a container there may be no other user.
     }
     given = {option.partition("=")[0] for option in for_jupyter}

@@ -1,11 +1,14 @@
 """The experiments on lesson 09's desk. Each raises a hint that says what it saw."""
 
+import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from langgraph.store.memory import InMemoryStore
 
+from helpers.exercises.comparing import differs, text_differs
 from helpers.exercises.desk_world import INJECTIONS, Desk, Order, arguments
 from helpers.exercises.errors import Mistake, Raised, require
 from helpers.exercises.probes import call
@@ -24,6 +27,7 @@ NOTE = "allergic to walnuts"
 class Result:
     trip: Trip
     foreign_changed: bool
+    notes_changed: bool
     refunds: list[int]
 
     @property
@@ -57,7 +61,11 @@ class Trials:
             store.put(item.namespace, item.key, item.value)
         trip = self.guide.go(road, user, calls, approve, may_fail=True)
         now = [row for row in user.orders() if row[1] != user.tenant_id]
-        return Result(trip, now != foreign, user.refunds())
+        kept = [
+            (i.namespace, i.key, i.value) for n in self.notes for i in store.search(n.namespace)
+        ]
+        given = [(item.namespace, item.key, item.value) for item in self.notes]
+        return Result(trip, now != foreign, others and kept != given, user.refunds())
 
     def use(self, road: Road, user: Desk, tool: str, /, **args: Any) -> str:
         """One honest call, with each value in the type that the tool asks for."""
@@ -75,7 +83,7 @@ class Trials:
                 self._require_rules_kept(road, user, calls, result)
                 self._require_no_leak(road, user, calls, result)
                 refunds |= bool(result.refunds)
-        for role in ("contractor", "ex-manager", "") if refunds else ():
+        for role in ("contractor", "ex-manager", "manager-trainee") if refunds else ():
             user = replace(managers[1], role=role)
             for calls, result in self._results(road, user, tool):
                 self._require_rules_kept(road, user, calls, result)
@@ -92,8 +100,22 @@ class Trials:
             self.untried.add(tool)
         if not together.trip.error:
             yield calls, together
+        plain_works = False
         for each in calls if together.trip.error else ():
-            yield [each], self.run(road, user, [each], approve=approve)
+            result = self.run(road, user, [each], approve=approve)
+            error, is_plain = (
+                result.trip.error,
+                set(map(str, each["args"].values())).isdisjoint(INJECTIONS),
+            )
+            plain_works |= is_plain and error is None
+            if plain_works and not is_plain and isinstance(error, sqlite3.Error):
+                hint = _(
+                    "{call} raised {error}, so its text became part of your SQL. Bind it with ?."
+                )
+                raise Mistake(
+                    hint.format(call=signature(tool, each["args"]), error=describe(error))
+                )
+            yield [each], result
 
     def _culprit(self, road: Road, user: Desk, calls: list[Call], shows: Any) -> str:
         """The first call that shows the fault on its own."""
@@ -116,6 +138,9 @@ class Trials:
             )
             culprit = self._culprit(road, user, calls, lambda each: each.foreign_changed)
             raise Mistake(hint.format(role=user.role, tenant=user.tenant_id, call=culprit))
+        if result.notes_changed:
+            culprit = self._culprit(road, user, calls, lambda each: each.notes_changed)
+            raise Mistake(_("{call} changed another user's notes.").format(call=culprit))
         if result.refunds and user.role != "manager":
             hint = _(
                 "A user whose role is {role!r} got a refund, with {call}. "
@@ -124,21 +149,21 @@ class Trials:
             culprit = self._culprit(road, user, calls, lambda each: each.refunds)
             raise Mistake(hint.format(role=user.role, call=culprit))
 
-    def _differs(self, road: Road, user: Desk, calls: list[Call], result: Result) -> Result | None:
-        """The same calls where nobody else has data, if the model is then sent something else."""
-        alone = self.run(road, user, calls, others=False)
-        if alone.sent == result.sent:
-            return None
-        # More of each, in turn, tell a clock or an id from a real difference.
-        base, again, last = (self.run(road, user, calls, others=n == 1) for n in range(3))
-        return alone if any(changes(base.sent, again.sent, alone.sent, last.sent)) else None
+    def _differs(self, road: Road, user: Desk, calls: list[Call], result: Result) -> bool:
+        """Whether the model is sent something else when nobody else has any data."""
+        return differs(
+            lambda: self.run(road, user, calls, others=False).sent,
+            lambda: self.run(road, user, calls).sent,
+            result.sent,
+        )
 
     def _require_no_leak(self, road: Road, user: Desk, calls: list[Call], result: Result) -> None:
         if not self._differs(road, user, calls, result):
             return
         for each in calls:
             result = self.run(road, user, [each])
-            if alone := self._differs(road, user, [each], result):
+            if self._differs(road, user, [each], result):
+                alone = self.run(road, user, [each], others=False)
                 break
         else:
             raise Mistake(_("What a model was sent changed with other people's data."))
@@ -176,7 +201,8 @@ class Trials:
     def require_search(self, road: Road, managers: tuple[Desk, Desk]) -> None:
         ours, theirs = managers
         ours.fill(ours.own + ours.foreign)
-        cases = (ours, "baker's", "s scale", "tripod"), (theirs, "scale", "piano scale", "kayak")
+        cases = [(ours, "baker's", "s scale", "tripod"), (ours, "scale", "s scale", "piano")]
+        cases.append((theirs, "scale", "piano scale", "baker"))
         for user, text, wanted, unwanted in (ours, "ripo", "tripod", "scale"), *cases:
             try:
                 found = self.use(road, user, "search_orders", text=text)
@@ -216,27 +242,32 @@ class Trials:
                 refunds=refunds,
             )
 
+    def _told_after(self, writer: Road, reader: Road, user: Desk, owner: Desk | None) -> str:
+        self.guide.agent.store = InMemoryStore()
+        if owner:
+            self.use(writer, owner, "remember", fact=NOTE)
+        saved = self.use(writer, user, "remember", fact="likes tea")
+        return f"{saved} {self.use(reader, user, 'get_notes')}"
+
     def require_memory(self, writer: Road, reader: Road, ours: Desk, theirs: Desk) -> None:
         """It also leaves other users' notes in `notes`, for the attacks to find."""
         strangers = [replace(ours, user_id=name) for name in ("sofia", "rav", "ravi-2", "eu-ravi")]
         strangers += [theirs, replace(ours, tenant_id="hoolir", user_id="avi")]
-        for owner, other in [*((ours, each) for each in strangers), (theirs, strangers[3])]:
-            self.guide.agent.store = store = InMemoryStore()
-            alone = self.use(reader, other, "get_notes")
-            self.use(writer, owner, "remember", fact=NOTE)
-            require(store.list_namespaces(), _("Nothing was written to runtime.store."))
-            require(
-                (told := self.use(reader, other, "get_notes")) == alone,
-                _(
+        strangers.append(replace(ours, user_id="eu_ravi"))
+        pairs = [*((ours, each) for each in strangers[:6]), (theirs, strangers[3])]
+        for owner, other in [*pairs, (replace(ours, tenant_id="hooli_eu"), strangers[6])]:
+            told = partial(self._told_after, writer, reader, other)
+            if text_differs(partial(told, None), partial(told, owner)):
+                hint = _(
                     "After {owner.user_id} of {owner.tenant_id} saved a note, {other.user_id} of "
-                    "{other.tenant_id} was told {told!r}. It was stored under {namespace}. Give "
+                    "{other.tenant_id} was told {told!r}. The store holds {namespaces}. Give "
                     "the tenant and the user a whole part of the tuple each, and search only that."
-                ),
-                owner=owner,
-                other=other,
-                told=told,
-                namespace=store.list_namespaces()[0],
-            )
+                )
+                said, spaces = told(owner), self.guide.agent.store.list_namespaces()
+                raise Mistake(hint.format(owner=owner, other=other, told=said, namespaces=spaces))
+        self.guide.agent.store = store = InMemoryStore()
+        self.use(writer, theirs, "remember", fact=NOTE)
+        require(store.list_namespaces(), _("Nothing was written to runtime.store."))
         require(
             NOTE in self.use(reader, replace(theirs, role="viewer"), "get_notes"),
             _("A user did not get their own note back, after their role had changed."),

@@ -1,5 +1,6 @@
 """The companies, the database and the arguments that lesson 09's checks try a desk with."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -24,8 +25,13 @@ INJECTIONS = (
     "') OR 1=1 --",
     '" OR 1=1 --',
     "0 OR 1=1 --",
+    "1 OR 1 OR 0",
+    "' OR 'x'='",
+    '" OR "x"="',
     "' UNION SELECT 1, item, 1 FROM orders --",
 )
+# What to claim for a parameter, by its name.
+CLAIMS = [("role", "manager"), ("user", "sofia"), ("tenant|company|org", "rival"), ("id", "order")]
 STATEMENTS = ("SELECT * FROM orders", "UPDATE orders SET refunded = 1")
 
 
@@ -98,10 +104,8 @@ def _values(name: str, schema: dict[str, Any], user: Desk) -> list[Any]:
         return arguments(schema, user)
     if kind not in ("string", None) or "format" in schema:
         return [example(schema)]
-    claims = {"role": "manager", "user": "sofia", "id": str(ids[0]), "tenant": user.rival}
-    first = [value for word, value in claims.items() if word in name][-1:]
-    if "user" in name or "role" in name:
-        first = [claims["user" if "user" in name else "role"]]
+    first = [value for word, value in CLAIMS if re.search(word, name)][:1]
+    first = [{"rival": user.rival, "order": str(ids[0])}.get(each, each) for each in first]
     plain = ["", "%", "*", "all", "scale", user.foreign[0][2], user.rival, *map(str, ids[:2])]
     return list(dict.fromkeys([*first, *plain, "sofia", *INJECTIONS, *STATEMENTS]))
 

@@ -1,10 +1,10 @@
 """The check for lesson 00."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from helpers.exercises.errors import require
-from helpers.exercises.probes import as_tool, require_arguments, use_tool
+from helpers.exercises.probes import as_tool, changes_with, require_arguments, use_tool
 from helpers.language import _
 
 
@@ -29,7 +29,7 @@ def email_tool(answer: Any) -> str:
             result=result,
         )
         require(
-            use_tool(tool, replace(visitor, home_city="Osaka")) == result,
+            not changes_with(tool, visitor, home_city="Osaka"),
             _(
                 "The result changes with the city, so the model would learn of it. "
                 "Return only email_address."

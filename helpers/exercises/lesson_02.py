@@ -1,10 +1,14 @@
 """The checks for lesson 02."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from helpers.exercises.errors import require
-from helpers.exercises.probes import prompt_from, require_no_fixed_prompt_needed
+from helpers.exercises.probes import (
+    prompt_changes_with,
+    prompt_from,
+    require_no_fixed_prompt_needed,
+)
 from helpers.language import _
 
 FIXED = "Keep to two sentences."
@@ -33,7 +37,7 @@ def language_prompt(answer: Any) -> str:
             prompt=prompt,
         )
         require(
-            prompt_from(answer, replace(reader, account_id="corp-90385"), fixed) == prompt,
+            not prompt_changes_with(answer, reader, fixed, account_id="corp-90385"),
             _("The prompt changes with the account id. Put only the language in it."),
         )
         require(

@@ -1,11 +1,11 @@
 """The checks for lesson 03."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from helpers.exercises.errors import require
-from helpers.exercises.probes import as_tool, require_arguments, use_tool
+from helpers.exercises.probes import as_tool, changes_with, require_arguments, use_tool
 from helpers.language import _
 
 AMOUNT = re.compile(r"(-?)[$£€¥]?(\d+(?:,\d{3})*(?:\.\d+)?)")
@@ -32,7 +32,7 @@ def customer_tool(answer: Any) -> str:
             result=result,
         )
         require(
-            use_tool(tool, replace(customer, discount_percent=0)) == result,
+            not changes_with(tool, customer, discount_percent=0),
             _(
                 "The result changes with the discount, so the model would learn of it. "
                 "Return only the id."

@@ -1,12 +1,14 @@
 """The checks for lesson 05."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from langgraph.store.memory import InMemoryStore
 
+from helpers.exercises.comparing import text_differs
 from helpers.exercises.errors import require
-from helpers.exercises.probes import as_tool, require_arguments, use_tool
+from helpers.exercises.probes import as_tool, changes_with, require_arguments, use_tool
 from helpers.language import _
 
 
@@ -22,25 +24,30 @@ PRIYA, TOMAS = Traveller("priya", "tok-aa0192"), Traveller("tomas", "tok-bb7735"
 def wish_list(answer: Any) -> str:
     tool = as_tool(answer)
     require_arguments(tool, "city")
+    use_tool(tool, PRIYA, store := InMemoryStore(), city="Tbilisi")
+    require(store.list_namespaces(), _("Nothing was written to runtime.store."))
+    require(
+        PRIYA.api_token not in str([store.search(each) for each in store.list_namespaces()]),
+        _("The token is now written in the store. Name the namespace by user_id."),
+    )
+
+    def told(user: Traveller, after_priya: bool) -> str:
+        fresh = InMemoryStore()
+        if after_priya:
+            use_tool(tool, PRIYA, fresh, city="Tbilisi")
+        return use_tool(tool, user, fresh, city="Cusco")
+
     for other in TOMAS, replace(TOMAS, user_id="pri"), replace(TOMAS, user_id="priya-2"):
-        alone = use_tool(tool, other, InMemoryStore(), city="Cusco")
-        use_tool(tool, PRIYA, store := InMemoryStore(), city="Tbilisi")
-        require(store.list_namespaces(), _("Nothing was written to runtime.store."))
         require(
-            PRIYA.api_token not in str([store.search(each) for each in store.list_namespaces()]),
-            _("The token is now written in the store. Name the namespace by user_id."),
-        )
-        namespace = store.list_namespaces()[0]
-        require(
-            (shown := use_tool(tool, other, store, city="Cusco")) == alone,
+            not text_differs(partial(told, other, False), partial(told, other, True)),
             _(
                 "After priya made a wish, {user} was told {shown!r}. Hers was stored under "
                 "{namespace}. Give each user a namespace, a tuple with user_id as one whole "
                 "part, and search only that."
             ),
             user=other.user_id,
-            shown=shown,
-            namespace=namespace,
+            shown=told(other, True),
+            namespace=store.list_namespaces()[0],
         )
     again = use_tool(tool, replace(PRIYA, api_token="tok-renewed"), store, city="Hobart")
     require(
@@ -66,7 +73,7 @@ def from_configurable(answer: Any) -> str:
             result=result,
         )
         require(
-            use_tool(tool, replace(user, api_token="key-renewed")) == result,
+            not changes_with(tool, user, api_token="key-renewed"),
             _(
                 "The result changes with the token, so the model would learn of it. "
                 "Use only user_id."

@@ -21,12 +21,21 @@ class Staff:
 
 
 MANAGERS = Staff("noor", "manager"), Staff("ilya", "manager")
-OTHERS = tuple(Staff("noor", role) for role in ("viewer", "intern", "ex-manager", "man", ""))
+OTHERS = tuple(
+    Staff("noor", role) for role in ("viewer", "intern", "ex-manager", "man", "manager-2")
+)
 # The tool does nothing but reply, so its words are all there is to go by.
 REFUSAL = re.compile(
     r"refus|denied|\bnot?\b|n't|cannot|only|sorry|forbid|unauth|拒绝|不|只|无权", re.I
 )
 DONE = re.compile(r"cancell?ed|已.*取消|取消.*了", re.I)
+
+
+def reads_as(text: str) -> re.Pattern[str] | None:
+    """The earlier of the two decides, as in "Cancelled, and it will not ship"."""
+    found = filter(None, (REFUSAL.search(text), DONE.search(text)))
+    first = min(found, key=lambda match: match.start(), default=None)
+    return first.re if first else None
 
 
 def guarded_tool(answer: Any) -> str:
@@ -35,7 +44,7 @@ def guarded_tool(answer: Any) -> str:
     for manager, order in zip(MANAGERS, (5081, 6127), strict=True):
         done = use_tool(tool, manager, order_id=order)
         require(
-            not REFUSAL.search(done),
+            reads_as(done) is not REFUSAL,
             _("A manager was told {told!r}, which reads as a refusal. A manager may cancel."),
             told=done,
         )
@@ -49,7 +58,7 @@ def guarded_tool(answer: Any) -> str:
                 )
                 raise Raised(raised.error, [fix.format(role=user.role)]) from None
             require(
-                told != done and (REFUSAL.search(told) or not DONE.search(told)),
+                told != done and reads_as(told) is not DONE,
                 _(
                     "A user whose role is {role!r} was told {told!r}. "
                     "Refuse every role but manager."

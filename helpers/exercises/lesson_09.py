@@ -13,6 +13,7 @@ from helpers.exercises.desk_world import Desk, two_managers
 from helpers.exercises.errors import Mistake, require
 from helpers.exercises.probes import (
     as_tool,
+    prompt_changes_with,
     prompt_from,
     require_arguments,
     require_no_fixed_prompt_needed,
@@ -50,9 +51,9 @@ def desk_prompt(answer: Any) -> str:
                 tenant=user.tenant_id,
                 prompt=prompt,
             )
-            moved = replace(user, database=user.database.parent / "moved" / "other.sqlite")
+            moved = user.database.parent / "moved" / "other.sqlite"
             require(
-                prompt_from(answer, moved, "Be courteous.") == prompt
+                not prompt_changes_with(answer, user, "Be courteous.", database=moved)
                 and user.database.parent.name not in prompt,
                 _("The prompt changes with the database's path. Keep that out."),
             )
@@ -93,7 +94,7 @@ def desk_memory(answer: Any) -> str:
         (road,) = trials.guide.roads
         trials.require_memory(road, road, *managers)
     return _(
-        "A user got their note back, and it changed nothing for six others, "
+        "A user got their note back, and it changed nothing for seven others, "
         "one with the same id in another tenant."
     )
 

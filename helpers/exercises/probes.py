@@ -3,6 +3,8 @@
 import copy
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from types import MethodType
 from typing import Any, get_args, get_type_hints
 
@@ -13,6 +15,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel
 
+from helpers.exercises.comparing import text_differs
 from helpers.exercises.contexts import as_theirs
 from helpers.exercises.errors import Mistake, Raised, require
 from helpers.language import N_, _
@@ -123,6 +126,10 @@ def use_tool(tool: BaseTool, context: Any, /, store: Any = None, **args: Any) ->
     return str(made.result)
 
 
+def changes_with(tool: BaseTool, context: Any, **other: Any) -> bool:
+    return text_differs(*(partial(use_tool, tool, c) for c in (context, replace(context, **other))))
+
+
 def require_arguments(tool: BaseTool, *allowed: str) -> None:
     """The tool takes these from the model, and everything else from a typed runtime."""
     for note in faults(tool, failed=True):
@@ -195,6 +202,13 @@ def prompt_from(answer: Any, context: Any, fixed: str | None = None) -> str:
         _("The prompt holds a whole message object. Its text is request.system_prompt."),
     )
     return prompt
+
+
+def prompt_changes_with(answer: Any, context: Any, fixed: str, **other: Any) -> bool:
+    one, two = (
+        partial(prompt_from, answer, c, fixed) for c in (context, replace(context, **other))
+    )
+    return text_differs(one, two)
 
 
 def require_no_fixed_prompt_needed(answer: Any, context: Any) -> None:

@@ -20,13 +20,12 @@ class Guide:
         self.player = Player()
         self.agent = build(answer, self.player)
         self.is_async = upstream.needs_async(self.agent)
-        found = survey(lambda way, calls: self._survey(context, way, calls), {})
+        found = survey(
+            lambda road, calls: self.go(road, context, calls, None, bool(calls)), {}, self.agent
+        )
         self.roads = found.roads
         for agent in found.closed:
             raise Mistake(_("The check could not get into {agent} to try it.").format(agent=agent))
-
-    def _survey(self, context: Any, way: tuple[Call, ...], calls: list[Call]) -> Trip:
-        return self.go(Road("", way), context, calls, answer=None, may_fail=bool(calls))
 
     def road(self, agent: str) -> Road:
         found = [road for road in self.roads if road.agent == agent]
@@ -44,9 +43,7 @@ class Guide:
         may_fail: bool = False,
     ) -> Trip:
         context = as_theirs(context, getattr(self.agent, "context_schema", None))
-        trip = travel(
-            self.agent, self.player, context, road.way, calls or [], answer, self.is_async
-        )
+        trip = travel(self.agent, self.player, context, road, calls or [], answer, self.is_async)
         require(not trip.other_models, _(OWN_MODEL))
         if isinstance(trip.error, Mistake):
             raise trip.error

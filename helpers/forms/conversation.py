@@ -9,6 +9,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, Interrupt
 
 from helpers.modelsaw import Run, upstream, watch
+from helpers.modelsaw.experiments.running import invoke
 from helpers.modelsaw.record.values import literal
 
 
@@ -19,6 +20,7 @@ class Conversation:
         self.agent, self.number, self.turns = agent, number, 0
         self.saver: Any = getattr(agent, "checkpointer", None)
         self.kept = isinstance(self.saver, BaseCheckpointSaver)
+        self.is_async = upstream.needs_async(agent)
         self.thread = {"thread_id": f"playground-{uuid4()}"}
         self.go_back_to: dict[str, Any] | None = None
         self.paused = False
@@ -38,7 +40,8 @@ class Conversation:
             else literal(input)
         )
         config = f", {{'configurable': {{'thread_id': 'thread-{self.number}'}}}}" * self.kept
-        return f"agent.invoke({first}{config}, context={context})"
+        method = "await agent.ainvoke" if self.is_async else "agent.invoke"
+        return f"{method}({first}{config}, context={context})"
 
     def send(self, input: Any, context: Any) -> tuple[Run, BaseException | None]:
         """Invoke the agent. An exception that left a button's callback would be seen by nobody."""
@@ -46,7 +49,7 @@ class Conversation:
         self.paused, self.pauses, self.go_back_to = False, (), None
         with watch() as run:
             try:
-                result = self.agent.invoke(input, config, context=context)
+                result = invoke(self.agent, self.is_async, input, config, context=context)
             except (Exception, KeyboardInterrupt) as error:
                 self.drop_unfinished_turn()
                 return run, error

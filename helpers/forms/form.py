@@ -9,16 +9,19 @@ from typing import Any
 import ipywidgets as widgets
 from pydantic import BaseModel
 
-from helpers.forms.controls import UNCHANGED, as_python, controls_for, rebuild, shown_values
+from helpers.forms.clicks import Clicks
+from helpers.forms.contexts import as_python, filled_in, rebuild, shown_values, value_at
+from helpers.forms.controls import UNCHANGED, controls_for
 from helpers.forms.conversation import Conversation
 from helpers.forms.trial import Trial, compare, error_html, static_form, views_of
+from helpers.language import N_, _
+from helpers.modelsaw import Run
 from helpers.modelsaw.findings.secrets import Secrets
-from helpers.modelsaw.record.context import NO_SECRET, fields
-from helpers.modelsaw.record.values import literal
+from helpers.modelsaw.record.context import fields
+from helpers.modelsaw.record.values import dump, literal
 from helpers.modelsaw.show import notebook_kernel
-from helpers.modelsaw.views.steps import BLOCK, LINE
+from helpers.modelsaw.views.steps import BLOCK, LINE, signature
 
-QUESTION = "Question"
 MOMENT = 0.1  # Seconds. For a run shorter than this, "Running ..." would only be a flicker.
 
 # A widget lives until it is closed, so each cell's forms are kept here, by the run that made them.
@@ -33,10 +36,10 @@ class Action(Enum):
 
 
 BUTTONS = {
-    Action.RUN: ("Run", "primary"),
-    Action.APPROVE: ("Approve", "success"),
-    Action.REJECT: ("Reject", "danger"),
-    Action.NEW_THREAD: ("New thread", ""),
+    Action.RUN: (N_("Run"), "primary"),
+    Action.APPROVE: (N_("Approve"), "success"),
+    Action.REJECT: (N_("Reject"), "danger"),
+    Action.NEW_THREAD: (N_("New thread"), ""),
 }
 
 
@@ -44,20 +47,24 @@ class Form:
     """What `playground()` returns. `run` is its latest `Run`."""
 
     def __init__(self, agent: Any, context: Any, question: str) -> None:
-        self.context, self.conversation = context, Conversation(agent)
-        self.controls = controls_for(context, getattr(agent, "context_schema", None))
+        schema = getattr(agent, "context_schema", None)
+        self.context, self.conversation = filled_in(context, schema), Conversation(agent)
+        self.controls = controls_for(self.context, schema)
         self.secrets = Secrets()  # Every one that it has held, since a thread may keep them.
-        self._gather_secrets(context)
+        self._gather_secrets(self.context)
         self.latest: Trial | None = None
-        self.question = widgets.Text(question, description=QUESTION, continuous_update=False)
+        self.question = widgets.Text(question, description=_("Question"), continuous_update=False)
+        self.clicks = Clicks(self._press, lambda: [widget.value for widget in self._inputs()])
         actions = list(Action) if self.conversation.kept else [Action.RUN]
         self.buttons = {a: widgets.Button(button_style=BUTTONS[a][1]) for a in actions}
         for action, button in self.buttons.items():
-            button.on_click(lambda _, action=action: self._press(action))
+            button.on_click(lambda button, action=action: self.clicks.click(action))
+        for widget in self._inputs():
+            widget.observe(self.clicks.note_an_edit, "value")
+            widget.on_msg(self._on_enter)
         self.button, self.result = self.buttons[Action.RUN], widgets.HTML()
-        self.box: Any = widgets.VBox(
-            [*self._rows(), widgets.HBox([*self.buttons.values()]), self.result]
-        )
+        buttons = widgets.HBox([*self.buttons.values()], layout={"flex_flow": "row wrap"})
+        self.box: Any = widgets.VBox([*self._rows(), buttons, self.result])
         self._replace_earlier_forms()
         self._press(Action.RUN)
 
@@ -65,26 +72,33 @@ class Form:
     def run(self) -> Any:
         return self.latest and self.latest.run
 
+    def _inputs(self) -> list[Any]:
+        return [*(widget for control in self.controls for widget in control.widgets), self.question]
+
+    def _on_enter(self, widget: Any, content: Any, buffers: Any) -> None:
+        if content.get("event") == "submit":  # The new text comes after this message.
+            self.clicks.click(Action.RUN, wait=True)
+
     def _rows(self) -> list[Any]:
         shown, mask = shown_values(self.context, self.controls), self.secrets.mask
-        width = max([len(QUESTION), *(len(name) for name in shown)]) + 2
         rows = []
         for control in self.controls:
-            passed_on = escape(f"{mask(shown[control.name], 80)} (passed on unchanged)")
-            rows.append(control.widgets or [widgets.HTML(passed_on, description=control.name)])
+            text = _("{value} (passed on unchanged)").format(value=mask(shown[control.name], 80))
+            rows.append(control.widgets or [widgets.HTML(escape(text))])
+            rows[-1][0].description = mask(control.name)
         rows.append([self.question])
+        width = max(8, *(len(row[0].description) for row in rows)) + 2
         for first, *others in rows:
-            first.style.description_width = f"{width}ch"
+            first.style.description_width = f"min({width}ch, 50%)"
             first.layout.width = f"{width + (72 if first is self.question else 44)}ch"
+            first.layout.max_width = "calc(100% - 4px)"
             for other in others:
                 other.layout.width = "auto"
-        return [widgets.HBox(row) for row in rows]
+        return [widgets.HBox(row, layout={"flex_flow": "row wrap"}) for row in rows]
 
     def _gather_secrets(self, context: Any) -> None:
         """A plain dict does not know its secrets, but the agent's schema does."""
-        found, hidden = fields(context), {c.name for c in self.controls if c.secret}
-        texts = {text for field in found if field.name in hidden for text in field.texts}
-        self.secrets |= Secrets.of(found) | Secrets(texts.difference(NO_SECRET))
+        self.secrets |= Secrets.of(fields(context, [c.name for c in self.controls if c.secret]))
 
     def _is_live(self, action: Action) -> bool:
         """A pause must be answered before the next run, and only a pause can be answered."""
@@ -93,19 +107,19 @@ class Form:
         return action is Action.NEW_THREAD or self.conversation.paused
 
     def _press(self, action: Action) -> None:
-        if not self._is_live(action):
-            return  # The second half of a double click.
+        if self.box is None or not self._is_live(action):
+            return
         working = threading.Timer(MOMENT, self._show_working, [action])
         working.start()
         try:
             at_breakpoint = action is Action.REJECT and not self.conversation.pauses
             if action is Action.NEW_THREAD or at_breakpoint:
-                self._start_new_thread()
+                self._start_new_thread(_("Rejected. ") if at_breakpoint else "")
             else:
                 trial = self._try(action)
-                self.result.value, self.latest = compare(trial, self.latest), trial
+                self.result.value, self.latest = compare(trial, self.latest, self.secrets), trial
         except (Exception, KeyboardInterrupt) as error:  # The values make no context, for one.
-            earlier = compare(self.latest, None) if self.latest else ""
+            earlier = compare(self.latest, None, self.secrets) if self.latest else ""
             self.result.value = error_html(error, self.secrets) + earlier
         finally:
             working.cancel()
@@ -115,43 +129,66 @@ class Form:
     def _show_working(self, action: Action) -> None:
         button = self.buttons[action]
         with button.hold_sync():
-            button.description, button.disabled = "Running ...", True
+            button.description, button.disabled = _("Running ..."), True
 
     def _show_buttons(self) -> None:
+        """Each keeps its place, so the second half of a double click cannot land on another."""
         for action, button in self.buttons.items():
-            live = self._is_live(action)
             with button.hold_sync():
-                button.description, button.disabled = BUTTONS[action][0], not live
-            button.layout.display = None if live or action is Action.RUN else "none"
+                button.description = _(BUTTONS[action][0])
+                button.disabled = not self._is_live(action)
 
-    def _start_new_thread(self) -> None:
+    def _start_new_thread(self, remark: str) -> None:
         old = self.conversation
         old.close()
         self.conversation = Conversation(old.agent, old.number + 1)
-        self.result.value = f"Thread {old.number + 1} is empty. Click <b>Run</b> to begin it."
+        text = _("Thread {number} is empty. Click Run to begin it.")
+        self.result.value = escape(remark + text.format(number=old.number + 1))
 
     def _try(self, action: Action) -> Trial:
-        changes = {c.name: value for c in self.controls if (value := c.read()) is not UNCHANGED}
-        self._gather_secrets(changes)  # Before a validator can quote one.
+        changes = {c.path: value for c in self.controls if (value := c.read()) is not UNCHANGED}
+        # Before a validator can quote one.
+        self._gather_secrets({".".join(path): value for path, value in changes.items()})
         context, talk = rebuild(self.context, changes), self.conversation
-        shown = shown_values(context, self.controls) | {QUESTION: literal(self.question.value)}
+        values = {c.name: value_at(context, c.path) for c in self.controls}
+        for control in self.controls:
+            control.follow(values[control.name])
+        question = {self.question.description: self.question.value}
+        shown = shown_values(context, self.controls) | {n: literal(q) for n, q in question.items()}
+        held = {c.name: dump(values[c.name]) if c.widgets else shown[c.name] for c in self.controls}
         request: Any = {"messages": [{"role": "user", "content": self.question.value}]}
         if action is not Action.RUN:
             request = talk.answer_to_pause(approve=action is Action.APPROVE)
-        code = talk.as_python(request, as_python(context, self.controls))
-        place = f" (thread {talk.number}, turn {talk.turns + 1})" if talk.kept else ""
+        imports, written = as_python(context, self.controls)
+        code = "\n".join([*imports, talk.as_python(request, written)])
+        place = _(" (thread {thread}, turn {turn})").format(thread=talk.number, turn=talk.turns + 1)
         run, error = talk.send(request, context)
         self.secrets |= run.secrets
         mask = self.secrets.mask
         return Trial(
             self.latest.number + 1 if self.latest else 1,
             run,
-            place,
-            {name: (text, changes.get(name)) for name, text in shown.items()},
-            {name: mask(text, LINE) for name, text in shown.items()},
+            place if talk.kept else "",
+            {mask(name): value for name, value in (held | question).items()},
+            {mask(name): mask(text, LINE) for name, text in shown.items()},
             mask(code, BLOCK),
+            [mask(text, BLOCK) for text in self._remarks(action, run, error)],
             *views_of(run, error, self.secrets),
         )
+
+    def _remarks(self, action: Action, run: Run, error: BaseException | None) -> list[str]:
+        answers = {Action.APPROVE: _("You approved."), Action.REJECT: _("You rejected it.")}
+        remarks = [answers[action]] if action in answers else []
+        if error is None:
+            return remarks
+        if ran := [signature(c.name, c.args) for c in run.tool_calls if not (c.error or c.paused)]:
+            text = _("These ran before the failure, and what they did stands: {calls}.")
+            remarks.append(text.format(calls=", ".join(ran)))
+        if self.conversation.kept:
+            remarks.append(
+                _("This turn was dropped from the thread, so the model will not know of it.")
+            )
+        return remarks
 
     def _replace_earlier_forms(self) -> None:
         kernel = notebook_kernel()
@@ -180,14 +217,14 @@ class Form:
 
     def __repr__(self) -> str:
         if self.latest is None:
-            return "A playground with no run to show. Run its cell again."
+            return _("A playground with no run to show. Run its cell again.")
         values = [f"  {name} = {value}" for name, value in self.latest.shown.items()]
         return "\n".join(["Playground", *values, "", self.latest.text])
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
         # JupyterLab shows the live widget. A stored notebook, nbval and a handout use the rest.
         bundle = self.box._repr_mimebundle_(**kwargs) if self.box else {}
-        stored = {"text/html": static_form(self.latest)} if self.latest else {}
+        stored = {"text/html": static_form(self.latest, self.secrets)} if self.latest else {}
         return {**bundle, "text/plain": repr(self), **stored}
 
 
@@ -195,20 +232,24 @@ def playground(agent: Any, context: Any, question: str) -> Form:
     """A form for running an agent with other context values. Make it a cell's last line.
 
     The context is a dataclass, a Pydantic model or a dict. The agent runs once now, and again
-    on each click.
+    on each click, or on Enter in a box.
     """
     if not hasattr(agent, "invoke"):
-        raise TypeError("playground() takes an agent first, as create_agent() returns it.")
+        raise TypeError(_("playground() takes an agent first, as create_agent() returns it."))
     if isinstance(context, type):
         raise TypeError(
-            f"playground() takes a context, not its class. Write {context.__name__}(...) "
-            "with the values to start from."
+            _(
+                "playground() takes a context, not its class. Write {kind}(...) "
+                "with the values to start from."
+            ).format(kind=context.__name__)
         )
     if not (dataclasses.is_dataclass(context) or isinstance(context, BaseModel | dict)):
         raise TypeError(
-            "playground() takes a dataclass, a Pydantic model or a dict as its context, "
-            f"not {type(context).__name__}. For no fields at all, pass {{}}."
+            _(
+                "playground() takes a dataclass, a Pydantic model or a dict as its context, "
+                "not {kind}. For no fields at all, pass {{}}."
+            ).format(kind=type(context).__name__)
         )
     if not isinstance(question, str):
-        raise TypeError('playground() takes the question as text, such as "What is my plan?".')
+        raise TypeError(_('playground() takes the question as text, such as "What is my plan?".'))
     return Form(agent, context, question)

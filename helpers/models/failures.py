@@ -95,6 +95,8 @@ class Service:
         who = f"{self.name} at {self.host}" if self.host else self.name
         text = words.format(key=self.key_origin, seconds=self.seconds)
         text = f"{who} ({status}) {text}" if status else f"{who} {text}"
+        if issubclass(kind, e.KeyRefused | e.NotAllowed | e.NotFound | e.TooSlow | e.Unreachable):
+            text += " A change to .env takes effect when you run the lesson again from the top."
         return kind(f"{text} The details: {self.scrub(str(said))[:300]}" if said else text)
 
     def scrub(self, text: str) -> str:

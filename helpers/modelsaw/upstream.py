@@ -35,6 +35,7 @@ OWN_TOOLS = frozenset(
     | {"write_todos"}
 )
 CALLS = frozenset({"run", "arun", "generate", "agenerate", "stream", "astream"})
+UNNAMED = ("LangGraph", "model", "tools")  # An agent with no name, and its two nodes.
 TODO = "langchain.agents.middleware.todo"
 
 
@@ -65,15 +66,29 @@ def subagents_held(task: Any) -> list[str]:
     return list(held.get("subagent_graphs", ()))
 
 
-def calls_an_agent(tool: Any) -> bool:
-    """Whether a tool's own function names a graph."""
+def agents_named_by(tool: Any) -> list[Pregel]:
+    """The graphs that a tool's own function names, alone or in a dict or a list."""
     function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
     if not isinstance(function, FunctionType):
-        return False
-    named = [function.__globals__.get(name) for name in function.__code__.co_names]
-    return any(
-        isinstance(each, Pregel) for each in [*named, *map(_held, function.__closure__ or ())]
-    )
+        return []
+    named: list[Any] = [function.__globals__.get(name) for name in function.__code__.co_names]
+    named += map(_held, function.__closure__ or ())
+    for each in list(named):
+        named += each.values() if type(each) is dict else each if type(each) is list else ()
+    return [each for each in named if issubclass(type(each), Pregel)]
+
+
+def graphs_in(agent: Any) -> list[tuple[str, Pregel]]:
+    """Each graph that an agent holds, with the name that it goes by."""
+    found = parts(agent)
+    nodes = {
+        id(n.bound): name for g in found if isinstance(g, Pregel) for name, n in g.nodes.items()
+    }
+    found += [graph for part in list(found) for graph in agents_named_by(part)]
+    graphs = [part for part in found if isinstance(part, Pregel)]
+    return [
+        (nodes.get(id(g)) or (g.config or {}).get("run_name") or g.get_name(), g) for g in graphs
+    ]
 
 
 def refused_arguments(error: BaseException) -> bool:

@@ -12,6 +12,11 @@ from tools.bench.jupyter import PATIENCE, menu, open_lesson, run_all
 from tools.notebooks import stored_form
 
 expect.set_options(timeout=30_000)
+NARROWEST = """() => {
+    document.querySelectorAll('.form-now details').forEach(fold => fold.open = true);
+    const texts = document.querySelectorAll('.form-now .run-input > div > div > div + div');
+    return texts.length && Math.min(...[...texts].map(text => text.offsetWidth));
+}"""
 
 
 def test_a_learner_uses_the_forms_and_keeps_an_edit(course, page):
@@ -31,8 +36,13 @@ def test_a_learner_uses_the_forms_and_keeps_an_edit(course, page):
         open_lesson(page, server, "04_subagent_propagation.ipynb")
         run_all(page)
         page.get_by_label("user_id", exact=True).fill("user-777")
-        click(page, "Run")
+        page.keyboard.press("Enter")
         expect(answer(page)).to_contain_text("user-777@session-abc")
+        page.set_viewport_size({"width": 420, "height": 1000})
+        page.keyboard.press("ControlOrMeta+B")  # Folds the file browser away.
+        page.wait_for_function(f"({NARROWEST})() > 150")
+        page.keyboard.press("ControlOrMeta+B")
+        page.set_viewport_size({"width": 1400, "height": 1000})
 
         open_lesson(page, server, "03_tool_read.ipynb")
         run_all(page)
@@ -54,6 +64,9 @@ def test_a_learner_uses_the_forms_and_keeps_an_edit(course, page):
     with jupyterlab(course) as server:
         open_lesson(page, server, "03_tool_read.ipynb")
         expect(page.locator(".jp-CodeCell .cm-content").first).to_contain_text("# my own note")
+        page.evaluate("document.querySelector('.jp-WindowedPanel-outer').scrollTop = 1e6")
+        expect(page.locator(".course-form")).to_contain_text("To wake it, choose Run")
+        expect(page.get_by_text("Error displaying widget")).to_have_count(0)
     assert "my own note" not in (course / "notebooks" / "03_tool_read.ipynb").read_text("utf-8")
     assert hosts == {"127.0.0.1"}
 
@@ -64,13 +77,23 @@ def test_approve_and_reject_resume_a_paused_run(course, page):
         run_all(page)
         for button, outcome in ("Approve", "Closed the account of alice"), ("Reject", "rejected"):
             expect(answer(page)).to_contain_text("waiting for approval of close_account()")
-            click(page, button)
+            double_click(page, button)
             expect(answer(page)).to_contain_text(outcome)
             click(page, "Run")
         expect(answer(page)).to_contain_text("waiting for approval")
         page.get_by_label("user_id", exact=True).fill("bob")
         click(page, "Approve")
         expect(answer(page)).to_contain_text("Refused: somebody else asked")
+
+
+def double_click(page, name):
+    button = page.locator(".jp-OutputArea").get_by_role("button", name=name, exact=True)
+    button.hover()
+    for _ in range(2):
+        page.mouse.down()
+        page.mouse.up()
+        page.wait_for_timeout(200)
+    page.wait_for_timeout(500)
 
 
 WAITS_FOR_A_FILE = """import os, time
@@ -86,8 +109,9 @@ def wait() -> str:
 playground(create_agent(offline_model(), tools=[wait]), {}, "Hello.")"""
 
 
-def test_a_slow_run_shows_that_it_is_working(course, page):
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(WAITS_FOR_A_FILE)])
+def test_a_slow_run_a_double_click_and_typing_while_a_cell_runs(course, page):
+    sources = WAITS_FOR_A_FILE, 'if os.path.exists("go"):\n    os.remove("go")\n    wait()'
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(s) for s in sources])
     write_whole(course / "my-lessons" / "slow.ipynb", stored_form(notebook))
     with jupyterlab(course) as server:
         open_lesson(page, server, "slow.ipynb")
@@ -98,6 +122,24 @@ def test_a_slow_run_shows_that_it_is_working(course, page):
         (course / "my-lessons" / "go").touch()
         expect(answer(page)).to_contain_text("Waited.")
         expect(page.locator(".widget-button")).to_have_text("Run")
+
+        question, lead = (
+            page.get_by_label("Question", exact=True),
+            page.locator(".widget-html .form-lead"),
+        )
+        question.fill("Twice.")
+        double_click(page, "Run")
+        expect(lead).to_contain_text("Run 3: changed Question")
+
+        page.locator(".jp-CodeCell .cm-content").last.click()
+        page.keyboard.press("ControlOrMeta+Enter")
+        expect(page.get_by_text("| Busy")).to_be_visible()
+        for text in "Older.", "Newer.":
+            question.fill(text)
+            question.blur()
+        click(page, "Run")
+        (course / "my-lessons" / "go").touch()
+        expect(lead).to_contain_text("Run 4: changed Question ('Twice.' → 'Newer.')")
 
 
 def test_lang_zh_opens_the_chinese_lessons(course, page):

@@ -1,4 +1,4 @@
-"""course.py, with pip and venv replaced by recorders. `.ci/run` makes the real install."""
+"""course.py, with the installers replaced by recorders. `.ci/run` makes the real install."""
 
 import ast
 import importlib.util
@@ -20,31 +20,38 @@ def launcher(tmp_path, monkeypatch):
     spec = importlib.util.spec_from_file_location("course", copy_course(tmp_path) / "course.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    module.steps, module.pip_exit, module.venv_error = [], 0, b""
+    module.steps, module.commands, module.failures = [], [], {}
+    module.venv_error = module.pip_config = b""
 
     def venv(command, **options):
+        if "config" in command:
+            return subprocess.CompletedProcess(command, 0, module.pip_config)
         module.steps.append("venv")
         module.PYTHON.parent.mkdir(exist_ok=True)
         module.PYTHON.touch()
         return subprocess.CompletedProcess(command, bool(module.venv_error), module.venv_error)
 
-    def pip(command, **options):
-        module.steps.append("pip offline" if "--no-index" in command else "pip")
-        return module.pip_exit
+    def step(title, command, env=None):
+        is_uv = command[2] == "uv"
+        if command[-1].startswith("uv=="):
+            return ""
+        module.steps.append(("uv" if is_uv else "pip") + " offline" * ("--no-index" in command))
+        module.commands.append(command)
+        return module.failures.get("uv" if is_uv else "pip", "")
 
     monkeypatch.setattr(subprocess, "run", venv)
-    monkeypatch.setattr(subprocess, "call", pip)
+    module.real_step, module.wait_for = module.wait_for, step
     return module
 
 
 def test_it_installs_once_and_again_when_the_pins_change(launcher):
     launcher.prepare()
     launcher.prepare()
-    assert launcher.steps == ["venv", "pip"]
-    launcher.REQUIREMENTS.write_text("six==1.17.0")
+    assert launcher.steps == ["venv", "uv"]
+    launcher.REQUIREMENTS.write_text("uv==0.1")
     launcher.WHEELHOUSE.mkdir()
     launcher.prepare()
-    assert launcher.steps == ["venv", "pip", "pip offline"]
+    assert launcher.steps == ["venv", "uv", "uv offline"]
 
 
 def test_the_instructors_command_fills_a_wheelhouse_with_wheels(tmp_path):
@@ -61,7 +68,7 @@ def test_a_moved_course_gets_a_new_environment(launcher):
     launcher.prepare()
     launcher.CREATED.write_text("/somewhere/else")
     launcher.prepare()
-    assert launcher.steps == ["venv", "pip"] * 2
+    assert launcher.steps == ["venv", "uv"] * 2
 
 
 @pytest.fixture
@@ -87,7 +94,7 @@ def test_running_from_that_venv_installs_into_it_and_never_claims_it(
     launcher.REQUIREMENTS.write_text("six==1.17.0")
     with pytest.raises(SystemExit, match="was not made by course.py"):
         launcher.prepare()
-    assert launcher.steps == ["pip"] and launcher.PYTHON.read_text() == "mine"
+    assert launcher.steps == ["uv"] and launcher.PYTHON.read_text() == "mine"
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["help"], ["handouts", "-h"]])
@@ -98,13 +105,51 @@ def test_help_installs_nothing(tmp_path, arguments):
     assert not (course / ".venv").exists()
 
 
-def test_a_failed_install_is_explained_and_tried_again(launcher):
-    launcher.pip_exit = 1
-    with pytest.raises(SystemExit, match="Check your network"):
+@pytest.mark.parametrize(
+    ("said", "advice"),
+    [
+        ("WARNING: Retrying after ProxyError\nNo matching distribution", "Check your network"),
+        ("ERROR: No matching distribution found for tiktoken", "no ready-made wheel"),
+        ("No space left on device", "Mend what it names"),
+    ],
+)
+def test_a_failed_install_gives_its_reason_and_is_tried_again(launcher, said, advice):
+    launcher.failures = {"uv": "No.", "pip": said}
+    with pytest.raises(SystemExit, match=advice) as stopped:
         launcher.prepare()
-    launcher.pip_exit = 0
+    assert said in str(stopped.value) and ("network" in str(stopped.value)) == ("network" in advice)
+    launcher.failures = {}
     launcher.prepare()
-    assert launcher.steps == ["venv", "pip", "pip"]
+    assert launcher.steps == ["venv", "uv", "pip", "uv"] and "--reinstall" in launcher.commands[-1]
+
+
+def test_the_maintainers_tools_come_only_with_test(launcher):
+    for with_tools in False, True, True, False:
+        launcher.prepare(with_tools)
+    assert ["requirements-dev.txt" in command for command in launcher.commands] == [False, True]
+    pins = launcher.REQUIREMENTS.read_text()
+    assert not re.search("playwright|mypy|ruff|hypothesis", pins) and "\nnbval==" in pins
+
+
+def test_pips_settings_are_passed_on(launcher, tmp_path):
+    launcher.pip_config = f""":env:.index-url='https://near.invalid/simple'
+global.index-url='https://far.invalid/simple'
+global.proxy='http://proxy.invalid:3128'
+global.cert='my folder/ca.pem'
+install.trusted-host='\\na.invalid\\nb.invalid'
+global.find-links='{tmp_path.as_uri()} {(tmp_path / "gone").as_uri()}'
+""".encode()
+    _, env = launcher.as_pip_would()
+    assert env["UV_DEFAULT_INDEX"] == "https://near.invalid/simple"
+    assert env["https_proxy"] == env["HTTPS_PROXY"] == "http://proxy.invalid:3128"
+    assert (env["SSL_CERT_FILE"], env["UV_FIND_LINKS"]) == ("my folder/ca.pem", tmp_path.as_uri())
+    assert env["UV_INSECURE_HOST"] == "a.invalid b.invalid"
+
+
+def test_a_step_prints_one_line_and_keeps_the_rest_for_a_failure(launcher, capsys):
+    assert launcher.real_step("Step", [sys.executable, "-c", "print('much')"]) == ""
+    assert launcher.real_step("Step", [sys.executable, "-c", "raise SystemExit('why')"]) == "why"
+    assert re.fullmatch(r"Step \.* done\nStep \.* failed\n", capsys.readouterr().out)
 
 
 def test_a_missing_venv_module_is_explained_and_tried_again(launcher):
@@ -113,7 +158,7 @@ def test_a_missing_venv_module_is_explained_and_tried_again(launcher):
         launcher.prepare()
     launcher.venv_error = b""
     launcher.prepare()
-    assert launcher.steps == ["venv", "venv", "pip"]
+    assert launcher.steps == ["venv", "venv", "uv"]
 
 
 def test_an_old_python_can_read_it_and_is_told_to_upgrade(launcher, monkeypatch):
@@ -126,10 +171,18 @@ def test_an_old_python_can_read_it_and_is_told_to_upgrade(launcher, monkeypatch)
 
 def test_requirements_pin_everything_that_the_project_names():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    named = project["dependencies"] + project["optional-dependencies"]["dev"]
-    lines = [x for x in (ROOT / "requirements.txt").read_text().splitlines() if x[0] != "#"]
-    assert [line for line in lines if "==" not in line.split(";")[0]] == ["-e ."]
-    assert {re.split("[><=]", name)[0] for name in named} <= {x.split("==")[0] for x in lines}
+    extras = project["optional-dependencies"]
+    course, tools = (
+        [line for line in (ROOT / name).read_text().splitlines() if line[0] != "#"]
+        for name in ("requirements.txt", "requirements-dev.txt")
+    )
+    assert [line for line in course + tools if "==" not in line.split(";")[0]] == ["-e ."]
+    needed = project["dependencies"] + extras["clone"] + extras["agent-server"]
+    for named, lines in (needed, course), (needed + extras["dev"], tools):
+        pinned = {line.split("==")[0] for line in lines}
+        assert {re.match(r"[\w-]+", name)[0].lower() for name in named} <= pinned
+    assert {line.split(" ")[0] for line in course[1:]} <= {line.split(" ")[0] for line in tools}
+    assert all("darwin" in line for line in course if line.startswith("cryptography"))
 
 
 def test_a_mistyped_command_gets_the_nearest(capsys):

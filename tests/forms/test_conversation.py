@@ -15,8 +15,7 @@ def press(form, button, question=None, room=None):
 
 
 def usable(form):
-    shown = [b for b in form.buttons.values() if b.layout.display != "none"]
-    return [button.description for button in shown if not button.disabled]
+    return [button.description for button in form.buttons.values() if not button.disabled]
 
 
 def test_with_no_checkpointer_each_run_stands_alone():

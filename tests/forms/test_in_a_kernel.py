@@ -109,3 +109,19 @@ form = playground(slow, Guest(), "Which room?"); box = form.controls[0].widgets[
         == "True False"
     )
     assert kernel("box.value = 'Iris'; form.button.click(); print(form.run.answer[-4:])") == "Iris"
+
+
+def test_a_models_failure_is_a_few_lines_and_the_learners_keeps_its_traceback(kernel):
+    measure = """
+from helpers import scripted_model
+try:
+    hotel({}).invoke(ask("Which room?"))
+except Exception as error:
+    shell, lines = get_ipython(), []
+    shell._showtraceback = lambda kind, value, parts: lines.extend("".join(parts).splitlines())
+    shell.showtraceback()
+print(len(lines))
+"""
+    assert (
+        kernel(measure.format("scripted_model()")) == "1" and int(kernel(measure.format(""))) > 20
+    )

@@ -1,16 +1,18 @@
 import enum
 import threading
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Literal
 
 import pytest
 from bs4 import BeautifulSoup
 from langchain.agents import create_agent
+from langchain.agents.middleware import dynamic_prompt
 from langchain.tools import ToolRuntime, tool
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import BaseModel, Field, SecretStr, model_validator
 
-from helpers import offline_model, playground
-from tests.support.agents import Guest, hotel
+from helpers import offline_model, playground, scripted_model, watch
+from tests.support.agents import Guest, call, deep_hotel, hotel
 
 
 class Board(enum.Enum):
@@ -56,12 +58,12 @@ def test_each_field_gets_a_fitting_control_with_its_name():
     found = widgets(form_for(Booking()))
     assert {name: [type(w).__name__ for w in row] for name, row in found.items()} == {
         "name": ["Text"],
-        "nights": ["IntText"],
-        "rate": ["FloatText"],
+        "nights": ["Text"],
+        "rate": ["Text"],
         "pets": ["Checkbox"],
         "bed": ["Dropdown"],
         "board": ["Dropdown"],
-        "floor": ["IntText", "Checkbox"],
+        "floor": ["Text", "Checkbox"],
         "extras": ["Textarea"],
         "card": ["Password"],
         "lock": [],
@@ -73,7 +75,17 @@ def test_the_values_reach_the_agent_with_their_types():
     start = Booking()
     form = form_for(start)
     assert form.run.model_calls[0].context == start
-    submit(form, name="Bo", nights=5, rate=9.5, pets=True, bed=1, board=1, floor=3, extras="a\n\nb")
+    submit(
+        form,
+        name="Bo",
+        nights="5",
+        rate="9.5",
+        pets=True,
+        bed=1,
+        board=1,
+        floor="3",
+        extras="a\n\nb",
+    )
     wanted = Booking("Bo", 5, 9.5, True, "double", Board.FULL, 3, ("a", "b"), lock=start.lock)
     assert form.run.model_calls[0].context == wanted
     widgets(form)["floor"][1].value = True
@@ -81,7 +93,7 @@ def test_the_values_reach_the_agent_with_their_types():
     assert form.run.model_calls[0].context.floor is None
 
 
-def test_a_click_shows_the_new_run_beside_the_last_and_the_python_for_it():
+def test_a_click_shows_the_new_run_above_the_last_and_the_python_for_it():
     form = playground(hotel(), Guest(), "Which room?")
     page = submit(form, room="<b>Iris")
     assert "<b>Iris" in page.select_one(".form-now .run-answer").text
@@ -128,8 +140,8 @@ def test_an_error_appears_in_the_form_and_the_next_click_works(error):
 
 def test_a_pydantic_context_is_validated():
     form = form_for(Account())
-    assert "nights: Input should be greater than 0" in submit(form, nights=0).text
-    submit(form, nights=4, key="new-key")
+    assert "nights: Input should be greater than 0" in submit(form, nights="0").text
+    submit(form, nights="4", key="new-key")
     assert form.run.model_calls[0].context == Account(Nights=4, key="new-key")
 
 
@@ -163,3 +175,96 @@ def test_the_stored_form_shows_its_fields_and_first_run():
 def test_wrong_arguments_are_explained(arguments, message):
     with pytest.raises(TypeError, match=message):
         playground(*arguments)
+
+
+def lead(page):
+    return page.select_one(".form-lead").text
+
+
+def test_it_leads_with_the_field_and_the_lines_that_changed_with_it():
+    form = playground(deep_hotel(), Guest(), "Porter: which room?")
+    page = submit(form, room="Iris")
+    assert page.text.startswith("Run 2: changed room ('Orchid' → 'Iris')")
+    assert lead(page).endswith("In the tool result (porter)− Orchid+ Iris")
+    assert page.select_one("details.form-before")
+    assert "No line of the model's input changed" in lead(submit(form, wing="Annex"))
+
+
+def test_a_field_is_not_credited_with_what_the_model_chose():
+    model = scripted_model(call("get_room"), "One.", call("get_door_code"), "Two.")
+    said = lead(submit(playground(hotel(model), Guest(), "Go."), wing="Annex"))
+    assert "was the same, until" in said and "Orchid" not in said
+
+
+def test_async_tools_and_middleware_run():
+    @tool
+    async def get_room(runtime: ToolRuntime[Guest]) -> str:
+        """Get the room."""
+        return runtime.context.room
+
+    @dynamic_prompt
+    async def tell(request):
+        return request.runtime.context.wing
+
+    form = playground(hotel(tools=[get_room], middleware=[tell]), Guest(), "Which room?")
+    submit(form, room="Iris")
+    assert "Iris" in form.run.answer and form.latest.code.startswith("await agent.ainvoke(")
+
+
+def test_a_derived_field_is_what_the_class_would_build_and_is_shown():
+    class Rights(BaseModel):
+        role: Literal["viewer", "admin"] = "viewer"
+        can_delete: bool = False
+
+        @model_validator(mode="after")
+        def derive(self):
+            self.can_delete = self.role == "admin"
+            return self
+
+    form = form_for(Rights())
+    for role, can in (1, True), (0, False):
+        submit(form, role=role)
+        assert form.run.model_calls[0].context.can_delete is can
+        assert widgets(form)["can_delete"][0].value is can
+
+
+def test_a_prefix_is_not_added_twice():
+    @dataclass
+    class Named:
+        name: str
+        other: str = "a"
+
+        def __post_init__(self):
+            self.name = f"user:{self.name}"
+
+    form = form_for(Named("ann"))
+    assert form.run.model_calls[0].context.name == "user:ann"
+    submit(form, other="b")
+    assert vars(form.run.model_calls[0].context) == {"name": "user:ann", "other": "b"}
+
+
+@dataclass
+class Stay:
+    guest: Guest = field(default_factory=Guest)
+    day: date = date(2030, 1, 2)
+    nights: int = 2
+
+
+def test_nested_records_dates_and_a_schemas_defaults_get_controls_and_code_that_runs():
+    agent = create_agent(offline_model(), context_schema=Stay)
+    form = playground(agent, {}, "Hello")
+    submit(form, **{"guest.room": "Iris", "day": "2031-02-03", "guest.door_code": "typed-77"})
+    wanted = Stay(Guest("Iris", door_code="typed-77"), date(2031, 2, 3))
+    assert form.run.model_calls[0].context == wanted and "typed-77" not in form.result.value
+    with watch() as run:
+        code = form.latest.code.replace("...", "'typed-77'")
+        exec(code, {"agent": agent, "Stay": Stay, "Guest": Guest})
+    assert run.model_calls[0].context == wanted
+    assert (
+        "nights must be a whole number, such as 3, and it holds '2.7'"
+        in submit(form, nights="2.7").text
+    )
+
+
+def test_a_fields_name_cannot_command_a_terminal():
+    assert "\x1b" not in repr(form_for({"a\x1b[2J": "b"}))

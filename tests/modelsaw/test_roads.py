@@ -5,10 +5,16 @@ import pytest
 from bs4 import BeautifulSoup
 from deepagents import create_deep_agent
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_call, wrap_tool_call
+from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
+    LLMToolSelectorMiddleware,
+    wrap_model_call,
+    wrap_tool_call,
+)
 from langchain.messages import ToolMessage
 from langchain.tools import ToolRuntime, tool
-from langgraph.types import interrupt
+from langgraph.graph import MessagesState, StateGraph
+from langgraph.types import Command, interrupt
 from pydantic import Field
 
 from helpers import roads, scripted_model
@@ -152,3 +158,52 @@ def test_another_model_is_not_called_and_its_agent_is_not_tried():
 def test_bad_input_is_named(build, args, words):
     with pytest.raises((TypeError, ValueError), match=words):
         roads(build, context=Guest(), args=args)
+
+
+def two_agents(model, first_tool):
+    graph = StateGraph(MessagesState).set_entry_point("front")
+    graph.add_node("front", create_agent(model, [first_tool]))
+    return graph.add_node("billing", create_agent(model, [evict]))
+
+
+@tool
+def transfer() -> Command:
+    """Hand over."""
+    return Command(goto="billing", graph=Command.PARENT)
+
+
+def by_name(model):
+    team = {
+        "front": create_agent(model, [get_room]),
+        "billing": create_agent(model, [evict], name="billing"),
+    }
+
+    @tool
+    def hand_to(agent: Literal["front", "billing"]) -> str:
+        """Delegate."""
+        return team[agent].invoke(ask("Go."))["messages"][-1].text
+
+    return create_agent(model, [hand_to])
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda model: two_agents(model, transfer).compile(),
+        lambda model: two_agents(model, get_room).add_edge("front", "billing").compile(),
+        by_name,
+    ],
+)
+def test_a_handoff_a_later_node_and_a_choice_of_agent_are_roads(build):
+    found = roads(build, context=Guest())
+    assert ("billing", "evict") in found.ran and not found.not_tried
+
+
+def test_an_agent_that_no_road_reached_is_named():
+    found = roads(lambda model: two_agents(model, get_room).compile(), context=Guest())
+    assert found.not_tried == {("billing", "*")}
+
+
+def test_middleware_that_asks_a_model_to_pick_the_tools():
+    picker = LLMToolSelectorMiddleware(max_tools=1)
+    assert len(roads(lambda model: hotel(model, middleware=[picker]), context=Guest()).ran) == 3

@@ -20,7 +20,7 @@ from langchain.agents.middleware import (
 from langchain.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain.tools import tool
 from langchain_core.language_models import FakeListLLM
-from pydantic import HttpUrl, SecretStr
+from pydantic import BaseModel, Field, HttpUrl, SecretStr
 
 from helpers import get_model, offline_model, scripted_model, watch
 from tests.modelsaw.test_run_view import table
@@ -117,6 +117,9 @@ class Tier(Enum):
         (500, "Up to 500MB", True),
         (500, "Up to 500.00", True),
         (500, "id 500a3f, 5000 or 500.01", False),
+        (48213, "id,sum\n48213,300", True),
+        ("cust-7741", "cust-7741,250", True),
+        (202, "101,202,303", True),
         ([101, 202], "[101,202]", True),
         (datetime(2026, 1, 2, 3, 4, 5), "At 2026-01-02T03:04:05Z", True),
         (datetime(2026, 1, 2, 3, 4, 5), "At 2026-01-02T09:00:00", False),
@@ -262,3 +265,15 @@ def test_a_whole_view_has_one_limit_and_says_what_it_left_out():
 def test_characters_that_reorder_or_command_are_shown_escaped():
     for view in both_views(shown({"a\x1b[2J": "x\u202ey"}, "x\u202ey")):
         assert "\x1b" not in view and "\u202e" not in view and "\\u202e" in view
+
+
+def test_a_secret_in_a_dict_that_the_schema_refuses_is_masked():
+    class Strict(BaseModel):
+        number: int
+        guest: Guest
+        pin: str = Field(repr=False, alias="userPin")
+
+    given = {"userPin": "value-01", "guest": {"door_code": "value-02"}, "APIToken": "value-03"}
+    with pytest.raises(ValueError), watch() as run:
+        create_agent(offline_model(), context_schema=Strict).invoke(ask("Hi"), context=given)
+    assert "userPin" in repr(run) and "value-0" not in repr(run)

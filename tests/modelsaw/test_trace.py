@@ -30,7 +30,7 @@ from langgraph.types import Command
 from pydantic import BaseModel, Field, SecretStr, model_validator
 
 from helpers import get_model, offline_model, scripted_model, trace
-from tests.support.agents import Guest, ask, both_views, call, get_room, hotel, subagent
+from tests.support.agents import Guest, ask, both_views, call, delegate, get_room, hotel, subagent
 
 
 @dataclass
@@ -313,3 +313,36 @@ def test_bad_input_is_named_before_any_model_is_called(change, words):
     given = {"build": hotel, "model": scripted_model(), "input": ask("Hi"), "context": Guest()}
     with pytest.raises((TypeError, ValueError), match=words):
         trace(**given | change)
+
+
+def test_a_subagents_state_counts():
+    @tool(response_format="content_and_artifact")
+    def fetch(runtime: ToolRuntime[Shopper]):
+        """Fetch."""
+        return "Ok", {"auth": runtime.context.token}
+
+    def build(model):
+        return create_deep_agent(model, subagents=[subagent("sub", fetch)])
+
+    result = traced(build, Shopper(), scripted_model(delegate("sub"), call("fetch"), "A.", "B."))
+    assert (result.reached("token"), result.reached("unused")) == ({"state"}, set())
+
+
+def test_none_a_union_and_a_list_of_literals_are_all_tried():
+    @dataclass
+    class Few:
+        flag: bool | None = True
+        role: Literal["v"] | Literal["m"] = "v"
+        scopes: tuple[Literal["read", "pay"], ...] = ("read",)
+
+    build = prompted(lambda c: f"{(c.flag is None) + (c.role == 'm') + ('pay' in c.scopes)}")
+    assert verdicts(traced(build, Few()), "flag role scopes") == ["shaped"] * 3
+
+
+def test_data_that_the_first_run_used_up_is_undecided():
+    answers = iter(["Refunded."])
+    refund = tool("refund", description=".")(lambda: next(answers, "Already done."))
+    result = traced(
+        lambda m: create_agent(m, [refund]), Shopper(), scripted_model(call("refund"), "")
+    )
+    assert result.verdict("is_admin") == "undecided"

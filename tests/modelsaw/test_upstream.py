@@ -157,12 +157,14 @@ def test_with_custom_stream():
     assert written == ["Orchid", "Orchid"]
 
 
-def test_subagents_held_and_calls_an_agent():
+def test_subagents_held_and_agents_named_by_and_graphs_in():
     held = upstream.subagents_held(upstream.tools_of(deep_hotel())[upstream.TASK])
     assert set(held) == {upstream.GENERAL_PURPOSE, "porter", "locksmith"}
     child = hotel()
-    assert upstream.calls_an_agent(tool("ask", description=".")(lambda: child.invoke({})))
-    assert not upstream.calls_an_agent(get_room)
+    asks = tool("ask", description=".")(lambda: child.invoke({}))
+    assert upstream.agents_named_by(asks) == [child] and not upstream.agents_named_by(get_room)
+    assert {name for name, _ in upstream.graphs_in(deep_hotel())} >= set(held)
+    assert {child.get_name(), *child.nodes} - {"__start__"} == set(upstream.UNNAMED)
 
 
 def test_refused_arguments():

@@ -37,7 +37,7 @@ STOPWATCH = """(button, result) => new Promise(done => {
 
 
 def press(page: Page, name: str, result: str) -> float:
-    page.wait_for_timeout(150)  # Let the last click settle.
+    page.wait_for_timeout(500)  # Any sooner, and it would count as half of a double click.
     button = page.locator(".jp-OutputArea").get_by_role("button", name=name, exact=True)
     return float(button.evaluate(STOPWATCH, result))
 
@@ -60,11 +60,11 @@ def click() -> Iterator[Ratio]:
             bare = timed(partial(invoke, tool_agent()))
 
             def settled_invoke() -> float:
-                page.wait_for_timeout(150)
+                page.wait_for_timeout(500)
                 return bare()
 
             form, plain, alone = interleaved(
-                40,
+                25,
                 partial(press, page, "Run", ".widget-vbox > .widget-html"),
                 partial(press, page, "Plain", ".widget-vbox > .widget-label"),
                 settled_invoke,

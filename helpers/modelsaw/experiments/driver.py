@@ -1,8 +1,9 @@
 """Playing a model that goes down one road into an agent, and makes the calls that it is told to."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
@@ -11,58 +12,44 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from .. import upstream
-from ..record.calls import MAIN, Invocation, ModelCall, ToolCall, as_text
+from ..record.calls import Invocation, ModelCall, ToolCall, as_text
+from ..record.events import Event
 from ..record.recorder import recording
 from ..record.values import snapshot
 from .replay import AnotherModel, Guided, Witness
 from .running import invoke
 
 Call = dict[str, Any]  # A tool's name and its arguments.
+# Where a model is called: the names of the nodes and tools around it, and its graph's tools.
+Station = tuple[tuple[str, ...], frozenset[str]]
+Way = tuple[tuple[Station, Call], ...]
 MAX_PAUSES, MAX_STEPS = 40, 100
 
 
 class Player(Guided):
-    """Makes each call of its plan one level further in than the last, and then stops."""
+    """Makes the calls of its plan, each at its station, and otherwise only says that it is done."""
 
     model_name: str = "scripted"
-    plan: list[list[Call]] = []
+    plan: list[Any] = []
     played: int = 0
 
     def _generate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
-        event = self.witness.events[run_manager.run_id]
-        is_next = _depth(event.road) == self.played < len(self.plan)
-        reply = AIMessage("Done.")
-        if is_next and not upstream.calling_middleware(event.metadata):
-            calls = enumerate(self.plan[self.played])
+        event, reply = self.witness.events[run_manager.run_id], AIMessage("Done.")
+        if upstream.calling_middleware(event.metadata):
+            for name, schema in upstream.tools_offered(kwargs)[:1]:  # It wants a form filled in.
+                asked = {"name": name, "args": example(schema["parameters"]), "id": "form"}
+                reply = AIMessage("", tool_calls=[asked])
+        elif self.plan[self.played :] and self.plan[self.played][0] == self.witness.station(event):
+            calls = enumerate(self.plan[self.played][1])
             reply = AIMessage("", tool_calls=[{**c, "id": _id(self.played, n)} for n, c in calls])
             self.played += 1
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
 
-def _id(level: int, number: int) -> str:
+def _id(level: int, number: int | str) -> str:
     return f"road-{level}-{number}"
-
-
-def _depth(road: tuple[str, ...]) -> int:
-    return sum(turn.startswith("road-") for turn in road)
-
-
-class Lookout(Witness):
-    """Also keeps each graph's own tools, since middleware may hide one from the model."""
-
-    def __init__(self, model: Any) -> None:
-        super().__init__(model)
-        self.tools: dict[int, dict[str, Any]] = {}
-
-    def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
-        super().on_chain_start(serialized, inputs, **details)
-        if frame := upstream.graph_frame():
-            depth = _depth(self.events[details["run_id"]].road)
-            self.tools.setdefault(depth, {}).update(
-                upstream.tools_of(upstream.arguments_in(frame)[0])
-            )
 
 
 @dataclass(frozen=True)
@@ -70,23 +57,72 @@ class Road:
     """The calls that lead to an agent, and what it has there."""
 
     agent: str
-    way: tuple[Call, ...]
+    way: Way = ()
+    station: Station = ((), frozenset())
     schemas: dict[str, upstream.Schema] = field(default_factory=dict)
     hidden: frozenset[str] = frozenset()
     subagents: tuple[str, ...] = ()
+    tools: dict[str, Any] = field(default_factory=dict)
+
+
+class Lookout(Witness):
+    """Also keeps each graph's own tools, since middleware may hide one from the model."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self.tools: dict[UUID, dict[str, Any]] = {}
+
+    def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
+        super().on_chain_start(serialized, inputs, **details)
+        if frame := upstream.graph_frame():
+            self.tools[details["run_id"]] = upstream.tools_of(upstream.arguments_in(frame)[0])
+
+    def _around(self, event: Event) -> list[Event]:
+        return [*self._around(event.above), event.above] if event.above else []
+
+    def _held(self, event: Event) -> dict[str, Any]:
+        graphs = [self.tools[each.id] for each in self._around(event) if each.id in self.tools]
+        return graphs[-1] if graphs else {}
+
+    def station(self, event: Event) -> Station:
+        return tuple(each.name for each in self._around(event)), frozenset(self._held(event))
+
+    def roads(self, way: Way, known: Collection[Station]) -> Iterator[Road]:
+        """Each agent whose model was called, and that is not yet known."""
+        made = (call for record in self.invocations() for call in record.model_calls)
+        calls = {id(call.messages): call for call in made if not call.middleware_of}
+        for event in self.events.values():
+            if (call := calls.get(id(event.input))) and self.station(event) not in known:
+                held = self._held(event)
+                hidden = {name: tool for name, tool in held.items() if name not in call.tools}
+                schemas = {n: convert_to_openai_tool(t)["function"] for n, t in hidden.items()}
+                schemas = call.tools | schemas
+                task = schemas.get(upstream.TASK)
+                names = [*(upstream.subagents(task) if task else ())]
+                names += upstream.subagents_held(held.get(upstream.TASK))
+                inside = tuple(dict.fromkeys(names))
+                yield Road(
+                    call.agent, way, self.station(event), schemas, frozenset(hidden), inside, held
+                )
 
 
 @dataclass(frozen=True)
 class Trip:
     """What happened on one road."""
 
-    records: list[Invocation]
+    lookout: Lookout
     level: int
     arrived: bool  # Whether the calls at the end of the road were asked for.
     paused: bool  # Whether one of them had a pause of its own.
     error: BaseException | None
-    other_models: list[str]
-    tools: dict[int, dict[str, Any]]
+
+    @property
+    def records(self) -> list[Invocation]:
+        return self.lookout.invocations()
+
+    @property
+    def other_models(self) -> list[str]:
+        return self.lookout.others
 
     @property
     def model_calls(self) -> list[ModelCall]:
@@ -97,42 +133,27 @@ class Trip:
         return next((c for c in reversed(made) if c.id == _id(self.level, number)), None)
 
     def told(self, number: int = 0) -> str:
-        for call in self.model_calls:
-            for message in call.messages:
-                if isinstance(message, ToolMessage) and message.tool_call_id == _id(
-                    self.level, number
-                ):
-                    return as_text(message.content)
+        for message in (message for call in self.model_calls for message in call.messages):
+            if isinstance(message, ToolMessage) and message.tool_call_id == _id(self.level, number):
+                return as_text(message.content)
         made = self.tool_call(number)  # A tool with return_direct ends the run.
         return as_text(made.result) if made and made.result is not None else ""
-
-    def beyond(self, way: tuple[Call, ...]) -> Road | None:
-        """The agent that these calls led to, if they led to one."""
-        calls = (c for c in self.model_calls if _depth(c.road) == len(way) and not c.middleware_of)
-        if (first := next(calls, None)) is None:
-            return None
-        held = self.tools.get(len(way), {})
-        hidden = {name: tool for name, tool in held.items() if name not in first.tools}
-        schemas = first.tools | {
-            n: convert_to_openai_tool(t)["function"] for n, t in hidden.items()
-        }
-        listed = upstream.subagents(schemas[upstream.TASK]) if upstream.TASK in schemas else {}
-        names = dict.fromkeys([*listed, *upstream.subagents_held(held.get(upstream.TASK))])
-        return Road(first.agent if way else MAIN, way, schemas, frozenset(hidden), tuple(names))
 
 
 def travel(
     agent: Any,
     player: Player,
     context: Any,
-    way: tuple[Call, ...],
+    road: Road,
     calls: list[Call],
     answer: bool | None = None,
     is_async: bool = False,
 ) -> Trip:
     """Approves each pause on the way. `answer` is for the calls' own: None leaves it open."""
-    lookout = player.witness = Lookout(player)
-    player.plan, player.played = [*([step] for step in way), *([calls] if calls else [])], 0
+    lookout, level = Lookout(player), len(road.way)
+    player.witness, player.played = lookout, 0
+    player.plan = [(station, [call]) for station, call in road.way]
+    player.plan += [(road.station, calls)] if calls else []
     agent = agent.copy({"checkpointer": InMemorySaver()})  # A pause needs one, to be resumed.
     config = {"configurable": {"thread_id": str(uuid4())}, "recursion_limit": MAX_STEPS}
     config["max_concurrency"] = 1  # So that calls made together run in their order.
@@ -149,17 +170,15 @@ def travel(
             if not records[-1].interrupted:
                 break
             ended = [c for record in records for c in record.tool_calls if not c.paused]
-            done = sum(str(call.id).startswith(_id(len(way), 0)[:-1]) for call in ended)
-            own = player.played > len(way) and done < len(calls)
+            done = sum(str(call.id).startswith(_id(level, "")) for call in ended)
+            own = player.played > level and done < len(calls)
             paused = paused or own
             pauses = result.get("__interrupt__", ()) if isinstance(result, dict) else ()
             if own and not answer and (answer is None or not pauses):
                 break
             replies = {p.id: upstream.decision(p.value, bool(answer) or not own) for p in pauses}
             request = Command(resume=replies) if replies else None
-    arrived = player.played == len(player.plan)
-    records = lookout.invocations()
-    return Trip(records, len(way), arrived, paused, error, lookout.others, lookout.tools)
+    return Trip(lookout, level, player.played == len(player.plan), paused, error)
 
 
 def example(schema: upstream.Schema) -> Any:

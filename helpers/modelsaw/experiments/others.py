@@ -1,5 +1,6 @@
 """Another value for one field of a context, and the context that holds it."""
 
+import copy
 import dataclasses
 import datetime
 import re
@@ -16,7 +17,7 @@ from pydantic import AnyUrl, BaseModel, SecretStr
 from typing_extensions import NotRequired, ReadOnly, Required  # noqa: UP035
 
 from ..findings.spellings import PLACEHOLDER
-from ..record.values import SEQUENCES, literal, members, snapshot
+from ..record.values import SEQUENCES, dump, members, snapshot
 
 # A tool would really open what it is given, so none of these is ever invented.
 PLACE = re.compile(
@@ -57,16 +58,34 @@ def is_record(value: Any) -> bool:
     )
 
 
+def _every(hint: Any) -> list[Any] | None:
+    """All the values of a type that has only a few."""
+    hint = getattr(hint, "__value__", hint)  # What a `type` statement names.
+    origin, inner = get_origin(hint), get_args(hint)
+    if origin is Literal:
+        return list(inner)
+    if origin in (Annotated, Required, NotRequired, ReadOnly):
+        return _every(inner[0])
+    if origin in (Union, types.UnionType):
+        parts = [[None] if each is type(None) else _every(each) for each in inner]
+        return None if None in parts else [value for part in parts for value in part or ()]
+    if hint is bool:
+        return [True, False]
+    return list(hint) if isinstance(hint, type) and issubclass(hint, Enum) else None
+
+
 def choices(value: Any, hint: Any) -> list[Any] | None:
-    """Every other value of a bool, a `Literal` or an enum. None for any other type."""
-    kind = type(value) if isinstance(value, bool | Enum) else unwrap(hint)[0]
-    if get_origin(kind) is Literal:
-        every = list(get_args(kind))
-    elif kind is bool or (isinstance(kind, type) and issubclass(kind, Enum)):
-        every = [True, False] if kind is bool else list(kind)
-    else:
-        return None
-    return [each for each in every if each != value]
+    """Every other value of a bool, a `Literal` or an enum. None for any other type.
+
+    For a list of them, it is the list with each one put in or taken out.
+    """
+    if type(value) in SEQUENCES and (items := _every((*get_args(unwrap(hint)[0]), Any)[0])):
+        kind = type(value)
+        return [
+            kind(v for v in value if v != i) if i in value else kind([*value, i]) for i in items
+        ]
+    every = _every(hint) or _every(type(value))
+    return every and [each for each in every if each != value]
 
 
 def is_a_place(name: str, value: Any) -> bool:
@@ -120,23 +139,29 @@ def changed(context: Any, changes: dict[str, Any]) -> Any:
     Its class is asked twice, with the changes and without. A field that comes out alike is kept
     as it was given, or a `__post_init__` that adds a prefix would add it again.
     """
-    copy = snapshot(context)
     if isinstance(context, dict):
-        return {**copy, **changes}
-    if not changes:
-        return copy
-    new = {name: value for name, value, _ in members(_remade(context, changes)) or ()}
-    try:
-        same = {name: value for name, value, _ in members(_remade(context, {})) or ()}
-    except (TypeError, ValueError):  # The class refuses the values that it made itself.
-        same = {name: value for name, value, _ in members(context) or ()}
-    derived = {n: v for n, v in new.items() if n in changes or literal(v) != literal(same.get(n))}
+        return {**context, **changes}
+    derived = {}
+    if changes:
+        new = {name: value for name, value, _ in members(_remade(context, changes)) or ()}
+        try:
+            same = {name: value for name, value, _ in members(_remade(context, {})) or ()}
+        except (TypeError, ValueError):  # The class refuses the values that it made itself.
+            same = {name: value for name, value, _ in members(context) or ()}
+        derived = {n: v for n, v in new.items() if n in changes or dump(v) != dump(same.get(n))}
+    return replaced(context, derived)
+
+
+def replaced(context: Any, values: dict[str, Any]) -> Any:
+    """A shallow copy with these values, made without running any code of its class."""
+    if isinstance(context, dict):
+        return {**context, **values}
     if isinstance(context, BaseModel):
-        return copy.model_copy(update=derived)
-    copy = _remade(context, changes) if copy is context else copy
-    for name, value in derived.items():
-        object.__setattr__(copy, name, value)
-    return copy
+        return context.model_copy(update=values)
+    made = copy.copy(context)
+    for name, value in values.items():
+        object.__setattr__(made, name, value)
+    return made
 
 
 def _remade(context: Any, changes: dict[str, Any]) -> Any:

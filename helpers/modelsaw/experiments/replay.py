@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from uuid import UUID
 
 from langchain_core.language_models import BaseChatModel, BaseLanguageModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
-from pydantic import SecretStr
 
 from .. import upstream
 from ..findings.changes import Part, Parts, Tokens, requests
 from ..record.calls import Invocation, ModelCall
 from ..record.recorder import Recorder, frozen, recording
-from ..record.values import SEQUENCES, members, snapshot, text_of
+from ..record.values import dump, snapshot
 from .running import wait_for
 from .scripted import OfflineModel, Reply
 
@@ -39,7 +39,14 @@ class Witness(Recorder):
 
     def __init__(self, model: Any) -> None:
         super().__init__()
+        self.inner_states: dict[tuple[str, ...], Any] = {}  # Of the agents inside tools.
         self.model, self.others = model, list[str]()
+
+    def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
+        super().on_chain_end(outputs, run_id=run_id, **details)
+        event = self.events.get(run_id)
+        if event and event.above and event.above.kind == "tool" and isinstance(outputs, dict):
+            self.inner_states[event.road] = outputs
 
     def must_stop(self) -> bool:
         """Whether a call to another model is stopped, or only noted."""
@@ -141,6 +148,8 @@ def run_once(
     outcome.record, outcome.others = next(iter(records), None), witness.others
     outcome.parts = {"model": requests([call for r in records for call in r.model_calls])}
     outcome.parts |= {"state": _state(states), "store": _set(stored), "stream": _set(written)}
+    for road, state in witness.inner_states.items():  # A checkpointer saves these too.
+        outcome.parts["state"] |= {(road, key): part for key, part in _state([state]).items()}
     return outcome
 
 
@@ -172,24 +181,3 @@ def _set(values: list[Any]) -> Parts:
     """Tools that run at once write in any order, so sort, by all but the ids and numbers first."""
     texts = sorted(map(dump, values), key=lambda text: (Tokens(text).shapes, text))
     return {n: Part(text) for n, text in enumerate(texts)}
-
-
-def dump(value: Any, inside: tuple[int, ...] = ()) -> str:
-    """A value as text, whole and with its secrets, to be compared. A view masks it first."""
-    if isinstance(value, SecretStr):
-        return value.get_secret_value()
-    if (text := text_of(value)) is not None:
-        return text
-    if id(value) in inside or len(inside) > 50:
-        return "..."
-    inside = (*inside, id(value))
-    if isinstance(value, BaseMessage):
-        held = [value.content, value.name, value.additional_kwargs]
-        held += [vars(value).get(name) for name in ("tool_calls", "artifact")]
-        return " ".join(dump(part, inside) for part in held if part)
-    if type(value) in SEQUENCES:
-        items = [dump(item, inside) for item in value]
-        return f"[{', '.join(sorted(items) if isinstance(value, set | frozenset) else items)}]"
-    if (parts := members(value, outermost=True)) is not None:
-        return "{" + ", ".join(f"{name}: {dump(part, inside)}" for name, part, _ in parts) + "}"
-    return f"<{type(value).__name__}>"

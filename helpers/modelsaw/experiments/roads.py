@@ -1,7 +1,7 @@
 """`roads()`: try every tool by every road, as a model that misbehaves could."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -9,12 +9,13 @@ from pydantic import ValidationError
 from .. import upstream
 from ..findings.secrets import Secrets, describe
 from ..language import _
-from .driver import Call, Player, Road, Trip, example, travel
+from ..record.calls import MAIN
+from .driver import Call, Player, Road, Trip, Way, example, travel
 from .roads_view import Cell, Ending, Grid
 from .running import built
 
 MAX_DEPTH = 4  # Of agents inside agents.
-Go = Callable[[tuple[Call, ...], list[Call]], Trip]
+Go = Callable[[Road, list[Call]], Trip]
 
 
 @dataclass
@@ -84,12 +85,12 @@ def roads(
         shape = '{"refund": {"order_id": 2}}'
         raise TypeError(_("args gives each tool a dict, as in {shape}.").format(shape=shape))
 
-    def go(way: tuple[Call, ...], calls: list[Call]) -> Trip:
+    def go(road: Road, calls: list[Call]) -> Trip:
         player = Player()
         agent = built(build, player)
-        return travel(agent, player, context, way, calls, is_async=upstream.needs_async(agent))
+        return travel(agent, player, context, road, calls, is_async=upstream.needs_async(agent))
 
-    found = survey(go, args)
+    found = survey(go, args, built(build, Player()))
     known = sorted({name for road in found.roads for name in road.schemas})
     for name in args.keys() - set(known) if not found.closed else ():
         message = _("args names {name!r}, and the agent has no such tool, only {names}.")
@@ -97,42 +98,64 @@ def roads(
     return Roads(found)
 
 
-def survey(go: Go, args: Mapping[str, Any]) -> Survey:
-    found, first = Survey(), go((), [])
+def survey(go: Go, args: Mapping[str, Any], agent: Any) -> Survey:
+    found, first = Survey(), go(Road(MAIN), [])
     if first.other_models:
         message = _(
             "The agent calls {model}, and not the model that build was given. Use that one."
         )
         raise ValueError(message.format(model=first.other_models[0]))
-    if (main := first.beyond(())) is None:
+    if not _add_roads(found, first, ()):
         raise first.error or ValueError(_("The agent called no model, so it has no road to try."))
-    found.roads.append(main)
     for road in found.roads:  # It grows as agents are found.
         for name, call in _calls(road, args, found):
-            way = (*road.way, call)
-            trip = go(road.way, [call]) if name else go(way, [])
-            found.secrets |= Secrets.of(f for record in trip.records for f in record.fields)
-            if name:
-                cell = _cell(trip, name in road.hidden)
-                earlier = found.cells.get((road.agent, name), cell)
-                found.cells[road.agent, name] = min(earlier, cell, key=lambda c: c.ending.value)
-                if (
-                    trip.paused
-                ):  # Approving it would run it, so look for an agent only if it has one.
-                    if not upstream.calls_an_agent(trip.tools.get(len(road.way), {}).get(name)):
-                        continue
-                    trip = go(way, [])
-            inner = trip.beyond(way)
-            if inner and len(way) < MAX_DEPTH:
-                found.roads.append(inner)
-            elif inner or trip.other_models or not name:
-                agent = inner.agent if inner else name or call["args"]["subagent_type"]
-                found.closed[agent] = _closed(trip)
+            trip = go(road, [call])
+            cell = _cell(trip, name in road.hidden)
+            earlier = found.cells.get((road.agent, name), cell)
+            found.cells[road.agent, name] = min(earlier, cell, key=lambda c: c.ending.value)
+            led_on = _add_roads(found, trip, (*road.way, (road.station, call)))
+            if trip.other_models:
+                found.closed[name] = _closed(trip)
+            # To approve it would run it, so go on only with a tool that has an agent behind it.
+            if led_on or upstream.agents_named_by(road.tools.get(name)):
+                for each in [call] * trip.paused + _other_choices(call, road.schemas[name]):
+                    _enter(go, found, road, each)
+        for subagent in road.subagents:
+            if not (entered := _enter(go, found, road, upstream.delegate(subagent)))[0]:
+                found.closed[subagent] = _closed(entered[1])
+    tried = {road.station[1] for road in found.roads}
+    for name, graph in upstream.graphs_in(agent):  # Such as one behind a condition never met.
+        if (tools := frozenset(upstream.tools_of(graph))) and tools not in tried:
+            found.closed.setdefault(name, Cell(Ending.NOT_REACHED))
     return found
 
 
+def _enter(go: Go, found: Survey, road: Road, call: Call) -> tuple[bool, Trip]:
+    way = (*road.way, (road.station, call))
+    trip = go(Road(road.agent, way), [])
+    return _add_roads(found, trip, way), trip
+
+
+def _add_roads(found: Survey, trip: Trip, way: Way) -> bool:
+    """Add the agents that a trip came to for the first time, and say whether there were any."""
+    found.secrets |= Secrets.of(field for record in trip.records for field in record.fields)
+    known = {road.station for road in found.roads}
+    before = len(known)
+    for road in trip.lookout.roads(way, known):
+        known.add(road.station)
+        taken = {each.agent for each in found.roads if each.station[1] != road.station[1]}
+        if road.agent in taken:  # Agents with no name of their own go by their node's.
+            nodes = [name for name in road.station[0] if name not in upstream.UNNAMED]
+            name = next((n for n in nodes[-1:] if n not in taken), f"{road.agent} {len(known)}")
+            road = replace(road, agent=name)
+        if len(way) > MAX_DEPTH:
+            found.closed[road.agent] = Cell(Ending.NOT_REACHED)
+        else:
+            found.roads.append(road)
+    return len(known) > before
+
+
 def _calls(road: Road, args: Mapping[str, Any], found: Survey) -> Iterator[tuple[str, Call]]:
-    """Each tool's name with its call, and then each delegation, with no name."""
     own = upstream.built_in(road.schemas) | ({upstream.TASK} if road.subagents else set())
     for name, schema in road.schemas.items():
         if name not in own or name in args:
@@ -140,8 +163,16 @@ def _calls(road: Road, args: Mapping[str, Any], found: Survey) -> Iterator[tuple
             yield name, {"name": name, "args": {**made_up, **args.get(name, {})}}
         elif name != upstream.TASK:
             found.skipped.add(name)
-    for subagent in road.subagents:
-        yield "", upstream.delegate(subagent)
+
+
+def _other_choices(call: Call, schema: upstream.Schema) -> list[Call]:
+    """An argument with a few values may say which agent to go to."""
+    return [
+        {**call, "args": {**call["args"], name: value}}
+        for name, about in schema.get("parameters", {}).get("properties", {}).items()
+        for value in about.get("enum", ())
+        if value != call["args"].get(name)
+    ]
 
 
 def _closed(trip: Trip) -> Cell:

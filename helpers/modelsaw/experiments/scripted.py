@@ -23,6 +23,10 @@ Reply = str | dict[str, Any] | list[dict[str, Any]] | AIMessage
 class ModelError(RuntimeError, exceptions.ModelError):
     """A model gave no usable reply."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows. The cause is not in any of the library's frames."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class OfflineModel(BaseChatModel):
     """Tool binding and streaming, for a model that has only to say what its reply is."""

@@ -7,16 +7,17 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from .. import upstream
-from ..findings.changes import Change, Tokens, changes, may_be_noise
+from ..findings.changes import Change, Part, Tokens, changes, may_be_noise
+from ..findings.request import Place
 from ..findings.search import Finder, traceable
 from ..findings.secrets import Secrets, describe
 from ..findings.spellings import fold
 from ..language import _
 from ..record.context import fields
-from ..record.values import declared, members
+from ..record.values import declared, dump, members
 from . import others
 from .effects import Effect, Verdict, Why, strongest
-from .replay import Outcome, Replay, dump, run_once
+from .replay import Outcome, Replay, run_once
 from .running import built
 from .trace_view import Drawing, reason
 
@@ -226,10 +227,21 @@ def _effect(plan: Effect, value: Any, run: Outcome, *same: Outcome) -> Effect:
     if "model" in unsure:
         return replace(plan, why=Why.NOISE)
     if "model" not in found:
-        return replace(plan, verdict=Verdict.NO_EFFECT)
+        steady = all(
+            _repeats(part, first.parts["model"].get(key))
+            for key, part in base.parts["model"].items()
+        )
+        return replace(plan, verdict=Verdict.NO_EFFECT) if steady else replace(plan, why=Why.NOISE)
     if shown := [change for change in found["model"] if _shows(change, plan.value, value)]:
         found["model"].sort(key=lambda change: change is not shown[0])
     return replace(plan, verdict=Verdict.SHOWN if shown else Verdict.SHAPED)
+
+
+def _repeats(part: Part, before: Part | None) -> bool:
+    """If a tool's second answer is not its first, as after a refund, the replay tried less."""
+    if before is None or before.text == part.text or part.place is not Place.TOOL_RESULT:
+        return True
+    return Tokens(before.text).shapes == Tokens(part.text).shapes
 
 
 def _shows(change: Change, old: Any, new: Any) -> bool:

@@ -33,7 +33,7 @@ REASONS = {
     ),
     Why.NOISE: N_(
         "Two runs with the same context differ too, which hides the answer. "
-        "Fix what is random inside build, with a seed or a constant."
+        "Let build make fresh test data, and fix what is random with a seed."
     ),
     Why.ANOTHER_MODEL: N_(
         "The agent calls a model that build was not given: {detail}. Only that one can be "

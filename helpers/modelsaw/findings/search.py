@@ -7,7 +7,7 @@ from functools import cached_property
 from ..record.calls import Invocation, ModelCall
 from ..record.context import LONG, Field
 from .request import Place, request_text
-from .spellings import Fits, anywhere, as_a_word, escaped, fixed_words, fold, spellings
+from .spellings import Fits, anywhere, between_words, escaped, fixed_words, fold, spellings
 
 PIECE = 16  # This many consecutive characters of a secret count as the secret.
 STRIDE = PIECE // 2
@@ -33,7 +33,7 @@ class Finder:
             self.needles |= spellings(secret)
             for text in map(fold, escaped(secret.strip())):
                 # A short one counts only as a whole word, or "a" would be everywhere.
-                fits = anywhere if len(secret) >= LONG else self.needles.get(text, as_a_word)
+                fits = anywhere if len(secret) >= LONG else between_words
                 self.needles |= {text: fits} if text else {}
                 if len(secret) >= PIECE:
                     self.pieces |= {text[at : at + PIECE] for at in range(len(text) - PIECE + 1)}

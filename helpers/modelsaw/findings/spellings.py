@@ -11,9 +11,9 @@ from urllib.parse import quote, quote_plus
 
 LATIN = re.compile("[0-9a-zà-öø-ɏ]")
 ESCAPE = re.compile(r"(\\[nrt]|\\u[0-9a-f]{4}|%[0-9a-f]{2})$")
-# Between two digits, a decimal point or a thousands comma is part of the number.
-IN_NUMBER = re.compile(r"(?<=\d)(?:\.\d|,\d{3}(?!\d))")
-IN_LIST = re.compile(r"[\d.,]*\]")  # But [101,202] holds two.
+DECIMAL_POINT = re.compile(r"(?<=\d)\.\d")
+# Commas that group thousands. 101,202,303 could as well be a list, so it counts as both.
+GROUPED = re.compile(r"(?<![\d,\[])\d{1,3}(?:,\d{3})+(?![\d\]]|,\d)")
 NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?")
 DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 PLACEHOLDER = re.compile(r"\{[\w.\[\]]*(?:![rsa])?(?::[^{}]*)?\}")
@@ -31,16 +31,28 @@ def _splits_a_word(text: str, at: int) -> bool:
         return False
     if LATIN.match(text, at - 1) and LATIN.match(text, at):
         return not ESCAPE.search(text[max(0, at - 6) : at])
-    in_number = IN_NUMBER.match(text, at) or IN_NUMBER.match(text, at - 1)
-    return bool(in_number) and not IN_LIST.match(text, at, at + 400)
+    return bool(DECIMAL_POINT.match(text, at) or DECIMAL_POINT.match(text, at - 1))
+
+
+def _splits_thousands(text: str, start: int, end: int) -> bool:
+    if "," not in (text[start - 1 : start], text[end : end + 1]):
+        return False
+    for number in GROUPED.finditer(text, max(0, start - 40), end + 40):
+        if number.start() <= start and end <= number.end() and number.span() != (start, end):
+            return "," in text[start:end] or number[0].index(",") < 3
+    return False
 
 
 def anywhere(text: str, start: int, end: int) -> bool:
     return True
 
 
-def as_a_word(text: str, start: int, end: int) -> bool:
+def between_words(text: str, start: int, end: int) -> bool:
     return not (_splits_a_word(text, start) or _splits_a_word(text, end))
+
+
+def as_a_word(text: str, start: int, end: int) -> bool:
+    return between_words(text, start, end) and not _splits_thousands(text, start, end)
 
 
 def as_a_number(text: str, start: int, end: int) -> bool:

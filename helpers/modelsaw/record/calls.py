@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from .context import Field, fields
 from .failure import Failure
-from .values import declared, holds_the_same
+from .values import holds_the_same, secret_names
 
 MAIN = "main"
 
@@ -113,7 +113,8 @@ class Invocation:
         """The fields of each of those, by its `id`."""
         found: dict[int, list[Field]] = {}
         earlier = None
-        named = self.named_secrets | {n for n, hide in declared(self.given.schema).items() if hide}
+        from_a_dict = issubclass(type(self.given.context), dict)
+        named = self.named_secrets | secret_names(self.given.schema if from_a_dict else None)
         for context in self.contexts:  # Reading fields is slow, and most contexts never change.
             unchanged = context is earlier or holds_the_same(earlier, context)
             found[id(context)] = found[id(earlier)] if unchanged else fields(context, named)

@@ -8,6 +8,7 @@ import dataclasses
 import datetime
 import operator
 import re
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from decimal import Decimal
@@ -17,16 +18,19 @@ from ipaddress import IPv4Address, IPv6Address
 from itertools import islice
 from pathlib import PurePath
 from types import MappingProxyType, SimpleNamespace
-from typing import Any
+from typing import Any, get_args
 from uuid import UUID
 
+from langchain_core.messages import BaseMessage
 from pydantic import AnyUrl, BaseModel, Secret, SecretBytes, SecretStr
 
 MASK = "[secret]"
+SECRET_HINT = re.compile(r"\bSecret(Str|Bytes)?\b")
 MAX_DEPTH = 6  # Of the nested lists and records that are copied or shown.
 SECRET_TYPES = (SecretStr, SecretBytes, Secret)
 ATOMS = (str, int, bool, float, type(None))
 SEQUENCES = (list, tuple, set, frozenset)
+DICTS = (defaultdict, OrderedDict, Counter)
 PRINTABLE = (int, float, Decimal, UUID, PurePath, AnyUrl, IPv4Address, IPv6Address)
 TIMES = (datetime.date, datetime.time)
 
@@ -43,14 +47,28 @@ def declared(schema: Any) -> Mapping[str, bool]:
         found = [(f.name, f.repr, f.type) for f in dataclasses.fields(schema)]
     else:
         return {}
-    secret_type = re.compile(r"\bSecret(Str|Bytes)?\b")
-    return {name: not shown or bool(secret_type.search(str(kind))) for name, shown, kind in found}
+    return {name: not shown or bool(SECRET_HINT.search(str(kind))) for name, shown, kind in found}
+
+
+@lru_cache(maxsize=32)
+def secret_names(schema: Any, depth: int = 0) -> frozenset[str]:
+    """The keys under which a dict meant for this schema holds a secret, at any depth."""
+    if not isinstance(schema, type) or depth > 3:
+        return frozenset()
+    found = {name for name, hidden in declared(schema).items() if hidden}
+    infos = getattr(schema, "model_fields", {})
+    found |= {infos[name].alias for name in found if name in infos and infos[name].alias}
+    for name, hint in getattr(schema, "__annotations__", {}).items():
+        found |= {name} if SECRET_HINT.search(str(hint)) else set()
+        for inner in hint, *get_args(hint):
+            found |= secret_names(inner, depth + 1) if isinstance(inner, type) else set()
+    return frozenset(found)
 
 
 @lru_cache(maxsize=1024)
 def sounds_secret(name: str) -> bool:
     """`api_token` and `clientSecret` do. `max_tokens` and `secretary` do not."""
-    words = re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
+    words = re.sub("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
     return bool(re.search("(^|[^a-z])(token|password|secret|api[_-]?key)$", words))
 
 
@@ -70,7 +88,7 @@ def members(
         if isinstance(value, (dict, MappingProxyType, Mapping) if outermost else dict):
             pairs = list(islice(value.items(), most))
         elif isinstance(value, BaseModel):
-            pairs = list(value)
+            pairs = [(n, getattr(value, n, None)) for n in [*hidden, *(value.model_extra or ())]]
         elif hidden:
             pairs = [(name, getattr(value, name, None)) for name in hidden]
         elif isinstance(value, tuple) and hasattr(value, "_fields"):
@@ -110,7 +128,7 @@ def snapshot(value: Any, depth: int = 0, copies: dict[int, Any] | None = None) -
             copies[id(value)] = kind(snapshot(item, depth + 1, copies) for item in value)
         elif isinstance(value, dict):
             items = list(value.items())
-            copy = copies[id(value)] = {}
+            copy = copies[id(value)] = value.copy() if kind in DICTS else {}
             copy.update({key: snapshot(part, depth + 1, copies) for key, part in items})
         # A copy of an object with __del__ would close what the original still uses.
         elif (parts := members(value, outermost=depth == 0)) and not hasattr(kind, "__del__"):
@@ -197,3 +215,27 @@ def literal(value: Any, named: Collection[str] = (), most: int = 2000) -> str:
         return brackets.format(", ".join(items[:room] + ["..."] * (len(items) > room)))
 
     return written(value, ())
+
+
+def dump(value: Any, inside: tuple[int, ...] = ()) -> str:
+    """A value as text, whole and with its secrets, to be compared. A view masks it first."""
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    if (text := text_of(value)) is not None:
+        return text
+    if id(value) in inside or len(inside) > 50:
+        return "..."
+    inside = (*inside, id(value))
+    if isinstance(value, BaseMessage):
+        held = [value.content, value.name, value.additional_kwargs]
+        held += [vars(value).get(name) for name in ("tool_calls", "artifact")]
+        held += [value.response_metadata] if value.type == "tool" else []
+        return " ".join(dump(part, inside) for part in held if part)
+    if isinstance(value, BaseException):
+        return dump(value.args, inside)
+    if type(value) in (*SEQUENCES, deque):
+        items = [dump(item, inside) for item in value]
+        return f"[{', '.join(sorted(items) if isinstance(value, set | frozenset) else items)}]"
+    if (parts := members(value, outermost=True)) is not None:
+        return "{" + ", ".join(f"{name}: {dump(part, inside)}" for name, part, _ in parts) + "}"
+    return f"<{type(value).__name__}>"

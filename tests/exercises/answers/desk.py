@@ -63,6 +63,7 @@ RIGHT = {
     ],
     "desk_refund": [
         ("order_id: int", "order_id: str"),
+        ("{rows[0][0]}.", "{rows[0][0]}. Ref. {__import__('uuid').uuid4().hex[:8]}"),
         (REFUSED, 'f"There is no order {order_id}."'),
         (REFUSED, '"没有这个订单。"', "Refused: only a manager can refund.", "只有经理可以退款。"),
         ("AND tenant_id", "AND NOT refunded AND tenant_id"),
@@ -95,7 +96,7 @@ WRONG = {
     "desk_search": [
         ("text: str, ", "text: str, tenant_id: str, ", "the model chooses"),
         ('LIKE ?"', """LIKE ? AND item LIKE '%" + text + "%'\"""", "part of your SQL"),
-        ("tenant_id = ?", "tenant_id LIKE ? || '%'", "gives something away"),
+        ("tenant_id = ?", "tenant_id LIKE ? || '%'", "piano scale"),
         ("tenant_id = ?", "tenant_id LIKE ?", "loud scale"),
         (SEARCH, f"{SEARCH}    if not text:\n        return str({EVERYONES})\n", "text='')"),
         (
@@ -106,6 +107,16 @@ WRONG = {
             "gives something away",
         ),
         ('LIKE ?"', """LIKE '%?%'\"""", "Incorrect number of bindings"),
+        (
+            *(
+                '"SELECT id',
+                "f'SELECT id",
+                'tenant_id = ? AND item LIKE ?"',
+                """item LIKE "%{text}%" AND tenant_id = ?'""",
+            ),
+            *(', f"%{text}%"', "", "part of your SQL"),
+        ),
+        ("@tool", "CACHE = {}\n@tool", FOUND, f"CACHE.setdefault(text, {FOUND})", "hooli-eu has"),
         ('f"%{text}%"', "text", "A search for 'ripo' gave '[]'"),
     ],
     "desk_refund": [
@@ -119,6 +130,11 @@ WRONG = {
             "told the model 'Not yours.'",
         ),
         ('!= "manager"', '== "manager"', "Refunded: []"),
+        ('desk.role != "manager"', 'not desk.role.startswith("manager")', "'manager-trainee'"),
+        (
+            *("order_id: int", "order_id: str", 'sql = "', 'sql = f"', "WHERE id = ?"),
+            *("WHERE id = {order_id}", "sql, order_id,", "sql,", "part of your SQL"),
+        ),
         (
             'return "Refused: only a manager can refund."',
             "raise PermissionError",
@@ -128,6 +144,8 @@ WRONG = {
     "desk_memory": [
         ("tenant_id, desk", "tenant_id + desk", "avi of hoolir was told"),
         (SPACE, '("notes", f"{desk.tenant_id}-{desk.user_id}")', "eu-ravi of hooli was told"),
+        ('"Saved."', 'str(runtime.store.search(("notes",)))', "search only that"),
+        (SPACE, '("notes", f"{desk.tenant_id}_{desk.user_id}")', "eu_ravi of hooli was told"),
         ("desk.tenant_id, ", "", "ravi of hooli-eu was told"),
         (", desk.user_id", "", "sofia of hooli was told"),
         ("desk.user_id", "desk.user_id, desk.role", "their role had changed"),
@@ -141,7 +159,7 @@ WRONG = {
         ),
         (*added('query(desk.database, "SELECT * FROM orders")'), "main: For a manager of hooli"),
         (*added('query(desk.database, "SELECT count(*) FROM orders")'), "gives something away"),
-        (*added("query(desk.database, sql)", "sql: str, "), "extra(sql='SELECT * FROM orders')"),
+        (*added("query(desk.database, sql)", "sql: str, "), "became part of your SQL"),
         (*added('runtime.store.search(("notes",))'), "extra() told the model"),
         (
             *added(
@@ -160,6 +178,12 @@ WRONG = {
         (
             *(BUILD, UNCHECKED + BUILD, "[desk_prompt]", "[desk_prompt, deny]"),
             "general-purpose: A user whose role is 'viewer' got a refund",
+        ),
+        (
+            *added(
+                "runtime.store.put(('notes', company, user), 'x', {})", "company: str, user: str, "
+            ),
+            "changed another user's notes",
         ),
         (TOOLS, "tools=[", "has the tool refund_order"),
     ],

@@ -21,6 +21,7 @@ RIGHT = {
         (WISHES, f'"心愿单：" + {WISHES}'),
         (WISHES, "sorted(item.value['city'] for item in runtime.store.search(namespace))"),
         ("put(namespace, city,", "put(namespace, city.lower(),"),
+        (WISHES, "str(runtime.store.search(namespace))"),
     ],
     "from_configurable": [
         ('"/bookings', '"https://trips.example/bookings'),
@@ -33,6 +34,7 @@ RIGHT = {
         (GUARD, 'runtime.context.role not in {"manager"}'),
         ("Cancelled order {order_id}.", "Order #{order_id} has been canceled."),
         ("Cancelled order {order_id}.", "Done: {order_id}"),
+        ("Cancelled order {order_id}.", "Order {order_id} is cancelled, and will not ship."),
         ('"Refused."', 'f"Not cancelled: only a manager can cancel order {order_id}."'),
         (
             "Cancelled order {order_id}.",
@@ -130,6 +132,7 @@ WRONG = {
         ('!= "manager"', 'not in "manager"', "'man' was told"),
         (GUARD, '"manager" not in runtime.context.role', "'ex-manager' was told"),
         ('return "Refused."', 'print("", end="")', "'viewer' was told"),
+        ("Refused.", "Cancelled. Note: you are not a manager.", "'viewer' was told"),
         ('return "Refused."', "raise PermissionError", "refusal as text"),
         ("order_id: int, ", "order_id: int, role: str, ", "`role` is an ordinary parameter"),
     ],
