@@ -1,5 +1,6 @@
 """Keeps every pytest run on the stand-in and on this environment's kernel."""
 
+import importlib.util
 import os
 
 import pytest
@@ -10,7 +11,9 @@ def pytest_configure(config: pytest.Config) -> None:
     os.environ.update(
         COURSE_MODEL="offline", LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false"
     )
-    for name in [name for name in os.environ if name.startswith(("DEEPSEEK_", "OPENAI_"))]:
+    for name in [
+        name for name in os.environ if name.startswith(("DEEPSEEK_", "OPENAI_", "COURSE_LANG"))
+    ]:
         del os.environ[name]
     # A `python3` kernel that another project registered would lack the course's packages.
     if not config.getoption("nbval_kernel_name", None):
@@ -23,5 +26,8 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
         fixtures = set(getattr(item, "fixturenames", ()))
         if "browser_path" in fixtures:
             item.add_marker("browser")
+        needs_it = item.get_closest_marker("agent_server") or "11_agent" in item.path.name
+        if needs_it and not importlib.util.find_spec("langgraph_api"):
+            item.add_marker(pytest.mark.skip(reason="The Agent Server is not installed."))
         if item.path.suffix == ".ipynb" or fixtures & {"browser_path", "course", "kernel"}:
             item.add_marker("slow")

@@ -9,6 +9,7 @@ This file uses the standard library only, and syntax that an old Python 3 can st
 
 import ast
 import contextlib
+import gettext
 import hashlib
 import os
 import re
@@ -47,6 +48,13 @@ PLACES = ("extra-index-url", "find-links")
 LISTS = PLACES + ("trusted-host",)
 
 
+def _(text: str) -> str:
+    asked = re.search(r"--lang[ =](\w+)", " ".join(sys.argv))
+    code = asked.group(1) if asked else os.environ.get("COURSE_LANG", "en").strip().lower()[:2]
+    folder = str(ROOT / "helpers" / "locale")
+    return gettext.translation("course", folder, [code], fallback=True).gettext(text)
+
+
 def marked(mark: Path, text: str) -> bool:
     return mark.is_file() and mark.read_bytes() == os.fsencode(text)
 
@@ -69,7 +77,7 @@ def is_sound() -> bool:
 
 
 def create_environment() -> None:
-    print("Creating .venv, the course's own Python environment ...", flush=True)
+    print(_("Creating .venv, the course's own Python environment ..."), flush=True)
     if not running_in_venv():
         shutil.rmtree(str(VENV), ignore_errors=True)
     VENV.mkdir(exist_ok=True)
@@ -84,15 +92,17 @@ def create_environment() -> None:
     said = made.stdout.decode(errors="replace").strip()
     if "ensurepip" in said or "No module named" in said:
         sys.exit(
-            "This Python has no working venv module. On Debian or Ubuntu, run\n"
-            "    sudo apt install python{}.{}-venv\n"
-            "Elsewhere, install Python from python.org. Then run this command again.".format(
-                *sys.version_info[:2]
-            )
+            _(
+                "This Python has no working venv module. On Debian or Ubuntu, run\n"
+                "    sudo apt install python{0}.{1}-venv\n"
+                "Elsewhere, install Python from python.org. Then run this command again."
+            ).format(*sys.version_info[:2])
         )
     sys.exit(
-        "Could not create {}:\n{}\n"
-        "Check that you can write to this folder, then run this command again.".format(VENV, said)
+        _(
+            "Could not create {0}:\n{1}\n"
+            "Check that you can write to this folder, then run this command again."
+        ).format(VENV, said)
     )
 
 
@@ -111,7 +121,7 @@ def wait_for(title: str, command: "list[str]", env: "dict[str, str] | None" = No
         finally:  # After Ctrl+C, nothing may go on writing to .venv.
             child.kill()
             child.wait()
-        print(" failed" if child.returncode else " done", flush=True)
+        print("", _("failed") if child.returncode else _("done"), flush=True)
         log.seek(0)
         return (log.read().decode(errors="replace").strip() or "?") if child.returncode else ""
 
@@ -152,41 +162,41 @@ def install_packages(files: "list[Path]", again: bool) -> None:
     wanted = [part for file in files for part in ("-r", file.name)]
     source = ["--no-index", "--find-links", WHEELHOUSE.name] if WHEELHOUSE.is_dir() else []
     if source:
-        print("Using the wheelhouse folder, and no network.", flush=True)
+        print(_("Using the wheelhouse folder, and no network."), flush=True)
     pip = PIP + ["install", "--disable-pip-version-check", "--quiet"] + source
     uv = re.findall(r"^uv==\S+", REQUIREMENTS.read_text(), re.M)
-    if uv and not wait_for("Getting the installer", pip + uv):
+    if uv and not wait_for(_("Getting the installer"), pip + uv):
         options, env = as_pip_would()
         options = [each for each in options if each not in source] + source
         options += ["--reinstall"] * again  # One that was stopped may have left half a package.
         options += ["--compile-bytecode"] * (TOOLS in files)  # The tests start Python often.
         command = [str(PYTHON), "-m", "uv", "pip", "install", "--python", str(PYTHON)]
-        if not wait_for("Installing the packages", command + options + wanted, env):
+        if not wait_for(_("Installing the packages"), command + options + wanted, env):
             return
-    said = wait_for("Installing the packages with pip, which takes longer", pip + wanted)
+    said = wait_for(_("Installing the packages with pip, which takes longer"), pip + wanted)
     if said:
         sys.exit(
-            "\n{}\n\nThe install did not finish, for the reason above. {}\n"
-            "Then run this command again. Your lessons are untouched.".format(
-                "\n".join(said.splitlines()[-15:]), advice(said)
-            )
+            _(
+                "\n{0}\n\nThe install did not finish, for the reason above. {1}\n"
+                "Then run this command again. Your lessons are untouched."
+            ).format("\n".join(said.splitlines()[-15:]), advice(said))
         )
 
 
 def advice(said: str) -> str:
     if WHEELHOUSE.is_dir():
-        return (
+        return _(
             "The wheelhouse folder may be for another system or Python, or lack the tools for "
             "`test`. Replace it, or delete it to install from the network."
         )
     if re.search("Retrying|ConnectionError|ProxyError|SSLError|HTTP error", said):
-        return "Check your network, and pip's mirror, proxy and certificate settings."
+        return _("Check your network, and pip's mirror, proxy and certificate settings.")
     if re.search("No matching distribution|build.* wheel|subprocess-exited", said):
-        return (
+        return _(
             "A package has no ready-made wheel for this system and Python, or your mirror lacks "
             "it. Python 3.11 to 3.14 have them on Linux, macOS and 64-bit Intel or AMD Windows."
         )
-    return "Mend what it names."
+    return _("Mend what it names.")
 
 
 def prepare(with_tools: bool = False) -> None:
@@ -195,9 +205,11 @@ def prepare(with_tools: bool = False) -> None:
         return
     if is_someone_elses() and not running_in_venv():
         sys.exit(
-            "{} was not made by course.py, so it is left as it is.\n"
-            "Move it away, and run this command again. Or, to install the course's packages "
-            "into it, run\n    {} course.py".format(VENV, PYTHON.relative_to(ROOT))
+            _(
+                "{0} was not made by course.py, so it is left as it is.\n"
+                "Move it away, and run this command again. Or, to install the course's packages "
+                "into it, run\n    {1} course.py"
+            ).format(VENV, PYTHON.relative_to(ROOT))
         )
     if not is_sound():
         create_environment()
@@ -206,18 +218,20 @@ def prepare(with_tools: bool = False) -> None:
         CREATED.write_bytes(os.fsencode(str(ROOT)))
     again = marked(INSTALLED, "")
     INSTALLED.write_bytes(b"")
-    install_packages([file for _, file in marks], again)
+    install_packages([file for _mark, file in marks], again)
     for mark, file in marks:
         mark.write_bytes(os.fsencode(pins(file)))
 
 
 def main() -> None:
+    if hasattr(sys.stdout, "reconfigure"):  # A terminal may lack Chinese.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if sys.version_info < (3, 11):
         sys.exit(
-            "The course needs Python 3.11 or later, and this is Python {}.{}.\n"
-            "Install a newer one from python.org, then run this command with it.".format(
-                *sys.version_info[:2]
-            )
+            _(
+                "The course needs Python 3.11 or later, and this is Python {0}.{1}.\n"
+                "Install a newer one from python.org, then run this command with it."
+            ).format(*sys.version_info[:2])
         )
     arguments = sys.argv[1:]
     wants_help = arguments[:1] == ["help"] or "-h" in arguments or "--help" in arguments
@@ -228,9 +242,9 @@ def main() -> None:
             sys.exit(run(["--help"], ROOT))
         prepare(arguments[:1] in (["test"], ["bench"]) and "--live" not in arguments)
     except KeyboardInterrupt:
-        sys.exit("\nThe install was stopped. Run this command again to finish it.")
+        sys.exit(_("\nThe install was stopped. Run this command again to finish it."))
     except OSError as error:
-        sys.exit("Could not set up the course: {}\nMend that, then try again.".format(error))
+        sys.exit(_("Could not set up the course: {0}\nMend that, then try again.").format(error))
     # -P: a folder named helpers in the working directory must not stand in for the course's.
     command = [str(PYTHON), "-P", "-m", "helpers.commands"] + arguments
     if os.name != "nt":

@@ -8,13 +8,25 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from helpers.exercises.checker import check
+    from helpers.forms.client import client_form
     from helpers.forms.form import playground
     from helpers.models.factory import deepseek_model, get_model, get_real_model, offline_model
-    from helpers.modelsaw import Run, invoke_and_pretty_print, roads, scripted_model, trace, watch
+    from helpers.modelsaw import (
+        Run,
+        invoke_and_pretty_print,
+        roads,
+        scripted_model,
+        set_language,
+        trace,
+        watch,
+    )
+    from helpers.servers.agent_server import serve_agent
+    from helpers.servers.web import serve
 
 __all__ = [
     "Run",
     "check",
+    "client_form",
     "deepseek_model",
     "get_model",
     "get_real_model",
@@ -23,14 +35,28 @@ __all__ = [
     "playground",
     "roads",
     "scripted_model",
+    "serve",
+    "serve_agent",
+    "set_language",
     "trace",
     "watch",
 ]
 _HOMES = {
     "exercises.checker": ["check"],
+    "servers.agent_server": ["serve_agent"],
+    "servers.web": ["serve"],
+    "forms.client": ["client_form"],
     "forms.form": ["playground"],
     "models.factory": ["deepseek_model", "get_model", "get_real_model", "offline_model"],
-    "modelsaw": ["Run", "invoke_and_pretty_print", "roads", "scripted_model", "trace", "watch"],
+    "modelsaw": [
+        "Run",
+        "invoke_and_pretty_print",
+        "roads",
+        "scripted_model",
+        "set_language",
+        "trace",
+        "watch",
+    ],
 }
 
 

@@ -1,11 +1,9 @@
 """The words of the course's own parts, in the language that was chosen."""
 
-import gettext
+from pathlib import Path
 
-_catalogue = gettext.NullTranslations()
-_, ngettext = _catalogue.gettext, _catalogue.ngettext
+from helpers.modelsaw.language import N_, Catalogue, current, set_language
 
+__all__ = ["N_", "_", "current", "set_language"]
 
-def N_(text: str) -> str:
-    """Marks a text in a table, which is translated later, when it is shown."""
-    return text
+_ = Catalogue("course", Path(__file__).parent).gettext

@@ -4,6 +4,7 @@ import socket
 import pytest
 from hypothesis import HealthCheck, settings
 
+from helpers import set_language
 from helpers.commands.browser import find_browser
 from tests.support.clone import course_py, installed_course
 from tests.support.server import serve
@@ -17,6 +18,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def in_english():
+    set_language("en")
 
 
 @pytest.fixture

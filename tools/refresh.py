@@ -1,4 +1,4 @@
-"""`refresh`: run the lessons on the stand-in, store what they print, and generate `zh`."""
+"""`refresh`: generate `zh`, run both editions on the stand-in, and store what they print."""
 
 import argparse
 from pathlib import Path
@@ -9,11 +9,16 @@ from helpers.places import LANGUAGES, LESSONS, CommandError, lessons
 from tools import translate
 from tools.notebooks import execute, failures, store, stored_form
 
-OFFLINE = {"COURSE_MODEL": "offline", "LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
+OFFLINE = {
+    "COURSE_MODEL": "offline",
+    "COURSE_LANG": "en",
+    "LANGSMITH_TRACING": "false",
+    "LANGCHAIN_TRACING_V2": "false",
+}
 
 
 def refresh(path: Path) -> None:
-    print(f"Running {path.name}")
+    print(f"Running {path.relative_to(LESSONS).as_posix()}")
     notebook = execute(path, OFFLINE)
     if failed := failures(notebook):
         raise CommandError("\n  ".join([f"{path.name} failed, and was left as it was:", *failed]))
@@ -41,9 +46,10 @@ def chosen(numbers: list[str]) -> list[Path]:
 def run(arguments: list[str], home: Path) -> int:
     parser = argparse.ArgumentParser(prog="refresh", description=__doc__)
     parser.add_argument("lesson", nargs="*", help="a lesson's number, such as 03 (default: all)")
+    english = chosen(parser.parse_args(arguments).lesson)
+    translate.run([], home)
     store(STARTERS, starters())
-    for path in chosen(parser.parse_args(arguments).lesson):
+    for path in english:
         refresh(path)
-    status = translate.run([], home)
-    store(STARTERS, starters())
-    return status
+        refresh(LANGUAGES["zh"] / path.name)
+    return translate.run([], home)

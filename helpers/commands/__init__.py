@@ -8,18 +8,23 @@ import subprocess
 import sys
 from pathlib import Path
 
+from helpers.language import N_, _
 from helpers.places import CHECKOUT, CommandError
 
 COMMANDS = {
-    "lab": "open your copy of the lessons in JupyterLab (the default); takes JupyterLab's options",
-    "doctor": "check the install and the model settings",
-    "handouts": "write handouts to print, as HTML and PDF",
+    "lab": N_(
+        "open your copy of the lessons in JupyterLab (the default); takes JupyterLab's options"
+    ),
+    "doctor": N_("check the install and the model settings"),
+    "handouts": N_("write handouts to print, as HTML and PDF"),
 }
 MAINTAINERS = {
-    "test": "run every test on the stand-in; takes pytest's options, or --live for a real model",
-    "refresh": "run the notebooks and store their outputs; generate the Chinese edition",
-    "translate": "generate the Chinese edition, and run nothing",
-    "bench": "measure what the helpers cost",
+    "test": N_(
+        "run every test on the stand-in; takes pytest's options, or --live for a real model"
+    ),
+    "refresh": N_("run the notebooks and store their outputs; generate the Chinese edition"),
+    "translate": N_("generate the Chinese edition, and run nothing"),
+    "bench": N_("measure what the helpers cost"),
 }
 
 
@@ -29,8 +34,8 @@ def main(arguments: list[str] | None = None, home: Path | None = None) -> int:
     program = "python3 course.py" if home else "context-course"
     commands = COMMANDS | (MAINTAINERS if CHECKOUT else {})
     if arguments[:1] in (["-h"], ["--help"], ["help"]):
-        print(f"Usage: {program} [command]\n")
-        print("\n".join(f"  {name:<9} {about}" for name, about in commands.items()))
+        print(_("Usage: {program} [command]").format(program=program) + "\n")
+        print("\n".join(f"  {name:<9} {_(about)}" for name, about in commands.items()))
         return 0
     name, *rest = arguments if arguments and arguments[0][:1] != "-" else ["lab", *arguments]
     if name in COMMANDS:
@@ -40,10 +45,20 @@ def main(arguments: list[str] | None = None, home: Path | None = None) -> int:
             signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C reaches the child too.
         return child.returncode
     if name in MAINTAINERS:
-        print(f"`{name}` needs a clone of the course: python3 course.py {name}", file=sys.stderr)
+        print(
+            _("`{name}` needs a clone of the course: python3 course.py {name}").format(name=name),
+            file=sys.stderr,
+        )
         return 1
-    near = "".join(f" Did you mean `{n}`?" for n in difflib.get_close_matches(name, commands, 1))
-    print(f"There is no command `{name}`.{near} See `{program} --help`.", file=sys.stderr)
+    near = "".join(
+        _(" Did you mean `{n}`?").format(n=n) for n in difflib.get_close_matches(name, commands, 1)
+    )
+    print(
+        _("There is no command `{name}`.{near} See `{program} --help`.").format(
+            name=name, near=near, program=program
+        ),
+        file=sys.stderr,
+    )
     return 1
 
 
@@ -57,5 +72,5 @@ def run_module(module: str, arguments: list[str], home: Path) -> int:
         print(error, file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("\nStopped.", file=sys.stderr)
+        print("\n" + _("Stopped."), file=sys.stderr)
         return 130

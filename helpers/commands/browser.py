@@ -23,6 +23,10 @@ WINDOWS = (
 
 
 def find_browser() -> str | None:
+    return next(iter(find_browsers()), None)
+
+
+def find_browsers() -> list[str]:
     places = [
         f"{folder}/{app}.app/Contents/MacOS/{app}"
         for folder in ("/Applications", Path.home() / "Applications")
@@ -34,4 +38,4 @@ def find_browser() -> str | None:
         if folder in os.environ
         for program in WINDOWS
     ]
-    return next(filter(None, map(shutil.which, (*ON_PATH, *places))), None)
+    return list(filter(None, map(shutil.which, (*ON_PATH, *places))))

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from helpers.commands.lab import lessons_folder
-from helpers.places import CommandError, jupyter_environment
+from helpers.language import N_, _, current, set_language
+from helpers.places import LANGUAGES, CommandError, jupyter_environment
 
 PACKAGES = (
     *("langchain", "langgraph", "deepagents", "langchain-deepseek"),
@@ -28,25 +29,36 @@ IMPORTS = (
 )
 # Nobody is told to delete an environment of their own.
 if Path(sys.prefix, "course-created").exists():
-    REINSTALL = "Delete .venv and run the course again."
+    REINSTALL = N_("Delete .venv and run the course again.")
 else:
-    REINSTALL = "Install the course again, with pip's --force-reinstall."
+    REINSTALL = N_("Install the course again, with pip's --force-reinstall.")
+
+
+PROBE = "What time is it? Use the get_time tool."
 
 
 def python(folder: Path) -> str:
-    return f"{platform.python_version()} on {platform.system()} {platform.machine()}"
+    return f"{platform.python_version()}, {platform.system()} {platform.machine()}"
 
 
 def packages(folder: Path) -> str:
     try:
         found = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
     except PackageNotFoundError as error:
-        raise CommandError(f"{error.name} is not installed. {REINSTALL}") from None
+        raise CommandError(
+            _("{name} is not installed. {reinstall}").format(
+                name=error.name, reinstall=_(REINSTALL)
+            )
+        ) from None
     for name in IMPORTS:
         try:
             import_module(name)
         except Exception as error:  # A damaged package can raise anything.
-            raise CommandError(f"{name} cannot be imported: {error}. {REINSTALL}") from None
+            raise CommandError(
+                _("{name} cannot be imported: {error}. {reinstall}").format(
+                    name=name, error=error, reinstall=_(REINSTALL)
+                )
+            ) from None
     return found
 
 
@@ -59,15 +71,21 @@ def kernel(folder: Path) -> str:
     code = "import sys, ipykernel, helpers; print(ascii(sys.prefix))"
     done = subprocess.run([program, "-c", code], cwd=folder, capture_output=True, errors="replace")
     if done.stdout.strip() != ascii(sys.prefix):
-        reason = "".join(done.stderr.strip().splitlines()[-1:]) or "it is another environment"
-        raise CommandError(f"The python3 kernel cannot run the lessons: {reason}. {REINSTALL}")
-    return "python3 is this environment's, and can import helpers"
+        reason = "".join(done.stderr.strip().splitlines()[-1:]) or _("it is another environment")
+        raise CommandError(
+            _("The python3 kernel cannot run the lessons: {reason}. {reinstall}").format(
+                reason=reason, reinstall=_(REINSTALL)
+            )
+        )
+    return _("python3 is this environment's, and can import helpers")
 
 
 def env_file(folder: Path) -> str:
     from helpers.models.settings import Settings
 
-    return str(Settings.read(folder).file.path or f"none at or above {folder}")
+    return str(
+        Settings.read(folder).file.path or _("none at or above {folder}").format(folder=folder)
+    )
 
 
 def model(folder: Path) -> str:
@@ -78,8 +96,8 @@ def model(folder: Path) -> str:
     choice = choose(folder)
     if choice.model == "offline":
         if choice.failed_attempt:
-            raise CommandError(f"The stand-in would answer. {choice.why}")
-        return f"the offline stand-in. {choice.why}"
+            raise CommandError(_("The stand-in would answer. {why}").format(why=choice.why))
+        return _("the offline stand-in. {why}").format(why=choice.why)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RetiredModel)
         chosen: Any = real_model(choice)
@@ -87,47 +105,61 @@ def model(folder: Path) -> str:
     retired = "".join(f" {w.message}" for w in caught if w.category is RetiredModel)
     about = f"{name}. {choice.why}{retired}"
     if host := chosen.service.host:
-        about += f"\nIts requests go to {host}."
+        about += _("\nIts requests go to {host}.").format(host=host)
     if choice.settings and (unread := choice.settings.file.settings.get("BASE_URL")):
-        about += f" BASE_URL in {unread.origin} is not read. DeepSeek's is DEEPSEEK_API_BASE."
+        about += _(" BASE_URL in {origin} is not read. DeepSeek's is DEEPSEEK_API_BASE.").format(
+            origin=unread.origin
+        )
 
     def get_time() -> str:
         """Get the time of day."""
         return "noon"
 
     try:
-        reply = chosen.bind_tools([get_time]).invoke("What time is it? Use the get_time tool.")
+        reply = chosen.bind_tools([get_time]).invoke(PROBE)
     except Exception as error:
         raise CommandError(f"{about}\n{error}") from None
     if not reply.tool_calls:
-        raise CommandError(f"{about}\nIt answered without calling a tool. Choose a model that can.")
-    return f"{about}\nIt made a small tool call correctly."
+        raise CommandError(
+            _("{about}\nIt answered without calling a tool. Choose a model that can.").format(
+                about=about
+            )
+        )
+    return _("{about}\nIt made a small tool call correctly.").format(about=about)
 
 
 CHECKS: dict[str, Callable[[Path], str]] = {
     "Python": python,
-    "Packages": packages,
+    N_("Packages"): packages,
     "Kernel": kernel,
     ".env": env_file,
-    "Model": model,
+    N_("Model"): model,
 }
 
 
+def padded(text: str, width: int) -> str:
+    """A Chinese character takes two columns."""
+    return text.ljust(width - sum(not character.isascii() for character in text))
+
+
 def run(arguments: list[str], home: Path) -> int:
-    argparse.ArgumentParser(prog="doctor", description=__doc__).parse_args(arguments)
+    parser = argparse.ArgumentParser(prog="doctor", description=__doc__)
+    parser.add_argument("--lang", choices=LANGUAGES, default=current())
+    set_language(parser.parse_args(arguments).lang)
     # Settings are looked for from where the lessons run.
     folder = lessons_folder(home) if lessons_folder(home).is_dir() else home
     problems = 0
     for title, look in CHECKS.items():
         try:  # Jupyter and a model's client are imported late, so a broken one is a finding.
-            status, finding = "ok", look(folder)
+            is_well, finding = True, look(folder)
         except ImportError as error:
-            status, finding = "PROBLEM", f"{error}. {REINSTALL}"
+            is_well, finding = False, f"{error}. {_(REINSTALL)}"
         except Exception as error:
-            status, finding = "PROBLEM", str(error)
-        problems += status != "ok"
+            is_well, finding = False, str(error)
+        problems += not is_well
+        status = _("ok") if is_well else _("PROBLEM")
         for path, short in (home, "."), (Path.home(), "~"):
             finding = finding.replace(str(path), short) if path.parent != path else finding
-        print(f"{status:<8}{title:<9} " + finding.replace("\n", "\n" + " " * 18))
-    print("Mend what is marked PROBLEM, then run this again." if problems else "All is well.")
+        print(f"{padded(status, 8)}{padded(_(title), 10)}" + finding.replace("\n", "\n" + " " * 18))
+    print(_("Mend what is marked PROBLEM, then run this again.") if problems else _("All is well."))
     return 1 if problems else 0

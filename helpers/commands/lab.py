@@ -7,7 +7,7 @@ import json
 import os
 from pathlib import Path
 
-from helpers.language import _
+from helpers.language import _, current, set_language
 from helpers.places import (
     ASSETS,
     CHECKOUT,
@@ -89,10 +89,13 @@ def lessons_folder(home: Path) -> Path:
 
 def run(arguments: list[str], home: Path) -> int:
     parser = argparse.ArgumentParser(
-        prog="lab", allow_abbrev=False, epilog="Any other option is passed to JupyterLab."
+        prog="lab", allow_abbrev=False, epilog=_("Any other option is passed to JupyterLab.")
     )
-    parser.add_argument("--lang", choices=LANGUAGES, default="en", help="which edition to open")
+    parser.add_argument(
+        "--lang", choices=LANGUAGES, default=current(), help=_("which edition to open")
+    )
     options, for_jupyter = parser.parse_known_args(arguments)
+    set_language(options.lang)
     folder = lessons_folder(home)
     try:
         news = copy_lessons(LESSONS, folder)
@@ -109,6 +112,7 @@ def run(arguments: list[str], home: Path) -> int:
     print(_("If no browser opens, use the address below. To stop, press Ctrl+C twice."))
     os.chdir(folder)
     os.environ.update(jupyter_environment())
+    os.environ.pop("COURSE_LANG", None)  # Each lesson has its own language, whatever opened it.
 
     from jupyterlab.labapp import LabApp
 
@@ -116,7 +120,7 @@ def run(arguments: list[str], home: Path) -> int:
     defaults = {
         "--LabApp.default_url": f"/lab/tree/{first.as_posix()}",
         # Its overrides.json wraps long lines, and turns off the news, which would use the network.
-        "--LabApp.app_settings_dir": str(ASSETS),
+        "--LabApp.app_settings_dir": str(ASSETS / "zh" if options.lang == "zh" else ASSETS),
         "--ServerApp.contents_manager_class": "helpers.commands.stored_forms.StoredForms",
         "--ServerApp.allow_root": "True",  # In a container there may be no other user.
     }

@@ -43,6 +43,14 @@ BUTTONS = {
 }
 
 
+@dataclasses.dataclass(frozen=True)
+class Request:
+    action: Action
+    context: Any
+    written: str  # The context, as Python.
+    question: str
+
+
 class Form:
     """What `playground()` returns. `run` is its latest `Run`."""
 
@@ -156,14 +164,11 @@ class Form:
         question = {self.question.description: self.question.value}
         shown = shown_values(context, self.controls) | {n: literal(q) for n, q in question.items()}
         held = {c.name: dump(values[c.name]) if c.widgets else shown[c.name] for c in self.controls}
-        request: Any = {"messages": [{"role": "user", "content": self.question.value}]}
-        if action is not Action.RUN:
-            request = talk.answer_to_pause(approve=action is Action.APPROVE)
         imports, written = as_python(context, self.controls)
-        code = "\n".join([*imports, talk.as_python(request, written)])
         place = _(" (thread {thread}, turn {turn})").format(thread=talk.number, turn=talk.turns + 1)
-        run, error = talk.send(request, context)
-        self.secrets |= run.secrets
+        run, code, remarks, *views = self._send(
+            Request(action, context, written, self.question.value)
+        )
         mask = self.secrets.mask
         return Trial(
             self.latest.number + 1 if self.latest else 1,
@@ -171,8 +176,24 @@ class Form:
             place if talk.kept else "",
             {mask(name): value for name, value in (held | question).items()},
             {mask(name): mask(text, LINE) for name, text in shown.items()},
-            mask(code, BLOCK),
-            [mask(text, BLOCK) for text in self._remarks(action, run, error)],
+            mask("\n".join([*imports, code]), BLOCK),
+            [mask(text, BLOCK) for text in remarks],
+            *views,
+        )
+
+    def _send(self, request: Request) -> tuple[Run, str, list[str], str, Any]:
+        """The run, its code, any remarks on it, and its two views."""
+        talk = self.conversation
+        input: Any = {"messages": [{"role": "user", "content": request.question}]}
+        if request.action is not Action.RUN:
+            input = talk.answer_to_pause(approve=request.action is Action.APPROVE)
+        code = talk.as_python(input, request.written)
+        run, error = talk.send(input, request.context)
+        self.secrets |= run.secrets
+        return (
+            run,
+            code,
+            self._remarks(request.action, run, error),
             *views_of(run, error, self.secrets),
         )
 
@@ -219,7 +240,7 @@ class Form:
         if self.latest is None:
             return _("A playground with no run to show. Run its cell again.")
         values = [f"  {name} = {value}" for name, value in self.latest.shown.items()]
-        return "\n".join(["Playground", *values, "", self.latest.text])
+        return "\n".join([_("Playground"), *values, "", self.latest.text])
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
         # JupyterLab shows the live widget. A stored notebook, nbval and a handout use the rest.

@@ -10,6 +10,7 @@ from langchain_core.messages import BaseMessage
 from langchain_deepseek import ChatDeepSeek
 from pydantic import SecretStr, model_validator
 
+from helpers.language import _
 from helpers.models.envfile import KEY, Setting
 from helpers.models.envtext import plain
 from helpers.models.errors import RetiredModel, SettingsError
@@ -64,28 +65,42 @@ def build(settings: Settings, options: dict[str, Any]) -> DeepSeek:
     def passed(*names: str) -> Setting | None:
         value = pop(*names)
         text = value.get_secret_value() if isinstance(value, SecretStr) else value
-        return Setting(plain(text), f"the {names[0]} argument") if text else None
+        return (
+            Setting(plain(text), _("the {names} argument").format(names=names[0])) if text else None
+        )
 
     key = passed("api_key") or settings.get(KEY)
     if not key:
-        raise SettingsError(f"No DeepSeek key is set. {settings.why_no_key() or HOW_TO_SET_A_KEY}")
+        raise SettingsError(
+            _("No DeepSeek key is set. {settings}").format(
+                settings=settings.why_no_key() or _(HOW_TO_SET_A_KEY)
+            )
+        )
     other = passed("base_url", "api_base") or settings.address()
     address = check_address(other) if other else ADDRESS
     check_key(key, needs_prefix=urlsplit(address).hostname == urlsplit(ADDRESS).hostname)
     named = passed("model", "model_name") or settings.get("DEEPSEEK_MODEL")
     if named and not re.fullmatch(r"[\w./:@-]+", named.value, re.ASCII):
-        raise SettingsError(f"{named.origin}: that is not a model's name. Try {MODEL}.")
+        raise SettingsError(
+            _("{origin}: that is not a model's name. Try {model}.").format(
+                origin=named.origin, model=MODEL
+            )
+        )
     if named and (successor := RETIRED.get(named.value.lower())):
-        advice = f"DeepSeek has retired {named.value}. Use {successor} in {named.origin}."
+        advice = _("DeepSeek has retired {named}. Use {successor} in {origin}.").format(
+            named=named.value, successor=successor, origin=named.origin
+        )
         warnings.warn(advice, RetiredModel, stacklevel=3)
 
     seconds, retries = pop("timeout", "request_timeout") or settings.timeout(), pop("max_retries")
     if not isinstance(seconds, int | float):
-        raise SettingsError("The timeout argument must be a number of seconds, such as 300.")
+        raise SettingsError(_("The timeout argument must be a number of seconds, such as 300."))
     secret, profile = SecretStr(key.value), pop("profile") or {}
     # With thinking on, DeepSeek wants its reasoning sent back, which ChatDeepSeek never does.
     body = {"thinking": {"type": "disabled"}, **(pop("extra_body") or {})}
-    origin = f"{KEY} in {key.origin}{settings.outranked(KEY, key)}"
+    origin = _("{name} in {origin}").format(name=KEY, origin=key.origin) + settings.outranked(
+        KEY, key
+    )
     model = DeepSeek(
         model=named.value if named else MODEL,
         api_key=secret,

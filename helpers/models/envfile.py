@@ -13,6 +13,7 @@ from charset_normalizer import from_bytes
 from dotenv.parser import parse_stream
 from dotenv.variables import parse_variables
 
+from helpers.language import _
 from helpers.models.envtext import LOOK_ALIKES, plain, standard, visible
 from helpers.models.errors import SettingsError
 
@@ -74,17 +75,25 @@ def read(path: Path) -> EnvFile:
             data = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise SettingsError(
-            f"{path} cannot be read: {error.strerror}. Check who owns it."
+            _("{path} cannot be read: {strerror}. Check who owns it.").format(
+                path=path, strerror=error.strerror
+            )
         ) from None
     if len(data) > MAX_BYTES:
-        raise SettingsError(f"{path} is over 1 MB, so it is no settings file. Move it away.")
+        raise SettingsError(
+            _("{path} is over 1 MB, so it is no settings file. Move it away.").format(path=path)
+        )
     if data.startswith((b"{\\rtf", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise SettingsError(f"{path} was saved by a word processor. Save it as plain text.")
+        raise SettingsError(
+            _("{path} was saved by a word processor. Save it as plain text.").format(path=path)
+        )
     file, previous = EnvFile(path), ""
     known = dict(os.environ)
     text = str(from_bytes(data, cp_isolation=PAGES, threshold=1.0).best() or "")
     for number, typed in _entries(re.split("\r\n|\r|\n", text)):
-        previous = typed and _take(file, typed, f"{path} line {number}", previous, known)
+        previous = typed and _take(
+            file, typed, _("{path} line {number}").format(path=path, number=number), previous, known
+        )
     return file
 
 
@@ -123,31 +132,39 @@ def _take(file: EnvFile, typed: str, origin: str, previous: str, known: dict[str
     line = plain(typed)
     if re.match(r"#|//|;|::|rem\b", line, re.I):
         if KEY in line.upper() and any(not is_placeholder(k) for k in KEY_LIKE.findall(line)):
-            file.no_key = (
-                f"{origin}: the key is in a comment. Remove the mark that begins the line."
-            )
+            file.no_key = _(
+                "{origin}: the key is in a comment. Remove the mark that begins the line."
+            ).format(origin=origin)
         return ""
     if not (binding := _setting(typed)):
         if meant := next((name for name in NAMES if name in line.upper()), None):
-            file.problems[meant] = f"{origin} cannot be read. Write {meant}=value, with no quotes."
+            file.problems[meant] = _(
+                "{origin} cannot be read. Write {meant}=value, with no quotes."
+            ).format(origin=origin, meant=meant)
         elif KEY_LIKE.search(line):
-            file.problems[KEY] = f"{origin} holds a key with no name. Put {KEY}= in front of it."
+            file.problems[KEY] = _(
+                "{origin} holds a key with no name. Put {key}= in front of it."
+            ).format(origin=origin, key=KEY)
         elif previous == KEY and KEY in file.settings and re.fullmatch("[0-9a-f]+", line):
             del file.settings[KEY]
-            file.problems[KEY] = f"{origin} looks like the rest of the key. Join the two lines."
+            file.problems[KEY] = _(
+                "{origin} looks like the rest of the key. Join the two lines."
+            ).format(origin=origin)
         return ""
     name = binding[0]
     value = "".join(part.resolve(known) for part in parse_variables(binding[1])).strip()
     value = value[:MAX_LINE]
     if name == KEY and is_placeholder(value):
-        what = "holds a placeholder" if value else "is empty"
-        file.no_key = f"{origin}: {KEY} {what}. Paste your key after the = sign."
+        what = _("holds a placeholder") if value else _("is empty")
+        file.no_key = _("{origin}: {key} {what}. Paste your key after the = sign.").format(
+            origin=origin, key=KEY, what=what
+        )
     elif value:  # So a blank line from the example file undoes nothing above it.
         file.settings[name], known[name] = Setting(value, origin), value
         if meant := near_miss(name, value):
-            file.problems[meant] = (
-                f"{origin}: the name is not one that the course reads. Write {meant}."
-            )
+            file.problems[meant] = _(
+                "{origin}: the name is not one that the course reads. Write {meant}."
+            ).format(origin=origin, meant=meant)
     return name
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
+from helpers.language import _
 from helpers.models.errors import SettingsError
 from helpers.models.settings import HOW_TO_SET_A_KEY, Choice, Settings, choose
 from helpers.models.standin.rules import StandIn
@@ -19,7 +20,7 @@ def get_model() -> BaseChatModel:
     if choice.model != "offline":
         return real_model(choice)
     if choice.announced:
-        print(f"Using the offline stand-in. {choice.why}", file=sys.stderr)
+        print(_("Using the offline stand-in. {why}").format(why=choice.why), file=sys.stderr)
     return offline_model()
 
 
@@ -31,11 +32,14 @@ def get_real_model() -> BaseChatModel:
 def real_model(choice: Choice) -> BaseChatModel:
     if choice.model == "offline" or not choice.settings:
         raise SettingsError(
-            f"The settings choose the stand-in, not a real model. {choice.why}\n"
-            f"For DeepSeek: {HOW_TO_SET_A_KEY}\nFor another: set COURSE_MODEL=provider:model."
+            _(
+                "The settings choose the stand-in, not a real model. "
+                "{why}\nFor DeepSeek: {how_to_set_a_key}\nFor another: set "
+                "COURSE_MODEL=provider:model."
+            ).format(why=choice.why, how_to_set_a_key=_(HOW_TO_SET_A_KEY))
         )
     # The clients are imported late, because they are slow to load and the stand-in needs none.
-    provider, _, name = choice.model.partition(":")
+    provider, _colon, name = choice.model.partition(":")
     if provider == "deepseek":
         from helpers.models import deepseek
 

@@ -11,6 +11,7 @@ from langchain_core import exceptions as typed
 from langchain_core.messages import BaseMessage
 from pydantic import SecretStr
 
+from helpers.language import N_, _
 from helpers.models import errors as e
 
 Problem = tuple[type[e.ModelError], str]
@@ -18,48 +19,55 @@ Problem = tuple[type[e.ModelError], str]
 STATUSES: dict[int, Problem] = {
     400: (
         e.BadRequest,
-        "could not use the request. Check the model's name and any options that you passed.",
+        N_("could not use the request. Check the model's name and any options that you passed."),
     ),
-    401: (e.KeyRefused, "refused the key. Check {key}, or create a new key."),
+    401: (e.KeyRefused, N_("refused the key. Check {key}, or create a new key.")),
     402: (
         e.NotAllowed,
-        "says that the account has no balance. Top it up, or set COURSE_MODEL=offline.",
+        N_("says that the account has no balance. Top it up, or set COURSE_MODEL=offline."),
     ),
-    403: (e.NotAllowed, "does not allow this request. Check {key}, and any proxy on your network."),
-    404: (e.NotFound, "has no such model or address. Check both in your settings."),
-    422: (e.BadRequest, "refused a parameter. Check the options that you passed to the model."),
+    403: (
+        e.NotAllowed,
+        N_("does not allow this request. Check {key}, and any proxy on your network."),
+    ),
+    404: (e.NotFound, N_("has no such model or address. Check both in your settings.")),
+    422: (e.BadRequest, N_("refused a parameter. Check the options that you passed to the model.")),
     429: (
         e.TooManyRequests,
-        "is getting too many requests from you. Wait a minute, then try again.",
+        N_("is getting too many requests from you. Wait a minute, then try again."),
     ),
-    500: (e.ServerFault, "had a fault of its own. Wait a moment, then try again."),
-    503: (e.ServerFault, "is overloaded. Wait a few minutes, then try again."),
+    500: (e.ServerFault, N_("had a fault of its own. Wait a moment, then try again.")),
+    503: (e.ServerFault, N_("is overloaded. Wait a few minutes, then try again.")),
 }
-TOO_LONG = e.TooLong, "was sent too much. Send less."
+TOO_LONG = e.TooLong, N_("was sent too much. Send less.")
 TOO_SLOW = (
     e.TooSlow,
-    "did not finish its reply within {seconds:g} s. "
-    "Try again, or allow longer with COURSE_TIMEOUT=300 in .env.",
+    N_(
+        "did not finish its reply within {seconds:g} s. "
+        "Try again, or allow longer with COURSE_TIMEOUT=300 in .env."
+    ),
 )
 UNREACHABLE = (
     e.Unreachable,
-    "could not be reached. Check your network and the address; a local server must be running. "
-    "To work without it, set COURSE_MODEL=offline.",
+    N_(
+        "could not be reached. Check your network and the address; a local server must be running. "
+        "To work without it, set COURSE_MODEL=offline."
+    ),
 )
-EMPTY = e.ServerFault, "sent an empty reply, as a busy server may. Try again."
-CUT_OFF = e.CutOff, "sent a reply that was cut off. Try again."
+EMPTY = e.ServerFault, N_("sent an empty reply, as a busy server may. Try again.")
+CUT_OFF = e.CutOff, N_("sent a reply that was cut off. Try again.")
 NOT_JSON = (
     e.ServerFault,
-    "sent a reply that is not JSON. Check the address, and any proxy or Wi-Fi login page.",
+    N_("sent a reply that is not JSON. Check the address, and any proxy or Wi-Fi login page."),
 )
-BAD_CALL = e.ServerFault, "sent a tool call that is not JSON. Try again, or use a larger model."
-WITHHELD = e.Withheld, "withheld its reply by a content filter. Reword the request."
-ODD_KEY = e.KeyRefused, "cannot be sent a key that holds an odd character. Paste {key} again."
-UNKNOWN = e.ModelError, "gave no usable reply. Run the `doctor` command."
+BAD_CALL = e.ServerFault, N_("sent a tool call that is not JSON. Try again, or use a larger model.")
+WITHHELD = e.Withheld, N_("withheld its reply by a content filter. Reword the request.")
+ODD_KEY = e.KeyRefused, N_("cannot be sent a key that holds an odd character. Paste {key} again.")
+UNKNOWN = e.ModelError, N_("gave no usable reply. Run the `doctor` command.")
 FINISHES: dict[str | None, Problem] = {
     "length": (
         e.ModelError,
-        "sent a reply cut off at the length limit. Ask for less, or raise max_tokens.",
+        N_("sent a reply cut off at the length limit. Ask for less, or raise max_tokens."),
     ),
     "insufficient_system_resource": CUT_OFF,
     "aborted": CUT_OFF,
@@ -92,12 +100,15 @@ class Service:
 
     def error(self, problem: Problem, said: object = "", status: int | None = None) -> e.ModelError:
         kind, words = problem
-        who = f"{self.name} at {self.host}" if self.host else self.name
-        text = words.format(key=self.key_origin, seconds=self.seconds)
+        who = (
+            _("{name} at {host}").format(name=self.name, host=self.host) if self.host else self.name
+        )
+        text = _(words).format(key=self.key_origin, seconds=self.seconds)
         text = f"{who} ({status}) {text}" if status else f"{who} {text}"
         if issubclass(kind, e.KeyRefused | e.NotAllowed | e.NotFound | e.TooSlow | e.Unreachable):
-            text += " A change to .env takes effect when you run the lesson again from the top."
-        return kind(f"{text} The details: {self.scrub(str(said))[:300]}" if said else text)
+            text += _(" A change to .env takes effect when you run the lesson again from the top.")
+        details = _(" The details: {said}").format(said=self.scrub(str(said))[:300])
+        return kind(text + details if said else text)
 
     def scrub(self, text: str) -> str:
         """A server may quote the key back, whole or in part."""

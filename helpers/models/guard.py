@@ -14,6 +14,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from pydantic import Field, SkipValidation
 
+from helpers.language import _
 from helpers.models.errors import ModelError
 from helpers.models.failures import CUT_OFF, Service
 from helpers.modelsaw import upstream
@@ -29,11 +30,13 @@ def stop_a_loop(messages: list[BaseMessage]) -> None:
     since = itertools.takewhile(lambda m: not isinstance(m, HumanMessage), reversed(messages))
     turns = [message for message in since if isinstance(message, AIMessage)]
     if len(turns) >= MAX_TURNS:
-        asked = ", ".join(call["name"] for call in turns[0].tool_calls) or "no tool"
+        asked = ", ".join(call["name"] for call in turns[0].tool_calls) or _("no tool")
         raise ModelError(
-            f"Stopped: the model has taken {MAX_TURNS} turns since the last user message without "
-            f"finishing, and each one costs. It last asked for {asked}. Check what that returns, "
-            "say in the prompt when to stop, or use a larger model."
+            _(
+                "Stopped: the model has taken {max_turns} turns since the last user message "
+                "without finishing, and each one costs. It last asked for {asked}. "
+                "Check what that returns, say in the prompt when to stop, or use a larger model."
+            ).format(max_turns=MAX_TURNS, asked=asked)
         )
 
 
@@ -81,7 +84,7 @@ def before_deadline(seconds: float, request: Callable[[], Iterable[Any]]) -> Ite
 
 async def afresh(request: Callable[[], AsyncIterator[Any]]) -> AsyncIterator[Any]:
     """A connection kept from an earlier `asyncio.run` fails when next used, and no SDK retries."""
-    for _ in range(RETRIES):
+    for _attempt in range(RETRIES):
         pieces = request()
         try:
             first = await anext(pieces, END)

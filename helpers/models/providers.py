@@ -14,6 +14,8 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable
 from pydantic import SecretStr
 
+from helpers.language import _
+from helpers.models import ollama
 from helpers.models.envfile import KEY
 from helpers.models.envtext import plain
 from helpers.models.errors import SettingsError
@@ -63,12 +65,12 @@ class GuardedModel(Guarded, Forwarding):
 
 
 def build(name: str, settings: Settings) -> BaseChatModel:
-    provider, _, model_name = name.partition(":")
+    provider, _colon, model_name = name.partition(":")
     from_file = {name: setting.value for name, setting in settings.file.settings.items()}
     variables = from_file | dict(os.environ)
     keys = {n: v for n, v in variables.items() if v and n.endswith(("_KEY", "_TOKEN"))}
     others = tuple(SecretStr(key) for key in keys.values() if len(key) >= 8)
-    service = Service(provider, None, "its key", others, settings.timeout())
+    service = Service(provider, None, _("its key"), others, settings.timeout())
     model = problem = None
     try:
         with environment(add=from_file, hide="DEEPSEEK_"):
@@ -78,37 +80,44 @@ def build(name: str, settings: Settings) -> BaseChatModel:
                 limits["timeout"] = service.seconds
             takes = {n for key, f in type(model).model_fields.items() for n in (key, f.alias)}
             options = {n: value for n, value in limits.items() if n in takes}
+            options |= ollama.options() if provider == "ollama" else {}
             model = init_chat_model(model_name, model_provider=provider, **options)
     except ImportError as error:
         named = re.search(r"pip install (?:-U )?([\w.-]+)", str(error))
         package = named[1] if named else f"langchain-{provider.replace('_', '-')}"
-        problem = (
-            f"COURSE_MODEL needs the package {package}. Install it with\n"
-            f'    {"& " * (os.name == "nt")}"{sys.executable}" -m pip install {package}'
-        )
+        problem = _(
+            "COURSE_MODEL needs the package {package}. "
+            'Install it with\n    {name}"{executable}" -m pip install {package}'
+        ).format(package=package, name="& " * (os.name == "nt"), executable=sys.executable)
     except Exception as error:
-        problem = (
-            f"COURSE_MODEL names the provider {service.scrub(provider)}, which could not be set "
-            f"up. Check its spelling, and its variables in .env: {service.scrub(str(error))[:400]}"
-        )
+        problem = _(
+            "COURSE_MODEL names the provider {service}, which could not be set up. "
+            "Check its spelling, and its variables in .env: {service2}"
+        ).format(service=service.scrub(provider), service2=service.scrub(str(error))[:400])
     if problem or model is None:
         raise SettingsError(problem)  # Out here, so that an error holding a key is not chained.
 
     address = upstream.address(model)
     if f".{urlsplit(address or '').hostname}".endswith(".deepseek.com"):
         raise SettingsError(
-            f"COURSE_MODEL would send the {provider} key to DeepSeek's address. "
-            f"For DeepSeek, remove COURSE_MODEL and set {KEY}."
+            _(
+                "COURSE_MODEL would send the {provider} key to DeepSeek's address. "
+                "For DeepSeek, remove COURSE_MODEL and set {key}."
+            ).format(provider=provider, key=KEY)
         )
     # The variables to name are those whose values the model took. Each provider has its own.
-    own = tuple(v for _, v in model if isinstance(v, SecretStr) and v.get_secret_value())
+    own = tuple(v for _name, v in model if isinstance(v, SecretStr) and v.get_secret_value())
     read = [n for n, value in keys.items() if SecretStr(value) in own and n != KEY]
     for variable in read:
         if re.search(r"[^!-~]", plain(keys[variable])):
             raise SettingsError(
-                f"{variable} holds a space or an odd character. Paste the key again."
+                _("{variable} holds a space or an odd character. Paste the key again.").format(
+                    variable=variable
+                )
             )
-    origin = " or ".join(n + settings.outranked(n, from_environment(n)) for n in read) or "its key"
+    origin = " or ".join(n + settings.outranked(n, from_environment(n)) for n in read) or _(
+        "its key"
+    )
     stop_retrying_at_the_deadline(model)
     return GuardedModel(
         wrapped=model,

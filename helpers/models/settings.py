@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import RLock
 from urllib.parse import urlsplit
 
+from helpers.language import N_, _
 from helpers.models.envfile import (
     KEY,
     KEY_LIKE,
@@ -24,8 +25,9 @@ from helpers.models.envfile import (
 from helpers.models.envtext import plain
 from helpers.models.errors import SettingsError
 
-HOW_TO_SET_A_KEY = (
-    f"Put the line {KEY}=your-key in a file named .env, in the folder where you start the course. "
+HOW_TO_SET_A_KEY = N_(
+    "Put the line DEEPSEEK_API_KEY=your-key in a file named .env, in the folder where you start "
+    "the course. "
     "Keys come from https://platform.deepseek.com/api_keys"
 )
 
@@ -34,7 +36,7 @@ def from_environment(name: str) -> Setting | None:
     value = plain(os.environ.get(name, "")).strip("\"'")  # cmd.exe keeps the quotes.
     if not value or (name == KEY and is_placeholder(value)):
         return None
-    return Setting(value, "the environment")
+    return Setting(value, _("the environment"))
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,9 @@ class Settings:
                 if found := lookup(name):
                     if name != KEY and KEY_LIKE.match(found.value):
                         raise SettingsError(
-                            f"{found.origin}: {name} holds a key. Move it to {KEY}."
+                            _("{origin}: {name} holds a key. Move it to {key}.").format(
+                                origin=found.origin, name=name, key=KEY
+                            )
                         )
                     return found
         for name in names:
@@ -68,14 +72,22 @@ class Settings:
             return found
         for name in filter(from_environment, os.environ):
             if near_miss(name, "") in ("DEEPSEEK_API_BASE", "DEEPSEEK_BASE_URL"):
-                raise SettingsError(f"The environment's {name} is not read. Use DEEPSEEK_API_BASE.")
+                raise SettingsError(
+                    _("The environment's {name} is not read. Use DEEPSEEK_API_BASE.").format(
+                        name=name
+                    )
+                )
         return None
 
     def outranked(self, name: str, used: Setting | None) -> str:
         """Words for a value in `.env` that is passed over for another."""
         other = self.file.settings.get(name)
         differs = other and used and other.value != used.value
-        return f" (which outranks the one in {other.origin})" if other and differs else ""
+        return (
+            _(" (which outranks the one in {origin})").format(origin=other.origin)
+            if other and differs
+            else ""
+        )
 
     def timeout(self) -> float:
         given = self.get("COURSE_TIMEOUT")
@@ -84,29 +96,39 @@ class Settings:
         number = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?s?", given.value)
         if not number or not float(number[1]):
             raise SettingsError(
-                f"{given.origin}: COURSE_TIMEOUT must be a number of seconds above 0, such as 300."
+                _(
+                    "{origin}: COURSE_TIMEOUT must be a number of seconds above 0, such as 300."
+                ).format(origin=given.origin)
             )
         return float(number[1])
 
     def why_no_key(self) -> str:
         """What to tell a learner who tried to set a key. Empty if they did not try."""
         for path in passed_over(self.folder, self.file.path):
-            misnamed = f"{path} holds model settings, but only a file named exactly .env is read."
+            misnamed = _(
+                "{path} holds model settings, but only a file named exactly .env is read."
+            ).format(path=path)
             if path.name in OTHER_FILE_NAMES:
                 raise SettingsError(
-                    f"{misnamed} Rename it. Windows and macOS may be hiding the end of its name."
+                    _(
+                        "{misnamed} Rename it. Windows and macOS may be hiding the end of its name."
+                    ).format(misnamed=misnamed)
                 )
             if path.name != ".env":  # It may be another program's, so it stops nothing.
-                return f"{misnamed} To use it, rename it."
-            return f"{self.file.path} has no key, and is read in place of {path}. Merge the two."
+                return _("{misnamed} To use it, rename it.").format(misnamed=misnamed)
+            return _("{path} has no key, and is read in place of {path2}. Merge the two.").format(
+                path=self.file.path, path2=path
+            )
         if KEY in os.environ:
-            return f"{KEY} in the environment is empty or a placeholder. Set it to your key."
+            return _(
+                "{key} in the environment is empty or a placeholder. Set it to your key."
+            ).format(key=KEY)
         for name, setting in self.file.settings.items():
             if not self.file.no_key and (name in NAMES[:4] or KEY_LIKE.match(setting.value)):
-                return (
-                    f"{setting.origin} is about a real model, but none is chosen. "
-                    f"Set {KEY}, or COURSE_MODEL=provider:model."
-                )
+                return _(
+                    "{origin} is about a real model, but none is chosen. "
+                    "Set {key}, or COURSE_MODEL=provider:model."
+                ).format(origin=setting.origin, key=KEY)
         return self.file.no_key
 
 
@@ -122,43 +144,55 @@ class Choice:
 def choose(folder: Path | None = None) -> Choice:
     forced = from_environment("COURSE_MODEL")
     if forced and forced.value.lower() == "offline":  # Whatever .env holds, even if it is broken.
-        return Choice("offline", "COURSE_MODEL=offline is set in the environment.")
+        return Choice("offline", _("COURSE_MODEL=offline is set in the environment."))
     settings = Settings.read(folder)
     if named := settings.get("COURSE_MODEL"):
         provider, colon, model = named.value.partition(":")
         name = provider.strip().lower() + colon + model.strip()
         if name not in ("offline", "deepseek") and not re.fullmatch(r"[\w-]+:[^\s/]\S*", name):
             raise SettingsError(
-                f"{named.origin}: COURSE_MODEL must be offline, deepseek, or provider:model, "
-                "such as ollama:qwen3."
+                _(
+                    "{origin}: COURSE_MODEL must be offline, deepseek, or provider:model, such "
+                    "as ollama:qwen3."
+                ).format(origin=named.origin)
             )
         has_key = bool(from_environment(KEY) or KEY in settings.file.settings)
-        why = f"COURSE_MODEL is set to it in {named.origin}."
+        why = _("COURSE_MODEL is set to it in {origin}.").format(origin=named.origin)
         return Choice(name, why, settings, announced=name == "offline" and has_key)
     if key := settings.get(KEY):
-        why = f"{KEY} is set in {key.origin}{settings.outranked(KEY, key)}."
+        why = _("{key} is set in {origin}{settings}.").format(
+            key=KEY, origin=key.origin, settings=settings.outranked(KEY, key)
+        )
         return Choice("deepseek", why, settings)
     if tried := settings.why_no_key():
         return Choice("offline", tried, settings, announced=True, failed_attempt=True)
     if path := settings.file.path:
-        why = f"No key is set: {path} gave no model setting. If it has one, save it as UTF-8."
+        why = _(
+            "No key is set: {path} gave no model setting. If it has one, save it as UTF-8."
+        ).format(path=path)
         return Choice("offline", why, settings, announced=True)
-    return Choice("offline", "No key is set.", settings)
+    return Choice("offline", _("No key is set."), settings)
 
 
 def check_key(key: Setting, needs_prefix: bool) -> None:
     """Refuse what cannot be a key here, since the HTTP client's own error would quote it."""
     odd = re.search(r"[^A-Za-z0-9._~+/-]", key.value.rstrip("="))
     if odd:
-        what = "a space" if odd[0].isspace() else f"the character {odd[0]!a}"
-        advice = "Paste the key again, with nothing before or after it."
+        what = _("a space") if odd[0].isspace() else _("the character {odd!a}").format(odd=odd[0])
+        advice = _("Paste the key again, with nothing before or after it.")
         if odd[0] == "*":
-            advice = "That is the masked form from the web page. Create a new key and copy it."
-        raise SettingsError(f"{key.origin}: {KEY} holds {what}. {advice}")
+            advice = _("That is the masked form from the web page. Create a new key and copy it.")
+        raise SettingsError(
+            _("{origin}: {key} holds {what}. {advice}").format(
+                origin=key.origin, key=KEY, what=what, advice=advice
+            )
+        )
     if needs_prefix and not (key.value.startswith("sk-") and "..." not in key.value):
         raise SettingsError(
-            f"{key.origin}: {KEY} is not a whole DeepSeek key, which begins with sk-. "
-            "Paste it again."
+            _(
+                "{origin}: {key} is not a whole DeepSeek key, which begins with sk-. "
+                "Paste it again."
+            ).format(origin=key.origin, key=KEY)
         )
 
 
@@ -170,8 +204,9 @@ def check_address(address: Setting) -> str:
         sound = False
     if not sound or not re.fullmatch(r"[!-~]+", address.value):
         raise SettingsError(
-            f"{address.origin}: the address must look like https://api.deepseek.com "
-            "or http://127.0.0.1:8080/v1."
+            _(
+                "{origin}: the address must look like https://api.deepseek.com or http://127.0.0.1:8080/v1."
+            ).format(origin=address.origin)
         )
     return address.value.rstrip("/").removesuffix("/chat/completions")
 

@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from . import upstream
+from .language import _
 from .run import watch
 
 
@@ -21,7 +22,10 @@ def invoke_and_pretty_print(agent: Any, input: Any, **kwargs: Any) -> Any:
     """
     if isinstance(input, str) and upstream.takes_messages(agent):
         raise TypeError(
-            'An agent takes a dict, not text: {"messages": [{"role": "user", "content": "..."}]}.'
+            _(
+                'An agent takes a dict, not text: {"messages": [{"role": "user", "content": '
+                '"..."}]}.'
+            )
         )
     with watch() as run:
         try:

@@ -142,9 +142,17 @@ def test_a_slow_run_a_double_click_and_typing_while_a_cell_runs(course, page):
         expect(lead).to_contain_text("Run 4: changed Question ('Twice.' → 'Newer.')")
 
 
-def test_lang_zh_opens_the_chinese_lessons(course, page):
+def test_lang_zh_opens_the_chinese_lessons_and_each_keeps_its_language(course, page):
     with jupyterlab(course, "--lang", "zh") as server:
         page.goto(f"{server['url']}?token={server['token']}")
         expect(page.get_by_role("heading", name="00 · 从这里开始")).to_be_visible(timeout=PATIENCE)
         page.get_by_role("link", name="English").click()
         expect(page.get_by_role("heading", name="00 · Start here")).to_be_visible()
+        for name, words in (
+            ("00_start_here", "returned: Lisbon"),
+            ("zh/00_start_here", "返回：Lisbon"),
+        ):
+            page.goto(f"{server['url']}lab/tree/{name}.ipynb?token={server['token']}")
+            expect(page.get_by_text("| 空闲")).to_be_visible(timeout=PATIENCE)
+            menu(page, "运行", "运行所有单元格")
+            expect(answer(page).filter(visible=True)).to_contain_text(words, timeout=PATIENCE)

@@ -1,4 +1,5 @@
 import functools
+import os
 import re
 import sys
 import unicodedata
@@ -8,8 +9,9 @@ from bs4 import BeautifulSoup
 from pypdf import PdfReader
 
 from helpers.commands import main
-from helpers.commands.handouts import LAST_OF_PART_ONE
+from helpers.commands.handouts import part_of
 from helpers.commands.handouts.cells import markdown
+from helpers.commands.handouts.pdf import print_pdf
 from tests.support.clone import course_py
 from tests.support.lessons import LESSONS, cells, exercises, tagged
 
@@ -29,7 +31,7 @@ def pages(path):
 
 def copies(handouts, number):
     """The learner's copy and the key that hold a lesson, each as its PDF's and its HTML's text."""
-    part = 1 if number <= LAST_OF_PART_ONE else 2
+    part = part_of(number)
     for copy in "learner", "answers":
         pdf = handouts / f"part-{part}-{copy}.pdf"
         html = BeautifulSoup(pdf.with_suffix(".html").read_bytes(), "html.parser")
@@ -82,7 +84,7 @@ def test_the_html_asks_for_nothing_else_and_shows_its_figures(handouts, page):
     for path in files:
         page.goto(path.as_uri())
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert all(widths) and (widths or "cheat" in path.name)
+        assert all(widths) and (widths or "part" not in path.name)
     assert len([url for url in asked if not url.startswith("data:")]) == len(files)
 
 
@@ -98,10 +100,10 @@ def test_a_damaged_notebook_is_named_and_earlier_handouts_stay(course, damage):
 
 
 def test_a_later_lesson_joins_by_itself(course):
-    lesson = LESSONS["02"].read_text("utf-8").replace("# 02 · Prompt-only", "# 12 · New")
-    (course / "notebooks" / "12_new.ipynb").write_text(lesson, "utf-8")
+    lesson = LESSONS["02"].read_text("utf-8").replace("# 02 · Prompt-only", "# 14 · New")
+    (course / "notebooks" / "14_new.ipynb").write_text(lesson, "utf-8")
     assert course_py(course, "handouts", "--html-only", "--out", "out").returncode == 0
-    assert "12 · New" in (course / "out" / "part-2-learner.html").read_text("utf-8")
+    assert "14 · New" in (course / "out" / "part-3-learner.html").read_text("utf-8")
 
 
 def test_a_folder_that_cannot_be_written_is_named(tmp_path, capsys):
@@ -111,14 +113,14 @@ def test_a_folder_that_cannot_be_written_is_named(tmp_path, capsys):
 
 
 def test_with_no_browser_it_writes_the_html_and_says_how_to_print(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("helpers.commands.handouts.find_browser", lambda: None)
+    monkeypatch.setattr("helpers.commands.handouts.find_browsers", list)
     assert main(["handouts"], tmp_path) == 0
     assert {path.suffix for path in (tmp_path / "handouts").iterdir()} == {".html"}
     assert "choose Print, then Save as PDF" in capsys.readouterr().out
 
 
 def test_a_browser_that_fails_spoils_nothing(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("helpers.commands.handouts.find_browser", lambda: sys.executable)
+    monkeypatch.setattr("helpers.commands.handouts.find_browsers", lambda: [sys.executable])
     (tmp_path / "part-1-learner.html").write_text("earlier")
     assert main(["handouts", "--out", str(tmp_path)]) == 1
     assert "could not print part-1-learner.html" in capsys.readouterr().err
@@ -154,3 +156,25 @@ def test_a_missing_chinese_font_gets_a_message(tmp_path, capsys, monkeypatch, in
     monkeypatch.setattr("helpers.commands.handouts.has_chinese_font", lambda: installed)
     assert main(["handouts", "--lang", "zh", "--html-only"], tmp_path) == 0
     assert ("No Chinese font is installed" in capsys.readouterr().out) is not installed
+
+
+def test_a_prediction_has_no_result_under_it_and_the_key_no_unsolved_run(handouts):
+    (learner, _), (key, _) = copies(handouts, "06")
+    shown = squeeze("returned: order 2: a hearing aid")
+    assert shown in key and shown not in learner
+    assert squeeze("(3, 'lava lamp', 0)") not in key
+
+
+def test_the_checklist_is_one_page_and_no_page_is_nearly_empty(handouts):
+    assert [len(pages(path)) for path in handouts.glob("checklist*.pdf")] == [1, 1]
+    for path in handouts.glob("part-*.pdf"):
+        assert min(map(len, pages(path)[1:])) > 150, path.name
+
+
+@pytest.mark.skipif(os.name == "nt", reason="It uses a script in place of a browser.")
+def test_a_browser_that_dies_is_passed_over_and_one_that_hangs_is_ended(tmp_path):
+    hanging, pdf = tmp_path / "browser", tmp_path / "out.pdf"
+    hanging.write_text(f"#!/bin/sh\necho %%EOF > '{pdf}'\nexec sleep 600")
+    hanging.chmod(0o755)
+    print_pdf([sys.executable, str(hanging)], tmp_path / "page.html", pdf)
+    assert pdf.read_text().strip() == "%%EOF"

@@ -1,3 +1,5 @@
+import ast
+import json
 import re
 import shutil
 
@@ -5,22 +7,23 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
-from helpers import playground
+from helpers import playground, set_language
 from helpers.places import CommandError
 from tests.support.agents import Guest, both_views, hotel, watched
-from tests.support.clone import ROOT
-from tests.support.lessons import LESSONS, cells
+from tests.support.clone import ROOT, course_py
+from tests.support.lessons import LESSONS, cells, fresh_names, run_cell
+from tools.catalogues import catalogues
+from tools.lesson_words import SET_LANGUAGE
 from tools.translate import chinese_edition
 
+CODE = json.loads((ROOT / "translations/zh/code.json").read_bytes())
 LESSON = LESSONS["03"].name
 
 
 def by_id(text):
     """Cells only, and only what matters of each: JupyterLab rewrites metadata when it saves."""
     found = nbformat.reads(text.decode(), as_version=4).cells
-    return {
-        c.id: (n, c.source, c.get("outputs"), c.metadata.get("tags")) for n, c in enumerate(found)
-    }
+    return {c.id: (n, c.source, c.metadata.get("tags")) for n, c in enumerate(found)}
 
 
 def drift(checkout):
@@ -53,7 +56,11 @@ def reword(found):
 
 
 def recode(found):
-    next(cell for cell in found if cell.id == "setup").source += "  # More."
+    next(cell for cell in found if cell.id == "setup").source += "\nmore = 1"
+
+
+def add_words(found):
+    next(cell for cell in found if cell.id == "setup").source += "  # More words"
 
 
 def add_prose(found):
@@ -73,6 +80,7 @@ def remove(id):
     [
         ("notebooks", reword, "cell after-1 has changed in English"),
         ("notebooks", recode, "cell setup differs"),
+        ("notebooks", add_words, "'More words' has no translation"),
         ("notebooks", add_prose, "cell extra has no translation"),
         ("notebooks", add_code, "cell extra differs"),
         ("notebooks", remove("after-1"), "cell after-1 is not in the English"),
@@ -87,7 +95,7 @@ def test_each_kind_of_drift_is_caught_and_its_cell_named(tmp_path, folder, edit,
     notebook = nbformat.read(tmp_path / folder / LESSON, as_version=4)
     edit(notebook.cells)
     nbformat.write(notebook, tmp_path / folder / LESSON)
-    assert re.search(rf"03_tool_read\.\w+: {named}", drift(tmp_path))
+    assert re.search(rf"(03_tool_read\.\w+|code.json): {named}", drift(tmp_path))
 
 
 def test_a_changed_figure_label_is_caught(tmp_path):
@@ -102,14 +110,15 @@ def skeleton(source):
     """What a translation must keep: code, links, headings, folds and table rows."""
     links = [link.split("/")[-1] for link in re.findall(r"\]\((.*?)\)", source)]
     marks = re.findall(r"^(?:#+ |\||- |\d\. |<details>)", source, re.M)
-    return sorted(set(re.findall("`[^`\n]+`", source))), links, marks
+    spans = re.findall("`([^`\n]+)`", source)
+    return sorted({CODE.get(span) or span for span in spans}), links, marks
 
 
 @pytest.mark.parametrize("number", LESSONS)
 def test_a_translation_keeps_its_shape_and_shows_no_asterisks(number):
     chinese = nbformat.read(ROOT / "notebooks/zh" / LESSONS[number].name, as_version=4).cells
     for ours, theirs in zip(cells(number), chinese, strict=True):
-        if ours.cell_type == "markdown":
+        if ours.cell_type == "markdown" and "solution" not in ours.metadata.get("tags", []):
             assert re.search("[一-鿿]", theirs.source), ours.id
             assert skeleton(theirs.source) == skeleton(ours.source), ours.id
             # Markdown does not take ** as bold between punctuation inside and a letter outside.
@@ -139,3 +148,136 @@ def test_chinese_is_shown_as_typed_in_every_view_and_is_traced():
         assert "returned: 兰花厅" in text and question in text and "\\u" not in text
     assert "room = '兰花厅'  ->  SEEN: tool result" in repr(run)
     assert "wing = '海港'  ->  not found" in repr(run)
+
+
+def test_the_catalogues_are_whole_and_in_step_with_the_source():
+    problems = []
+    stale = [p.name for p, data in catalogues(ROOT, problems).items() if p.read_bytes() != data]
+    assert (problems, stale) == ([], []), "Run `python3 course.py translate`."
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("Run {number}", "Go {number}", "has no translation"),
+        ("第 {number} 次运行", "第 {n} 次", "differ"),
+    ],
+)
+def test_a_changed_text_or_placeholder_is_caught(tmp_path, old, new, words):
+    shutil.copytree(ROOT / "helpers", tmp_path / "helpers")
+    shutil.copy(ROOT / "course.py", tmp_path)
+    for name in "forms/trial.py", "locale/zh/LC_MESSAGES/course.po":
+        path = tmp_path / "helpers" / name
+        is_meant = name.endswith(".py") == old.isascii()
+        path.write_text(path.read_text("utf-8").replace(old, new if is_meant else old), "utf-8")
+    catalogues(tmp_path, problems := [])
+    assert len(problems) == 1 and words in problems[0]
+
+
+def logic(source):
+    """The code without its words. A string that holds a server's source counts as code."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.JoinedStr):
+            parts = [part for part in node.values if isinstance(part, ast.FormattedValue)]
+            node.values = sorted(parts, key=ast.dump)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            node.value = logic(node.value) if node.value.startswith("\n") else ""
+    return ast.dump(tree)
+
+
+def chinese_cells(number):
+    return nbformat.read(ROOT / "notebooks/zh" / LESSONS[number].name, as_version=4).cells
+
+
+def code_of(found):
+    solutions = [c for c in found if "solution" in c.metadata.get("tags", [])]
+    solved = [re.search(r"```python\n(.*?)```", cell.source, re.S)[1] for cell in solutions]
+    return [cell.source for cell in found if cell.cell_type == "code"], solved
+
+
+@pytest.mark.parametrize("number", LESSONS)
+def test_the_editions_code_differs_only_in_words_and_set_language(number):
+    (ours, our_solutions), (theirs, their_solutions) = map(
+        code_of, (cells(number), chinese_cells(number))
+    )
+    assert theirs[0].startswith(SET_LANGUAGE) and not any("set_language" in code for code in ours)
+    theirs[0] = theirs[0].removeprefix(SET_LANGUAGE)
+    assert [*map(logic, ours + our_solutions)] == [*map(logic, theirs + their_solutions)]
+
+
+# For each form, questions as a reader would put them, and the calls that they should lead to.
+ASKED = {
+    "00": {
+        "我住在哪个城市？|我住哪儿|请问我所在的城市是？": "get_home_city()",
+        "我的邮箱地址是什么？": "",
+    },
+    "03": {
+        "我最喜欢的颜色是什么？|我喜欢什么颜色|告诉我我最喜欢哪种颜色": "get_favourite_colour()",
+        "我最不喜欢的颜色是什么？|我不喜欢什么颜色": "get_least_favourite_colour()",
+        "我最喜欢和最不喜欢的颜色分别是什么？": (
+            "get_favourite_colour() get_least_favourite_colour()"
+        ),
+        "2 + 2 等于几？|你好": "",
+    },
+    "04": {
+        "请让子代理读取当前用户和会话的标记|让 context-reader 汇报标记": "read_context_marker()",
+        "2 + 2 等于几？": "",
+    },
+    "05": {
+        "记住我不坐夜间航班。|请记住：我不坐夜间航班": "remember(我不坐夜间航班)",
+        "帮我记住，我不坐夜间航班。": "remember(我不坐夜间航班)",
+        "查看我的偏好。|我有哪些偏好？|我保存了什么": "get_preferences()",
+        "把我的目的地设为京都。|目的地改成京都|我的目的地是京都": "set_destination(京都)",
+    },
+    "06": {
+        "查看我的订单。|我有哪些订单？": "get_orders()",
+        "给 2 号订单退款。|退款订单2|请把订单 2 退款": "refund(2)",
+        "查看银行余额。|店里的余额还有多少？": "get_balance()",
+    },
+    "07": {"注销我的账户。|我要注销|帮我关闭账户": "close_account()"},
+    "08": {"我的套餐是什么？|我用的是哪个套餐": "ask_plan_expert() get_plan()"},
+    "09": {
+        "让 order-clerk 在订单里搜索“灯”。|搜索订单：灯|帮我在订单里搜索灯": "search_orders(灯)",
+        "给 1 号订单退款。|订单1申请退款": "refund_order(1)",
+    },
+    "12": {"我的余额是多少？|查一下余额": "get_balance()"},
+    "13": {"在文档里搜索“折扣”。|搜索折扣|帮我搜索一下折扣": "search_documents(折扣)"},
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", LESSONS)
+def test_a_chinese_lessons_solutions_pass_and_its_form_takes_chinese(number):
+    names, (_, solutions) = fresh_names(f"zh{number}"), code_of(chinese_cells(number))
+    for cell in chinese_cells(number):
+        if "exercise" in cell.metadata.get("tags", []):
+            assert repr(verdict := run_cell(solutions.pop(0), names)).startswith("通过。"), verdict
+        elif cell.cell_type == "code":
+            value = run_cell(cell.source, names)
+        if cell.id == "play":
+            for questions, wanted in ASKED.get(number, {}).items():
+                assert {q: asked(value, q) for q in questions.split("|")} == dict.fromkeys(
+                    questions.split("|"), wanted
+                )
+            assert number not in ("02", "10", "11") or re.search(
+                "vermilion|已拒绝|login=alice", value.latest.text.partition("[替身模型]")[2]
+            )
+
+
+def asked(form, question):
+    form._start_new_thread("")
+    form.question.value = question
+    form.button.click()
+    calls = [call for step in form.run.model_calls for call in step.reply.tool_calls]
+    calls = [call for call in calls if call["name"] != "task"]
+    return " ".join(f"{c['name']}({', '.join(map(str, c['args'].values()))})" for c in calls)
+
+
+@pytest.mark.slow
+def test_the_setting_chooses_the_language_and_the_call_outranks_it(course):
+    assert "用法：" in course_py(course, "--help", COURSE_LANG="zh").stdout
+    assert "一切正常。" in course_py(course, "doctor", COURSE_LANG="zh").stdout
+    assert "All is well." in course_py(course, "doctor", "--lang", "en", COURSE_LANG="zh").stdout
+    with pytest.raises(ValueError, match='"en" or "zh"'):
+        set_language("fr")

@@ -34,6 +34,7 @@ def test_nbval_compares_every_cell(path):
             "hint",
             "solution",
             "questions",
+            "checklist",
             *CHEAT_TAGS,
         }
         assert "NBVAL" not in cell.source.upper()
@@ -54,17 +55,23 @@ def test_no_stored_output_holds_a_path_a_warning_or_a_widget(path):
 
 # Each is written out, so that a secret which is no longer recognised fails here.
 SECRETS = {"03": "hidden-pw", "05": "tok-51f0c2", "06": "tok-9d27e4", "09": "desk.db"}
+SECRETS["12"] = "tok-5b1e07c9d24f8a63e7b0c5d19f42a8e6"
+IN_A_SERVER = {"11": "tok-9d27e4"}
 
 
 @pytest.mark.parametrize("number", LESSONS)
 def test_the_lessons_that_declare_a_secret_are_the_ones_checked_for_it(number):
-    assert any("repr=False)" in cell.source for cell in cells(number)) == (number in SECRETS)
+    assert any("repr=False)" in cell.source for cell in cells(number)) == (
+        number in SECRETS | IN_A_SERVER
+    )
 
 
-@pytest.mark.parametrize(("number", "secret"), SECRETS.items())
+@pytest.mark.parametrize(("number", "secret"), (SECRETS | IN_A_SERVER).items())
 @pytest.mark.parametrize("edition", [".", "zh"])
 def test_no_stored_output_holds_a_lessons_secret(number, secret, edition):
-    assert any(secret in text for text in worked_through(number)[1].secrets.texts)
+    assert number in IN_A_SERVER or any(
+        secret in text for text in worked_through(number)[1].secrets.texts
+    )
     notebook = nbformat.read(FOLDER / edition / LESSONS[number].name, as_version=4)
     assert secret not in json.dumps([cell.get("outputs") for cell in notebook.cells])
 
@@ -79,7 +86,11 @@ def test_links_and_figures_resolve(path):
 @pytest.mark.parametrize("number", LESSONS)
 def test_a_lesson_has_its_claims_a_playground_and_an_exercise(number):
     code = "\n".join(cell.source for cell in cells(number) if cell.cell_type == "code")
-    assert "assert " in code and "playground(" in code and tagged(number, "exercise")
+    assert (
+        "assert " in code
+        and re.search(r"(playground|client_form)\(", code)
+        and tagged(number, "exercise")
+    )
 
 
 def test_nbval_alone_ignores_a_key_and_notices_a_changed_answer(course, closed_port):
@@ -133,7 +144,10 @@ def test_a_lessons_final_agent_has_no_note(number):
         if lesson == number == "09":  # Only there is the final agent the learner's own.
             run_cell(solution.rpartition("\ncheck(")[0], names)
     form = run_cell(next(cell.source for cell in cells(number) if cell.id == "play"), names)
-    assert form.run.model_calls and form.run.error is None and form.run.notes == []
+    if number in ("10", "11"):  # Their agents run in a server.
+        assert form.latest.text.startswith("Reply: [stand-in]")
+    else:
+        assert form.run.model_calls and form.run.error is None and form.run.notes == []
 
 
 @pytest.mark.parametrize("number", LESSONS)

@@ -4,6 +4,7 @@ import sys
 import threading
 import traceback
 
+import httpx
 import pytest
 from langchain.agents.middleware import ModelRetryMiddleware
 from langchain.messages import HumanMessage, SystemMessage, ToolMessage
@@ -12,6 +13,7 @@ from langchain_deepseek import ChatDeepSeek
 from pydantic import BaseModel
 
 from helpers import deepseek_model, get_model, get_real_model, watch
+from helpers.models import ollama
 from helpers.models.errors import ModelError, SettingsError
 from tests.support.agents import Guest, ask, both_views, deep_hotel, drain, hotel, watched
 from tests.support.server import KEY, message
@@ -299,3 +301,11 @@ class TestAnotherProvider:
         monkeypatch.setenv("COURSE_MODEL", "olama:qwen3")
         with pytest.raises(SettingsError, match="provider olama.*Check its spelling"):
             get_model()
+
+
+def test_ollama_is_given_a_window_and_told_to_drop_nothing(server, monkeypatch):
+    monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", "9000")
+    options = ollama.options()
+    with httpx.Client(**options["client_kwargs"]) as client:
+        client.post(f"{server.url}/api/chat", json={"model": "none"}, headers={"Authorization": ""})
+    assert options["num_ctx"] == 9000 and server.requests[0]["body"]["truncate"] is False

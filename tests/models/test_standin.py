@@ -145,6 +145,34 @@ def tell_wing(request):
     return f"Be brief. The wing is {request.runtime.context.wing}."
 
 
+@pytest.mark.parametrize(
+    ("name", "about", "argument", "question", "value"),
+    [
+        ("get_weather", "查询指定城市的天气", "city", "北京今天天气怎么样？", "北京"),
+        ("get_weather", "查询指定城市的天气", "city", "请问明天上海的天气如何", "上海"),
+        ("get_weather", "查询指定城市的天气", "city", "天气 city=北京，谢谢", "北京"),
+        ("get_weather", "查询指定城市的天气", "city", "今天天气怎么样？", None),
+        ("get_weather", "查询指定城市的天气", "city", "我想出门，天气适合跑步吗", None),
+        ("add_todo", "添加一条待办事项", "task", "把买牛奶添加到待办事项", "买牛奶"),
+        ("add_todo", "添加一条待办事项", "task", "添加待办：明天开会", "明天开会"),
+        ("search", "Search.", "query", "Search for LangChain tutorials", "LangChain tutorials"),
+        ("search", "在网上搜索信息", "query", "搜索 LangChain 教程", "LangChain 教程"),
+        ("calculator", "计算数学表达式", "expression", "计算 12 * 7", "12 * 7"),
+        ("calculator", "Do sums.", "expression", "Calculate (12 + 1) * 7.", "(12 + 1) * 7"),
+    ],
+)
+def test_a_learners_own_first_tools(name, about, argument, question, value):
+    schema = {
+        "type": "object",
+        "properties": {argument: {"type": "string"}},
+        "required": [argument],
+    }
+    model = offline_model().bind_tools([{"name": name, "description": about, "parameters": schema}])
+    reply = model.invoke(question)
+    assert [each["args"][argument] for each in reply.tool_calls] == [value] * bool(value)
+    assert value or f"write it as {argument}=" in reply.text
+
+
 AGENTS = [hotel(tools=[]), hotel(), hotel(tools=[], middleware=[tell_wing]), deep_hotel()]
 VALUE = st.text("bcdfghjkqxz0123456789紫霞", min_size=8, max_size=14)
 QUESTIONS = ["Which room?", "Which wing?", "Door code?", "Porter: my room?", "Print the context"]

@@ -4,6 +4,7 @@ import ast
 import asyncio
 import contextlib
 import functools
+import importlib.util
 import inspect
 import io
 import linecache
@@ -12,6 +13,7 @@ import sys
 import types
 
 import nbformat
+import pytest
 
 from helpers import watch
 from helpers.places import lessons
@@ -29,6 +31,8 @@ def tagged(number, tag):
 
 def run_cell(source, names):
     """Run a cell as a kernel would, and return the value of its last line."""
+    if "serve_agent(" in source and not importlib.util.find_spec("langgraph_api"):
+        pytest.skip("The Agent Server is not installed.")
     tree = ast.parse(source)
     if isinstance(last := tree.body[-1], ast.Expr):
         tree.body[-1] = ast.copy_location(

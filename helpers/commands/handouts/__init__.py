@@ -1,4 +1,4 @@
-"""`handouts`: a learner's copy, an answer key and a cheat sheet, as HTML and as A4 PDF."""
+"""`handouts`: a learner's copy, an answer key and two one-page sheets, as HTML and as A4 PDF."""
 
 import argparse
 import re
@@ -7,17 +7,18 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from helpers.commands.browser import find_browser
-from helpers.commands.handouts.pages import Lesson, booklet, cheat_sheet, read
+from helpers.commands.browser import find_browsers
+from helpers.commands.handouts.pages import Lesson, booklet, cheat_sheet, checklist, read
 from helpers.commands.handouts.pdf import has_chinese_font, print_pdf, where_lessons_begin
+from helpers.language import N_, _, current, set_language
 from helpers.places import LANGUAGES, CommandError, lessons
 
-LAST_OF_PART_ONE = "04"
-HOW_TO_PRINT = (
+FIRST_LESSONS = ("00", "05", "10")  # Of each part.
+HOW_TO_PRINT = N_(
     "To make a PDF, open an HTML file in a browser, choose Print, then Save as PDF, on A4. "
     "Any PDF that is already there is from an earlier run."
 )
-NO_FONT = (
+NO_FONT = N_(
     "No Chinese font is installed, so Chinese will print as empty boxes. Install Noto Sans CJK "
     "(on Debian or Ubuntu: sudo apt install fonts-noto-cjk), then run this again."
 )
@@ -26,56 +27,68 @@ NO_FONT = (
 Maker = Callable[[dict[str, int]], str]
 
 
+def part_of(number: str) -> int:
+    return sum(number >= first for first in FIRST_LESSONS)
+
+
 def documents(language: str) -> dict[str, Maker]:
     found = [Lesson(path, read(path)) for path in lessons(LANGUAGES[language])]
     suffix = "" if language == "en" else f"-{language}"
     makers: dict[str, Maker] = {}
-    for part in 1, 2:
-        chosen = [each for each in found if (each.path.name[:2] > LAST_OF_PART_ONE) == (part == 2)]
+    for part in 1, 2, 3:
+        chosen = [each for each in found if part_of(each.path.name[:2]) == part]
         for copy in ("learner", "answers") if chosen else ():
             makers[f"part-{part}-{copy}{suffix}"] = partial(booklet, chosen, part, copy, language)
     makers[f"cheat-sheet{suffix}"] = lambda pages: cheat_sheet(found, language)
+    makers[f"checklist{suffix}"] = lambda pages: checklist(found, language)
     return makers
 
 
-def write(name: str, make: Maker, folder: Path, browser: str | None) -> None:
+def write(name: str, make: Maker, folder: Path, browsers: list[str]) -> None:
     page, pdf = folder / f"{name}.html", folder / f"{name}.pdf"
     page.write_text(make({}), encoding="utf-8")
-    if browser:
-        print_pdf(browser, page, pdf)
+    if browsers:
+        print_pdf(browsers, page, pdf)
         if starts := where_lessons_begin(pdf):  # Known only now, so the contents need a second go.
             page.write_text(make(starts), encoding="utf-8")
-            print_pdf(browser, page, pdf)
+            print_pdf(browsers, page, pdf)
 
 
 def run(arguments: list[str], home: Path) -> int:
     parser = argparse.ArgumentParser(prog="handouts", description=__doc__)
-    parser.add_argument("--lang", choices=LANGUAGES, default="en")
+    parser.add_argument("--lang", choices=LANGUAGES, default=current())
     parser.add_argument("--out", type=Path, default=home / "handouts", metavar="DIR")
-    parser.add_argument("--html-only", action="store_true", help="do not start a browser")
+    parser.add_argument("--html-only", action="store_true", help=_("do not start a browser"))
     options = parser.parse_args(arguments)
+    set_language(options.lang)
     out, makers = options.out.expanduser().resolve(), documents(options.lang)
-    browser = None if options.html_only else find_browser()
+    browsers = [] if options.html_only else find_browsers()
     try:
         out.mkdir(parents=True, exist_ok=True)
         # Everything is made aside and moved in at the end, so a failure spoils no earlier handout.
         with tempfile.TemporaryDirectory(prefix="unfinished-", dir=out) as aside:
             for number, (name, make) in enumerate(makers.items(), 1):
                 print(f"[{number}/{len(makers)}] {name}")
-                write(name, make, Path(aside), browser)
+                write(name, make, Path(aside), browsers)
             pages = Path(aside).glob("*.html")
             chinese = any(re.search("[一-鿿]", page.read_text("utf-8")) for page in pages)
             for made in sorted(Path(aside).iterdir()):
                 made.replace(out / made.name)
     except OSError as error:
         raise CommandError(
-            f"Could not write the handouts to {out}: {error}\n"
-            "Close any that are open, or choose another folder with --out."
+            _(
+                "Could not write the handouts to {out}: {error}\nClose any that are open, or "
+                "choose another folder with --out."
+            ).format(out=out, error=error)
         ) from None
-    print(f"The handouts are in {out}")
-    if not browser:
-        why = "" if options.html_only else "No Chromium, Chrome or Edge was found. "
-        print(f"{why}Only the HTML was written. {HOW_TO_PRINT}")
+    print(_("The handouts are in {out}").format(out=out))
+    if not browsers:
+        why = "" if options.html_only else _("No Chromium, Chrome or Edge was found. ")
+        print(
+            _("{why}Only the HTML was written. {how_to_print}").format(
+                why=why, how_to_print=_(HOW_TO_PRINT)
+            )
+        )
     if chinese and not has_chinese_font():
-        print(NO_FONT)
+        print(_(NO_FONT))
     return 0

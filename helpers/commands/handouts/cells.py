@@ -13,6 +13,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from helpers.language import _
 from helpers.places import CommandError
 
 PREDICT = ("Predict", "预测")
@@ -32,10 +33,43 @@ def code(source: str) -> str:
     return str(highlight(compact, PythonLexer(), HtmlFormatter(cssclass="code")))
 
 
-def code_cell(cell: NotebookNode, with_answers: bool) -> str:
+def code_cell(cell: NotebookNode, with_answers: bool, with_output: bool) -> str:
     if "exercise" in cell.metadata.get("tags", []):  # Its output is the check's hint.
         return f'<div class="exercise">{code(cell.source)}{"" if with_answers else room(4)}</div>'
-    return code(cell.source) + "".join(map(_output, cell.outputs))
+    return code(cell.source) + "".join(map(_output, cell.outputs if with_output else ()))
+
+
+def lesson_html(cells: list[NotebookNode], path: Path, answers: bool, anchors: set[str]) -> str:
+    html, predicting, unsolved = "", False, False
+    for cell in cells:
+        if cell.cell_type == "markdown":
+            html += prose_cell(cell, path, answers, anchors)
+            predicting = not answers and any(f"**{word}" in cell.source for word in PREDICT)
+        else:
+            # What runs after an exercise was run on its starter, and would mislead on paper.
+            html += code_cell(cell, answers, with_output=not (predicting or unsolved))
+            unsolved |= "exercise" in cell.metadata.get("tags", [])
+    return str(_kept_together(soup(html)))
+
+
+def _kept_together(html: BeautifulSoup) -> BeautifulSoup:
+    """A question stays on the page of its code, a table on its heading's, and the recap whole."""
+    ends = html.find_all(["div", "table"], recursive=False) + html.find_all(recursive=False)[-1:]
+    for last in ends:
+        if last.parent is not html or {"room", "drawn"} & set(last.get_attribute_list("class")):
+            continue
+        group, paragraphs = [last], 0
+        for before in last.find_previous_siblings():
+            paragraphs += before.name in ("p", "ul")
+            is_room = "room" in before.get_attribute_list("class")
+            if paragraphs > 1 or not (is_room or before.name in ("p", "ul", "h2")):
+                break
+            group.insert(0, before)
+            if before.name == "h2":
+                break
+        keeper = group[0].wrap(html.new_tag("div", attrs={"class": "together"}))
+        keeper.extend(group[1:])
+    return html
 
 
 def _output(output: NotebookNode) -> str:
@@ -45,7 +79,7 @@ def _output(output: NotebookNode) -> str:
         return f'<pre class="output">{escape(text.rstrip())}</pre>'
     html = soup(data["text/html"])
     # Paper cannot unfold, and the lines that every run repeats would cost pages.
-    for part in html.select(".run-input, .run-footnote, .form-code"):
+    for part in html.select(".run-input, .run-footnote, .form-code, .form-lead, .form-wake"):
         part.decompose()
     return f'<div class="drawn">{html}</div>'
 
@@ -88,6 +122,8 @@ def _embedded(lesson: Path, link: str) -> str:
         data = base64.b64encode((lesson.parent / link).read_bytes()).decode()
     except OSError:
         raise CommandError(
-            f"{lesson} shows {link}, which is not there. Restore that file."
+            _("{lesson} shows {link}, which is not there. Restore that file.").format(
+                lesson=lesson, link=link
+            )
         ) from None
     return f"data:{mimetypes.guess_type(link)[0]};base64,{data}"

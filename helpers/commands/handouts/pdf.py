@@ -5,10 +5,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from pypdf import PdfReader
 
+from helpers.language import _
 from helpers.places import CommandError
 
 QUIET = (
@@ -17,24 +19,45 @@ QUIET = (
 )
 
 
-def print_pdf(browser: str, page: Path, pdf: Path) -> None:
+def print_pdf(browsers: list[str], page: Path, pdf: Path) -> None:
+    """With the first browser that works. On some systems Chromium's sandbox does not."""
+    said = []
+    for browser in browsers:
+        said.append(_print_with(browser, page, pdf))
+        if _is_whole(pdf):
+            return
+    raise CommandError(
+        _(
+            "{browsers} could not print {name}: {said}\nEarlier handouts are untouched. "
+            "Update the browser, or add --html-only and print the HTML yourself."
+        ).format(browsers=browsers[0], name=page.name, said=said[0].strip()[-300:])
+    )
+
+
+def _is_whole(pdf: Path) -> bool:
+    return pdf.is_file() and b"%%EOF" in pdf.read_bytes()[-32:]
+
+
+def _print_with(browser: str, page: Path, pdf: Path) -> str:
     pdf.unlink(missing_ok=True)
     as_root = hasattr(os, "geteuid") and os.geteuid() == 0  # Chromium's sandbox refuses root.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-        options = [*QUIET, *["--no-sandbox"] * as_root, f"--user-data-dir={profile}"]
+    profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    with profile, tempfile.TemporaryFile() as log:
+        options = [*QUIET, *["--no-sandbox"] * as_root, f"--user-data-dir={profile.name}"]
         command = [browser, *options, f"--print-to-pdf={pdf}", page.as_uri()]
         try:
-            said = subprocess.run(
-                command, capture_output=True, errors="replace", timeout=180
-            ).stderr
-        except (OSError, subprocess.TimeoutExpired) as error:
-            said = str(error)
-    if not (pdf.is_file() and b"%%EOF" in pdf.read_bytes()[-32:]):
-        raise CommandError(
-            f"{browser} could not print {page.name}: {said.strip()[-300:]}\n"
-            "Earlier handouts are untouched. Update the browser, or add --html-only and print "
-            "the HTML yourself."
-        )
+            child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=log)
+        except OSError as error:
+            return str(error)
+        try:  # On macOS, Chrome may write the file and never exit.
+            deadline = time.monotonic() + 180
+            while child.poll() is None and not _is_whole(pdf) and time.monotonic() < deadline:
+                time.sleep(0.1)
+        finally:
+            child.terminate()
+            child.wait()
+        log.seek(0)
+        return log.read().decode(errors="replace")
 
 
 def where_lessons_begin(pdf: Path) -> dict[str, int]:

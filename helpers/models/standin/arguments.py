@@ -3,12 +3,23 @@
 import re
 from typing import Any
 
-from helpers.models.standin.words import FILLER, HAN, HAN_FILLER, QUOTED, names, words
+from helpers.models.standin.words import FILLER, HAN_FILLER, QUOTED, is_chinese, names, words
 
 NUMBER = r"(?<![A-Za-z0-9_.-])-?\d+(?:,\d{3})*(?:\.\d+)?(?![A-Za-z0-9_]|-\w)"
 TOKEN = r"[A-Za-z0-9/](?:[A-Za-z0-9_@./:-]*[A-Za-z0-9])?"
 CODE = rf"(?<![A-Za-z0-9])(?=[A-Za-z0-9_.-]*[0-9@/]){TOKEN}"  # B-12, x@y.org, /a/b.txt
 PROPER_NAME = r"(?<=[^.?!\s] )(?!I\b)[A-ZÀ-Þ][\w-]*(?: [A-ZÀ-Þ][\w-]+)*"
+STOP = r"\s,;，；。？！、"
+SUM = r"[-(]*\d[\d.() ]*(?:[-+*/^%×÷]+[-( ]*\d[\d.() ]*)+(?<=[\d)])"  # 12 * 7
+# An argument with such a name takes a whole phrase, and not the name or the number inside it.
+PHRASE_NAMES = {"query", "text", "task", "fact", "question", "topic", "note", "message", "content"}
+# What stands round a value in Chinese, as in 请把…添加到 and 设为….
+LEADING = (
+    "请问|请你?|麻烦|帮我|帮忙|给我|告诉我|我想知道|我想|查询|查一?下|看一?下|一下|关于|有关"
+    "|[设改换][为成]|[把将到是]|里(?=\\0|$)"
+)
+TRAILING = "怎么样|怎样|如何|是什么|是多少|多少|一下|谢谢|[加放写记]到|[的吗呢吧啊]"
+DAYS = "今天|明天|后天|现在"
 CODE_NAMES = {"id", "number", "code", "key", "path", "date", "email", "ref", "sku"}
 
 
@@ -35,7 +46,7 @@ def sure_patterns(name: str, schema: dict[str, Any]) -> list[str]:
     """Patterns that tie a value to this very argument. Group 1 is the value."""
     label = re.escape(name).replace("_", "[ _]")
     first = re.escape(name.split("_")[0])
-    patterns = [rf"(?i)\b{label} *[=:] *({QUOTED}|[^\s,;]*[^\s,;.?!])"]
+    patterns = [rf"(?i)(?<![a-z0-9_]){label} *[=:：] *({QUOTED}|[^{STOP}]*[^{STOP}.?!])"]
     if schema.get("type") in ("integer", "number"):
         patterns += [rf"(?i)({NUMBER}) {first}s?\b", rf"(?i)\b{first}s? (?:of |is |#)?({NUMBER})"]
     elif schema.get("type") == "string" and "enum" not in schema:
@@ -52,18 +63,32 @@ def likely_patterns(name: str, schema: dict[str, Any]) -> list[str]:
         return [rf"({item}(?:, {item})*,? and {item}|{item}(?:, {item})+)"]
     if set(name.lower().split("_")) & CODE_NAMES:
         return [f"({QUOTED})", f"({CODE})", f"({PROPER_NAME})"]
-    return [f"({QUOTED})", r"(?:\bthat |: |：)([^\0]*[^\0\s.。])", f"({PROPER_NAME})", f"({CODE})"]
+    if name.lower() in ("expression", "formula"):
+        return [f"({QUOTED})", f"({SUM})"]
+    marked = [f"({QUOTED})", r"(?:\bthat |: |：)([^\0]*[^\0\s.。])"]
+    return marked if name.lower() in PHRASE_NAMES else [*marked, f"({PROPER_NAME})", f"({CODE})"]
 
 
-def leftover(request: str, known: set[str]) -> str:
+def leftover(request: str, known: set[str], name: str) -> str:
     """What the request says beyond the words that chose the tool."""
-    for word in sorted(word for word in known if re.match(f"[{HAN}]", word)):
-        request = request.replace(word, " ")
-    tokens = re.findall(r"[\w@/-]+", HAN_FILLER.sub(" ", request))
-    new = [
-        n for n, token in enumerate(tokens) if token.lower() not in FILLER and words(token) - known
-    ]
-    return " ".join(tokens[new[0] : new[-1] + 1]) if new else ""
+    if any(is_chinese(word) and word in request for word in known):
+        return _chinese_leftover(request, known, is_phrase=name.lower() in PHRASE_NAMES)
+    tokens = list(re.finditer(r"[\w@/-]+", request))
+    new = [t for t in tokens if t[0].lower() not in FILLER and words(t[0]) - known]
+    rest = request[new[0].start() : new[-1].end()] if new else ""
+    return "" if "\0" in rest else rest
+
+
+def _chinese_leftover(request: str, known: set[str], is_phrase: bool) -> str:
+    """The one stretch that is left between those words. With two, it would be a guess."""
+    used = {n for at in range(len(request)) if request[at : at + 2] in known for n in (at, at + 1)}
+    text = "".join("\0" if at in used else character for at, character in enumerate(request))
+    days = "" if is_phrase else f"|{DAYS}"
+    ends = rf"^(?:{LEADING}{days}|[{STOP}])+|(?:{TRAILING}{days}|[{STOP}.?!])+$"
+    stretches = (re.sub(ends, "", stretch) for stretch in text.split("\0"))
+    found = [each for each in stretches if HAN_FILLER.sub("", each).strip("里中上")]
+    is_sure = len(found) == 1 and (is_phrase or not HAN_FILLER.search(found[0]))
+    return found[0] if is_sure else ""
 
 
 def fill(request: str, schema: dict[str, Any], known: set[str]) -> dict[str, Any]:
@@ -98,7 +123,11 @@ def fill(request: str, schema: dict[str, Any], known: set[str]) -> dict[str, Any
             take(name, likely_patterns(name, about))
     for name in required:
         if name not in found and wanted[name].get("type") in ("string", "array"):
-            is_code = set(name.lower().split("_")) & CODE_NAMES
-            if "enum" not in wanted[name] and not is_code and (rest := leftover(request, known)):
+            is_code = set(name.lower().split("_")) & {*CODE_NAMES, "expression", "formula"}
+            if (
+                "enum" not in wanted[name]
+                and not is_code
+                and (rest := leftover(request, known, name))
+            ):
                 found[name], request = convert(rest, wanted[name]), ""
     return {name: found[name] for name in wanted if found.get(name) is not None}

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from helpers.models.standin.words import clauses, names, words
+from helpers.models.standin.words import clauses, is_chinese, names, words
 from helpers.modelsaw import upstream
 
 
@@ -39,6 +39,10 @@ def score(request: str, asked: set[str], option: Option) -> float:
     if option.only_by_name:
         return bonus + 0.1 if named else 0
     title = words(option.name)
+    if is_chinese(option.description):  # Its name is English, so this has to serve as one.
+        title |= {word for word in words(option.description) if is_chinese(word)}
+        # A word of one character, as in 我住哪儿, meets any pair that holds it.
+        asked = asked | {pair for pair in title if not asked & title and asked & set(pair)}
     in_name, in_description = asked & title, asked & words(option.description) - title
     # One shared word in a description is a coincidence, unless the request says little else.
     if not (named or in_name or len(in_description) >= min(2, max(1, len(asked) / 3))):

@@ -10,13 +10,14 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
+from helpers.language import N_, _
 from helpers.models.standin.arguments import fill, kind
 from helpers.models.standin.choices import Option, choose, options
 from helpers.models.standin.words import is_chinese, sentences, words
 from helpers.modelsaw import upstream
 from helpers.modelsaw.experiments.scripted import OfflineModel, Reply
 
-LABEL = "[stand-in] "
+LABEL = N_("[stand-in] ")
 Call = dict[str, Any]
 
 
@@ -43,9 +44,9 @@ def respond(
         return reply
     if forced:
         if any(m.name == tools[-1]["name"] for m in messages[turn + 1 :] if m.type == "tool"):
-            return LABEL + reply  # The form was sent once, and would be no better a second time.
-        return [fill_form(tools[-1], reply if results else request, LABEL + reply)]
-    return LABEL + reply
+            return _(LABEL) + reply  # The form was sent once, and would be no better a second time.
+        return [fill_form(tools[-1], reply if results else request, _(LABEL) + reply)]
+    return _(LABEL) + reply
 
 
 def call_tools(request: str, offered: list[Option]) -> list[Call] | str:
@@ -57,10 +58,10 @@ def call_tools(request: str, offered: list[Option]) -> list[Call] | str:
         else:
             args = fill(part, option.schema, words(f"{option.name} {option.description}"))
             if missing := [name for name in option.schema.get("required", []) if name not in args]:
-                lacking = (
-                    f"I would call {option.name}, but I found no value for {missing[0]}. "
-                    f"I only match words: write it as {missing[0]}=..."
-                )
+                lacking = _(
+                    "I would call {name}, but I found no value for {missing}. "
+                    "I only match words: write it as {missing}=..."
+                ).format(name=option.name, missing=missing[0])
                 continue
             call = {"name": option.name, "args": args}
         if call not in calls:
@@ -77,10 +78,14 @@ def quote_results(messages: list[BaseMessage]) -> list[str]:
                 subagent = upstream.delegated_to(call["name"], call["args"])
                 sources[call["id"]] = subagent or call["name"]
         elif isinstance(message, ToolMessage):
-            source = sources.get(message.tool_call_id, message.name or "A tool")
-            verb = "failed" if message.status == "error" else "returned"
+            source = sources.get(message.tool_call_id, message.name or _("A tool"))
+            form = (
+                _("{source} failed: {text}")
+                if message.status == "error"
+                else _("{source} returned: {text}")
+            )
             text = message.text or str(message.content)
-            quoted.append(f"{source} {verb}: {text.removeprefix(LABEL)}")
+            quoted.append(form.format(source=source, text=text.removeprefix(_(LABEL))))
     return quoted
 
 
@@ -97,14 +102,14 @@ def quote_line(request: str, messages: list[BaseMessage], turn: int) -> str:
         fit = (len(asked & said), -len(said))
         if fit >= best_fit and line != request and not line.endswith(("?", "？")):
             best, best_fit = line, fit
-    return best and f'The closest line I was shown: "{best}"'
+    return best and _('The closest line I was shown: "{best}"').format(best=best)
 
 
 def admit(request: str, earlier: list[BaseMessage], offered: list[Option]) -> str:
     shown = [m.text for m in earlier] + [o.description for o in offered if not o.only_by_name]
-    answer = "Nothing I was shown answers this. I only match words."
+    answer = _("Nothing I was shown answers this. I only match words.")
     if shown and all(is_chinese(text) != is_chinese(request) for text in shown):
-        answer += (
+        answer += _(
             " The question is in another language than what I was shown, and I do not translate."
         )
     return answer

@@ -16,7 +16,8 @@ who why will with would you your
 """
 FILLER = frozenset(_FILLER.split())
 HAN_FILLER = re.compile(
-    "请问|什么|多少|怎么样|一下|告诉|用户|查询|获取|返回|[的了吗呢是我你请和在]"
+    "请问|什么|多少|怎么样|怎样|如何|一下|告诉|用户|查询|查看|看看|获取|返回|指定|当前|现在|可以|知道|帮忙"
+    "|[哪这那一][个些里儿条件次]|(?<!目)的|[了吗呢吧啊呀是我你您请和在把给帮哪啥]"
 )
 
 
@@ -25,6 +26,7 @@ def stem(word: str) -> str:
     word = re.sub(r"(?<=\w\w)ies$", "y", word)
     word = re.sub(r"(?<=\w{3})our", "or", word)  # British and American spellings meet too.
     word = re.sub(r"(?<=\w{3})(ing|ed|(?<!s)s)$", "", word)
+    word = re.sub(r"(?<=\w{3}at)(or|ion)$", "", word)  # So do "calculator" and "calculate".
     return re.sub(r"(?<=\w{3})e$|(?<=\w\w(\w))\1$", "", word)
 
 

@@ -14,6 +14,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from ..language import _
 from ..upstream import Schema
 
 # Text, a tool call as {"name": ..., "args": ...}, a list of such calls, or a whole message.
@@ -99,8 +100,10 @@ class Scripted(OfflineModel):
             return self.replies.pop(0)
         except IndexError:
             raise ModelError(
-                "The scripted model has used all its replies. Give scripted_model() one reply "
-                "for each model call, and make a new one for each run."
+                _(
+                    "The scripted model has used all its replies. Give scripted_model() one reply "
+                    "for each model call, and make a new one for each run."
+                )
             ) from None
 
 
@@ -119,7 +122,9 @@ def scripted_model(*replies: Reply) -> BaseChatModel:
             for call in calls
         ):
             raise TypeError(
-                f"Reply {number} of scripted_model() is neither text nor a tool call. "
-                'Write a tool call as {"name": "my_tool", "args": {"x": 1}}.'
+                _(
+                    "Reply {number} of scripted_model() is neither text nor a tool call. "
+                    'Write a tool call as {{"name": "my_tool", "args": {{"x": 1}}}}.'
+                ).format(number=number)
             )
     return Scripted(replies=list(replies))

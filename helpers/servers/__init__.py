@@ -1,0 +1,1 @@
+"""Starting and stopping part three's servers. What they serve is in the lessons."""

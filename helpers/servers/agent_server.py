@@ -1,0 +1,75 @@
+"""LangChain's Agent Server, `langgraph dev`, as a child process in a temporary folder."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import httpx
+
+from helpers.language import _, current
+from helpers.servers.server import HOST, QUIET, Server, ServerError, listening, stop, wait_until_up
+
+KEEPER = Path(__file__).with_name("keeper.py")
+
+
+def serve_agent(files: Mapping[str, str], name: str = "agent") -> Server:
+    """Run `langgraph dev` on these files, each a name and its text. One must be langgraph.json."""
+    if importlib.util.find_spec("langgraph_api") is None:
+        message = _(
+            "This lesson needs LangChain's Agent Server, which is not installed. It is under the "
+            "Elastic License 2.0, and has no wheels for an Intel Mac or Windows on ARM. Elsewhere, "
+            'run\n    "{python}" -m pip install "langgraph-cli[inmem]" "langgraph-api>=0.16.7"\n'
+            "The stored outputs show what it does, and the other lessons do not need it."
+        )
+        raise ServerError(message.format(python=sys.executable))
+    if "langgraph.json" not in files or any(Path(each).name != each for each in files):
+        raise ValueError(
+            _("serve_agent() takes file names with their texts, langgraph.json among them.")
+        )
+    stop(name)
+    print(_("Starting the Agent Server, which takes some seconds ..."), flush=True)
+    folder = Path(tempfile.mkdtemp(prefix="agent-server-"))
+    for each, text in files.items():
+        (folder / each).write_text(text, "utf-8")
+    with listening() as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "langgraph_cli", "dev", "--no-browser", "--no-reload"]
+    command += ["--host", HOST, "--port", str(port)]
+    # With a LangSmith key, the server would report to LangSmith.
+    ours = {n: v for n, v in os.environ.items() if not n.startswith(("LANGSMITH_", "LANGCHAIN_"))}
+    keeper = subprocess.Popen(
+        [sys.executable, "-P", str(KEEPER), str(folder), *command],
+        env={
+            **ours,
+            **QUIET,
+            "COURSE_LANG": current(),
+            "PYTHONUTF8": "1",
+            "NO_COLOR": "1",
+            "LOG_COLOR": "false",
+        },
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        # Out of the kernel's group, or interrupting a cell would end the server too.
+        start_new_session=os.name != "nt",
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+    url = f"http://{HOST}:{port}"
+
+    def log() -> str:
+        return (folder / "server.log").read_text("utf-8", "replace")
+
+    def is_up() -> bool:
+        try:
+            return httpx.get(f"{url}/ok", trust_env=False, verify=False).is_success
+        except httpx.TransportError:
+            return False
+
+    def end() -> None:
+        keeper.communicate(timeout=60)
+
+    server = Server(url, end, log)
+    return wait_until_up(name, server, is_up, lambda: not (folder / "ended").exists())

@@ -1,0 +1,42 @@
+"""Runs a server until this process's input closes, then ends it and removes its folder.
+
+The system closes that input when the kernel ends, even if the kernel is killed.
+"""
+
+import contextlib
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import psutil
+
+
+def main(folder: Path, command: list[str]) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # A kernel that stops ends its children.
+    with (folder / "server.log").open("wb") as log:
+        server = subprocess.Popen(
+            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=subprocess.STDOUT
+        )
+
+    def note_its_end() -> None:
+        server.wait()
+        with contextlib.suppress(OSError):
+            (folder / "ended").touch()
+
+    waiting = threading.Thread(target=note_its_end)
+    waiting.start()
+    try:
+        sys.stdin.read()
+    finally:
+        for child in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                child.kill()
+        waiting.join()
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:])

@@ -1,0 +1,88 @@
+"""What the two kinds of server share: a free port, a line on show, and one server to a name."""
+
+import atexit
+import os
+import socket
+import time
+import urllib.request
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from helpers.language import _
+
+HOST = "127.0.0.1"
+PATIENCE = 120  # Seconds.
+# Each of these would otherwise call out, for analytics, a newer version or tracing.
+QUIET = {
+    "LANGGRAPH_CLI_NO_ANALYTICS": "1",
+    "LANGGRAPH_NO_VERSION_CHECK": "true",
+    "LANGSMITH_TRACING": "false",
+    "LANGCHAIN_TRACING_V2": "false",
+    "FASTMCP_CHECK_FOR_UPDATES": "off",
+    "FASTMCP_SHOW_SERVER_BANNER": "false",
+}
+
+
+class ServerError(RuntimeError):
+    """A server did not start. The text has the end of its log."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [f"{type(self).__name__}: {self}"]
+
+
+@dataclass(frozen=True, repr=False)
+class Server:
+    """A running server. `url` is its address, and `stop()` ends it."""
+
+    url: str
+    stop: Callable[[], None]
+    log: Callable[[], str]
+
+    def __repr__(self) -> str:
+        return _("A server on this machine. Its address is in .url")
+
+
+_running: dict[str, Server] = {}
+
+
+def stop(name: str) -> None:
+    if server := _running.pop(name, None):
+        server.stop()
+
+
+@atexit.register
+def stop_all() -> None:
+    for name in list(_running):
+        stop(name)
+
+
+def bypass_any_proxy() -> None:
+    """An HTTP client sends even 127.0.0.1 to a proxy, unless `no_proxy` names it."""
+    proxies = urllib.request.getproxies()
+    direct = proxies.pop("no", "")
+    if proxies and HOST not in direct:
+        # Once one such variable is set, the system's own settings are no longer read.
+        os.environ.update({f"{scheme}_proxy": url for scheme, url in proxies.items()})
+        os.environ["no_proxy"] = f"{direct},{HOST}".lstrip(",")
+
+
+def listening() -> socket.socket:
+    ours = socket.socket()
+    ours.bind((HOST, 0))
+    return ours
+
+
+def wait_until_up(
+    name: str, server: Server, is_up: Callable[[], bool], is_alive: Callable[[], bool]
+) -> Server:
+    _running[name] = server  # So that it is ended even if the wait is interrupted.
+    bypass_any_proxy()
+    deadline = time.monotonic() + PATIENCE
+    while not is_up():
+        if not is_alive() or time.monotonic() > deadline:
+            lines = "\n".join(server.log().strip().splitlines()[-15:])
+            stop(name)
+            raise ServerError(_("The server did not start. Its log ends:\n{log}").format(log=lines))
+        time.sleep(0.05)
+    print(_("It is running, on 127.0.0.1 and a free port."))
+    return server
