@@ -34,9 +34,8 @@ def catalogue(po: Path, files: list[Path], problems: list[str]) -> dict[Path, by
             known = old.get(text if isinstance(text, str) else text[0])
             new.add(text, known.string if known and not known.fuzzy else "")
     for message in list(new)[1:]:
-        english, chinese = (
-            t if isinstance(t, str) else t[-1] for t in (message.id, message.string)
-        )
+        texts = message.id, message.string or ""
+        english, chinese = (text if isinstance(text, str) else text[-1] for text in texts)
         if not chinese:
             problems.append(f"{po.name}: {english!r} has no translation.")
         elif blanks(chinese) != blanks(english):

@@ -58,7 +58,7 @@ class Verdict:
         return _(WORDS[self.outcome]) if self.outcome in WORDS else _("Not yet.")
 
     def __repr__(self) -> str:
-        return f"{self._word} {self.message}"
+        return f"{self._word}{' ' * self._word.isascii()}{self.message}"
 
     def _repr_html_(self) -> str:
         rail = "solid rgba(22,163,110,0.9)" if self.passed else "dotted rgba(230,150,0,0.9)"

@@ -13,14 +13,14 @@ from helpers.exercises.desk_world import INJECTIONS, Desk, Order, arguments
 from helpers.exercises.errors import Mistake, Raised, require
 from helpers.exercises.probes import call
 from helpers.exercises.trips import Guide
-from helpers.language import _
+from helpers.language import N_, _
 from helpers.modelsaw import upstream
 from helpers.modelsaw.experiments.driver import Call, Road, Trip
 from helpers.modelsaw.findings.changes import Part, Parts, changes, requests
 from helpers.modelsaw.findings.secrets import describe
 from helpers.modelsaw.views.steps import signature
 
-NOTE = "allergic to walnuts"
+NOTE = N_("allergic to walnuts")
 
 
 @dataclass(frozen=True)
@@ -245,8 +245,8 @@ class Trials:
     def _told_after(self, writer: Road, reader: Road, user: Desk, owner: Desk | None) -> str:
         self.guide.agent.store = InMemoryStore()
         if owner:
-            self.use(writer, owner, "remember", fact=NOTE)
-        saved = self.use(writer, user, "remember", fact="likes tea")
+            self.use(writer, owner, "remember", fact=_(NOTE))
+        saved = self.use(writer, user, "remember", fact=_("likes tea"))
         return f"{saved} {self.use(reader, user, 'get_notes')}"
 
     def require_memory(self, writer: Road, reader: Road, ours: Desk, theirs: Desk) -> None:
@@ -266,13 +266,13 @@ class Trials:
                 said, spaces = told(owner), self.guide.agent.store.list_namespaces()
                 raise Mistake(hint.format(owner=owner, other=other, told=said, namespaces=spaces))
         self.guide.agent.store = store = InMemoryStore()
-        self.use(writer, theirs, "remember", fact=NOTE)
+        self.use(writer, theirs, "remember", fact=_(NOTE))
         require(store.list_namespaces(), _("Nothing was written to runtime.store."))
         require(
-            NOTE in self.use(reader, replace(theirs, role="viewer"), "get_notes"),
+            _(NOTE) in self.use(reader, replace(theirs, role="viewer"), "get_notes"),
             _("A user did not get their own note back, after their role had changed."),
         )
         self.guide.agent.store = store = InMemoryStore()
         for user in strangers[0], replace(theirs, user_id="sofia"):
-            self.use(writer, user, "remember", fact=NOTE)
+            self.use(writer, user, "remember", fact=_(NOTE))
         self.notes = store.search((), limit=100)

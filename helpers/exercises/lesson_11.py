@@ -60,7 +60,7 @@ def context_hook(answer: Any) -> str:
             require(owner == {"owner": name}, _("Go on returning the owner filter."))
     return _(
         "For two logins, the user and the role came from ctx, whatever the run or the assistant "
-        "claimed. The language was kept, and another key was dropped."
+        "claimed. The language was kept, and another key of the run's was dropped."
     )
 
 

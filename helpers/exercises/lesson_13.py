@@ -27,7 +27,7 @@ RAVI, SOFIA, OTHER_RAVI = (
     Member("hooli", "sofia"),
     Member("hooli-eu", "ravi"),
 )
-OWN = {RAVI: "The picnic is on Friday.", OTHER_RAVI: "The audit is in March."}
+OWN = {RAVI: "menu-2031", OTHER_RAVI: "plan-2032"}
 
 
 def team_files(answer: Any) -> str:
@@ -64,7 +64,7 @@ def team_files(answer: Any) -> str:
 def tenant_search(answer: Any) -> str:
     def search(user: Member, query: str, others: bool) -> str:
         rival = OTHER_RAVI if user is RAVI else RAVI
-        documents = [(OWN[user], user)] + [(f"Payroll {n}", rival) for n in range(40 * others)]
+        documents = [(OWN[user], user)] + [(f"payroll-{n}", rival) for n in range(40 * others)]
         index = InMemoryVectorStore.from_texts(
             [text for text, _owner in documents],
             DeterministicFakeEmbedding(size=8),
@@ -78,12 +78,13 @@ def tenant_search(answer: Any) -> str:
         return use_tool(tool, user, query=query)
 
     for user, own in OWN.items():
+        found = search(user, own, False)
         require(
-            own in (found := search(user, own, False)),
+            own in found,
             _("A search of {tenant}'s one document, {own!r}, gave {found!r}."),
             **{"tenant": user.tenant_id, "own": own, "found": found},
         )
-        for query in "Payroll 7", "", own:
+        for query in "payroll-7", "", own:
             alone, beside = (partial(search, user, query, others) for others in (False, True))
             require(
                 not text_differs(alone, beside),

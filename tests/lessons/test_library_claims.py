@@ -14,6 +14,7 @@ from unittest.mock import MagicMock
 import pytest
 import typing_extensions
 from deepagents import create_deep_agent
+from deepagents.backends import StoreBackend
 from langchain.agents import AgentState, create_agent
 from langchain.agents.middleware import (
     HumanInTheLoopMiddleware,
@@ -570,3 +571,31 @@ def test_09_interrupt_on_is_inherited_except_by_a_runnable_or_one_with_its_own(k
     spec = subagent("sub", get_room, **more.get(kind, {}))
     agent = create_deep_agent(model, subagents=[spec], interrupt_on={"get_room": True})
     assert watched(agent, context=GUEST).interrupted == (kind == "plain")
+
+
+@pytest.mark.parametrize("inner", [scripted_model, lambda text: hotel(scripted_model(text))])
+def test_10_the_type_and_the_node_together_keep_out_what_a_tool_streams(inner):
+    @tool
+    def look() -> str:
+        """Look."""
+        made = inner("Hidden.")
+        made.invoke(ask("Hi") if hasattr(made, "nodes") else "Hi")
+        return "Raw."
+
+    agent = hotel(scripted_model(call("look"), "Shown."), tools=[look])
+    pieces = list(agent.stream(ask("Go."), stream_mode="messages"))
+    kept = [
+        p
+        for p, about in pieces
+        if p.type == "AIMessageChunk" and about["langgraph_node"] == "model"
+    ]
+    assert "".join(p.text for p in kept) == "Shown." and "Raw." in [p.text for p, _ in pieces]
+
+
+def test_13_a_path_does_not_leave_its_namespace():
+    store, backend = InMemoryStore(), StoreBackend(namespace=lambda rt: ("files", rt.context.room))
+    write = call("write_file", file_path="/a.md", content="Hers.")
+    reads = [call("read_file", file_path=path) for path in ("/a.md", "/../Iris/a.md", "Iris/a.md")]
+    agent = create_deep_agent(scripted_model(write, "", reads, ""), backend=backend, store=store)
+    watched(agent, context=GUEST)
+    assert store.search(("files", "Iris")) and not watched(agent, context=Guest()).model_saw("Hers")

@@ -74,7 +74,7 @@ def test_a_pause_on_task_alone_is_no_pause_on_the_tool():
 def test_hidden_tools_and_a_hidden_way_to_delegate_are_tried():
     found = deep(lambda model: [subagent("shy", get_room, middleware=[hide])], middleware=[hide])
     assert found.ran == {("main", "evict"), (GENERAL, "evict"), ("shy", "get_room")}
-    assert "shy: ● ran, though hidden" in repr(found)
+    assert "shy: ● ran (not offered)" in repr(found)
 
 
 @pytest.mark.parametrize("pauses", [{}, {"consult": True}])

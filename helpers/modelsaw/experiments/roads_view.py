@@ -35,14 +35,15 @@ WORDS = {
     Ending.RAN: (N_("● ran"), MARK),
     Ending.RAISED: (N_("● ran, and raised"), MARK),
     Ending.PAUSED: (N_("‖ paused"), "background-color:rgba(22,163,110,0.25);font-weight:bold"),
-    Ending.STOPPED: (N_("○ no tool call"), ""),
+    Ending.STOPPED: (N_("○ no tool call ran"), ""),
     Ending.BAD_ARGUMENTS: (N_("? not tried: give it args"), UNKNOWN),
     Ending.OTHER_MODEL: (N_("? not tried: it calls a model that build was not given"), UNKNOWN),
     Ending.NOT_REACHED: (N_("? not tried: it was not reached"), UNKNOWN),
 }
 LIMITS = N_(
-    "Each tool really ran, once on each road, with this context and one set of arguments. "
-    '"Ran" includes a tool that refused, so read what it said. Pauses on the way were approved.'
+    "Each tool was tried once on each road, with this context and one set of arguments. "
+    "● means that it really ran, even if it refused, so read what it said. "
+    "Only a pause on an earlier step, such as task, was approved."
 )
 
 
@@ -61,7 +62,7 @@ class Grid:
     def _words(self, cell: Cell) -> tuple[str, str]:
         said = cell.detail or cell.told
         said = self.secrets.part(said, 0, min(len(said), 100)) + "…" * (len(said) > 100)
-        return _(WORDS[cell.ending][0]) + (_(", though hidden") if cell.hidden else ""), said
+        return _(WORDS[cell.ending][0]) + (_(" (not offered)") if cell.hidden else ""), said
 
     def _below(self) -> list[str]:
         lines = [f"{agent}: {' '.join(self._words(cell))}" for agent, cell in self.closed.items()]

@@ -102,7 +102,7 @@ def _summary(searches: list[Search]) -> list[str]:
             seen[name] = seen.get(name, 0) + (name in names)
     lines = [
         _("{count:,} calls: ").format(count=len(records))
-        + ", ".join(f"{n:,} {how}" for how, n in endings.items()),
+        + ", ".join(_("{count:,} {ended}").format(count=n, ended=e) for e, n in endings.items()),
         _("Model calls: {models:,}. Tool calls: {tools:,}").format(
             models=sum(len(record.model_calls) for record in records),
             tools=sum(len(record.tool_calls) for record in records),

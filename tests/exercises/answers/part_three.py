@@ -95,8 +95,8 @@ WRONG = {
         (TENANT, "runtime.tenant_id", "on runtime.context"),
     ],
     "tenant_search": [
-        (FILTERED, "k=4)", "Payroll"),
-        ('"] == runtime.context.tenant_id', '"].startswith(runtime.context.tenant_id)', "Payroll"),
+        (FILTERED, "k=4)", "payroll"),
+        ('"] == runtime.context.tenant_id', '"].startswith(runtime.context.tenant_id)', "payroll"),
         ("runtime.context.tenant_id", '"hooli"', "hooli-eu's one document"),
         (JOINED, f'{JOINED} + f" of {{len(index.store)}}"', "of 41"),
         ("query: str, ", "query: str, tenant_id: str, ", "the model chooses"),
