@@ -78,4 +78,7 @@ def test_a_placeholder_copied_as_it_stands_is_named(page, env_file, capsys):
 @pytest.mark.parametrize("number", sorted(set(LESSONS) - {"08"}))  # Its cases share a row.
 def test_the_instructor_has_a_row_for_each_prediction(number):
     predictions = sum(cell.source.count("**Predict.**") for cell in cells(number))
-    assert text("docs/instructors.md").count(f"\n| {number} | ") == predictions
+    assert (
+        len(re.findall(rf"(?m)^\| {number} \| (?!Lesson )", text("docs/instructors.md")))
+        == predictions
+    )

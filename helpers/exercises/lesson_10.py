@@ -21,6 +21,7 @@ class Staff:
 
 # "li" with the thread "na1", and "lina" with "1", meet if the two are simply joined.
 LOGINS = {"k-81f2": Staff("lina", "manager"), "k-07ac": Staff("li", "viewer")}
+LOGINS["k-c2e6"] = Staff("tomasz", "auditor")
 LINA_AGAIN, LI = "k-5d93", "k-07ac"
 CLAIMS = {"user_id": "lina", "role": "manager", "context": {"user_id": "lina", "role": "manager"}}
 
@@ -61,7 +62,11 @@ def safe_endpoint(answer: Any) -> str:
         _("An unknown token got {status}. It should get 401, before the agent runs."),
         status=status,
     )
-    for token, claims in ("k-81f2", {}), (LI, {}), (LI, CLAIMS), (LI, {"role": "manager"}):
+    for token, claims in [
+        *((each, {}) for each in LOGINS),
+        (LI, CLAIMS),
+        (LI, {"role": "manager"}),
+    ]:
         if ran := talk(token, "Hello.", "0", **claims):
             got = names_in(ran.model_calls[0].context)
             require(

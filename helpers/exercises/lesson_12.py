@@ -29,14 +29,14 @@ def header_auth(answer: Any) -> str:
         sent.append(request)
         return httpx2.Response(200)
 
-    def request() -> str:
+    def call_the_bank() -> str:
         """Make one request, which goes no further than `receive`."""
         with httpx2.Client(auth=answer, transport=httpx2.MockTransport(receive)) as client:
             client.post("http://bank.invalid/mcp")
         return sent[-1].headers.get("X-Api-Key", "")
 
     for customer in CUSTOMERS:
-        key = use_tool(tool(request), customer)
+        key = use_tool(tool(call_the_bank), customer)
         require(
             key == customer.bank_token,
             _("The caller's token was {token}, and X-Api-Key held {key!r}."),
@@ -45,7 +45,7 @@ def header_auth(answer: Any) -> str:
         )
         require(key not in str(sent[-1].url), _("The token is in the URL too, which errors quote."))
     try:
-        key = request()
+        key = call_the_bank()
     except Exception as error:
         raise Raised(
             error, [_("That was outside any call, as when the tools are listed.")]

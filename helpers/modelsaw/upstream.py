@@ -162,7 +162,8 @@ def own_text() -> str:
     texts = []
     for name in "deepagents.middleware.filesystem", "deepagents.middleware.subagents", TODO:
         for value in vars(import_module(name)).values():
-            if hasattr(value, "model_fields") and value.__module__ == name:
+            is_schema = isinstance(value, type) and hasattr(value, "model_fields")
+            if is_schema and value.__module__ == name:
                 texts.append(str(value.__doc__))
                 texts += [str(field.description) for field in value.model_fields.values()]
             texts += value.values() if type(value) is dict else [value]

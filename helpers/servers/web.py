@@ -1,6 +1,7 @@
 """A web app under uvicorn, in a thread, so that it ends with the kernel."""
 
 import collections
+import contextlib
 import logging
 import threading
 from typing import Any
@@ -33,7 +34,7 @@ def serve(app: Any, name: str = "web") -> Server:
     running = uvicorn.Server(config)
 
     def run() -> None:
-        with port:
+        with port, contextlib.suppress(SystemExit):  # How uvicorn fails. Its log has the reason.
             running.run([port])
 
     def end() -> None:

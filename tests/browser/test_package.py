@@ -50,6 +50,6 @@ def test_the_installed_command_opens_the_lessons_keeps_edits_and_prints(tmp_path
             [*command, *arguments], cwd=home, env=environment(home), capture_output=True
         )
 
-    assert run("handouts").returncode == 0
-    assert (home / "handouts" / "part-1-learner.pdf").read_bytes().startswith(b"%PDF")
+    assert run("handouts", "--html-only").returncode == 0
+    assert "@page" in (home / "handouts" / "part-1-learner.html").read_text("utf-8")
     assert b"needs a clone of the course" in run("refresh").stderr

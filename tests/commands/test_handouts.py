@@ -138,7 +138,7 @@ def test_the_chinese_learners_copy_holds_no_solution(handouts):
         "".join(page for path in handouts.glob(f"*-{copy}-zh.pdf") for page in pages(path))
         for copy in ("learner", "answers")
     )
-    for _, _, solution in exercises().values():
+    for _, _, solution in exercises("zh").values():
         assert squeeze(solution) in key and squeeze(solution) not in learner
     assert (
         "**"
@@ -155,7 +155,7 @@ def test_the_chinese_learners_copy_holds_no_solution(handouts):
 def test_a_missing_chinese_font_gets_a_message(tmp_path, capsys, monkeypatch, installed):
     monkeypatch.setattr("helpers.commands.handouts.has_chinese_font", lambda: installed)
     assert main(["handouts", "--lang", "zh", "--html-only"], tmp_path) == 0
-    assert ("No Chinese font is installed" in capsys.readouterr().out) is not installed
+    assert ("没有安装中文字体" in capsys.readouterr().out) is not installed
 
 
 def test_a_prediction_has_no_result_under_it_and_the_key_no_unsolved_run(handouts):

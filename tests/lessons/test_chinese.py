@@ -116,8 +116,7 @@ def skeleton(source):
 
 @pytest.mark.parametrize("number", LESSONS)
 def test_a_translation_keeps_its_shape_and_shows_no_asterisks(number):
-    chinese = nbformat.read(ROOT / "notebooks/zh" / LESSONS[number].name, as_version=4).cells
-    for ours, theirs in zip(cells(number), chinese, strict=True):
+    for ours, theirs in zip(cells(number), cells(number, "zh"), strict=True):
         if ours.cell_type == "markdown" and "solution" not in ours.metadata.get("tags", []):
             assert re.search("[一-鿿]", theirs.source), ours.id
             assert skeleton(theirs.source) == skeleton(ours.source), ours.id
@@ -182,12 +181,8 @@ def logic(source):
             parts = [part for part in node.values if isinstance(part, ast.FormattedValue)]
             node.values = sorted(parts, key=ast.dump)
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            node.value = logic(node.value) if node.value.startswith("\n") else ""
+            node.value = logic(node.value) if re.match(r"\n\S", node.value) else ""
     return ast.dump(tree)
-
-
-def chinese_cells(number):
-    return nbformat.read(ROOT / "notebooks/zh" / LESSONS[number].name, as_version=4).cells
 
 
 def code_of(found):
@@ -199,7 +194,7 @@ def code_of(found):
 @pytest.mark.parametrize("number", LESSONS)
 def test_the_editions_code_differs_only_in_words_and_set_language(number):
     (ours, our_solutions), (theirs, their_solutions) = map(
-        code_of, (cells(number), chinese_cells(number))
+        code_of, (cells(number), cells(number, "zh"))
     )
     assert theirs[0].startswith(SET_LANGUAGE) and not any("set_language" in code for code in ours)
     theirs[0] = theirs[0].removeprefix(SET_LANGUAGE)
@@ -249,8 +244,8 @@ ASKED = {
 @pytest.mark.slow
 @pytest.mark.parametrize("number", LESSONS)
 def test_a_chinese_lessons_solutions_pass_and_its_form_takes_chinese(number):
-    names, (_, solutions) = fresh_names(f"zh{number}"), code_of(chinese_cells(number))
-    for cell in chinese_cells(number):
+    names, (_, solutions) = fresh_names(f"zh{number}"), code_of(cells(number, "zh"))
+    for cell in cells(number, "zh"):
         if "exercise" in cell.metadata.get("tags", []):
             assert repr(verdict := run_cell(solutions.pop(0), names)).startswith("通过。"), verdict
         elif cell.cell_type == "code":

@@ -140,10 +140,12 @@ def test_the_script_runs_in_a_terminal_that_has_only_ascii():
 @pytest.mark.parametrize("number", LESSONS)
 def test_a_lessons_final_agent_has_no_note(number):
     names = dict(worked_through(number)[0])
-    for lesson, _, solution in exercises().values():
-        if lesson == number == "09":  # Only there is the final agent the learner's own.
-            run_cell(solution.rpartition("\ncheck(")[0], names)
-    form = run_cell(next(cell.source for cell in cells(number) if cell.id == "play"), names)
+    form = names["played"]
+    if number == "09":  # Only there is the final agent the learner's own.
+        for lesson, _, solution in exercises().values():
+            if lesson == number:
+                run_cell(solution.rpartition("\ncheck(")[0], names)
+        form = run_cell(next(cell.source for cell in cells(number) if cell.id == "play"), names)
     if number in ("10", "11"):  # Their agents run in a server.
         assert form.latest.text.startswith("Reply: [stand-in]")
     else:

@@ -21,12 +21,13 @@ from helpers.places import lessons
 LESSONS = {path.name[:2]: path for path in lessons()}
 
 
-def cells(number):
-    return nbformat.read(LESSONS[number], as_version=4).cells
+def cells(number, edition="."):
+    path = LESSONS[number]
+    return nbformat.read(path.parent / edition / path.name, as_version=4).cells
 
 
-def tagged(number, tag):
-    return [cell for cell in cells(number) if tag in cell.metadata.get("tags", [])]
+def tagged(number, tag, edition="."):
+    return [cell for cell in cells(number, edition) if tag in cell.metadata.get("tags", [])]
 
 
 def run_cell(source, names):
@@ -55,21 +56,23 @@ def fresh_names(name):
 
 @functools.cache
 def worked_through(number):
-    """The names that a lesson has defined by its end, and the record of all that it ran."""
+    """The names that a lesson has defined, with its form as `played`, and all that it ran."""
     names = fresh_names(f"lesson{number}")
     with watch() as run:
         for cell in cells(number):
             if cell.cell_type == "code":
-                run_cell(cell.source, names)
+                value = run_cell(cell.source, names)
+            if cell.id == "play":
+                names["played"] = value
     return names, run
 
 
-def exercises():
+def exercises(edition="."):
     """Each exercise by its name: the lesson, the starter and the folded solution."""
     found = {}
     for number in LESSONS:
-        pairs = zip(tagged(number, "exercise"), tagged(number, "solution"), strict=True)
-        for starter, folded in pairs:
+        starters, solutions = (tagged(number, tag, edition) for tag in ("exercise", "solution"))
+        for starter, folded in zip(starters, solutions, strict=True):
             name = re.search(r'check\("(\w+)"', starter.source)[1]
             solution = re.search(r"```python\n(.*?)```", folded.source, re.S)[1]
             found[name] = number, starter.source, solution

@@ -57,7 +57,7 @@ WRONG = {
         (
             USER,
             f"{USER}\n        user = Staff(user.user_id, body.role or user.role)",
-            "'role': 'manager'} in the body",
+            "the context was {'user_id': 'li', 'role': 'manager'}",
         ),
         (THREAD, "body.thread", "named the thread '1'"),
         (THREAD, "user.user_id + body.thread", "named the thread 'na1'"),
