@@ -25,7 +25,7 @@ def context_hook(answer: Any) -> str:
     require(
         inspect.iscoroutinefunction(answer), _("Pass the hook itself, written with `async def`.")
     )
-    for name, role in ("yara", "viewer"), ("piet", "auditor"):
+    for name, role in ("yara", "viewer"), ("piet", "clerk"):
         user = SimpleNamespace(identity=name, permissions=[role])
         ctx = SimpleNamespace(
             user=user, permissions=[role], resource="threads", action="create_run"

@@ -44,10 +44,10 @@ def lesson_html(cells: list[NotebookNode], path: Path, answers: bool, anchors: s
     for cell in cells:
         if cell.cell_type == "markdown":
             html += prose_cell(cell, path, answers, anchors)
-            predicting = not answers and any(f"**{word}" in cell.source for word in PREDICT)
+            predicting = any(f"**{word}" in cell.source for word in PREDICT)
         else:
             # What runs after an exercise was run on its starter, and would mislead on paper.
-            html += code_cell(cell, answers, with_output=not (predicting or unsolved))
+            html += code_cell(cell, answers, with_output=answers if predicting else not unsolved)
             unsolved |= "exercise" in cell.metadata.get("tags", [])
     return str(_kept_together(soup(html)))
 
@@ -59,10 +59,12 @@ def _kept_together(html: BeautifulSoup) -> BeautifulSoup:
         if last.parent is not html or {"room", "drawn"} & set(last.get_attribute_list("class")):
             continue
         group, paragraphs = [last], 0
+        most = 3 if "exercise" in last.get_attribute_list("class") else 1
         for before in last.find_previous_siblings():
-            paragraphs += before.name in ("p", "ul")
+            # A prediction needs the paragraph that leads to it, so it does not count.
+            paragraphs += before.name in ("p", "ul") and not _predicts(before)
             is_room = "room" in before.get_attribute_list("class")
-            if paragraphs > 1 or not (is_room or before.name in ("p", "ul", "h2")):
+            if paragraphs > most or not (is_room or before.name in ("p", "ul", "h2")):
                 break
             group.insert(0, before)
             if before.name == "h2":
@@ -70,6 +72,10 @@ def _kept_together(html: BeautifulSoup) -> BeautifulSoup:
         keeper = group[0].wrap(html.new_tag("div", attrs={"class": "together"}))
         keeper.extend(group[1:])
     return html
+
+
+def _predicts(paragraph: Tag) -> bool:
+    return bool(paragraph.strong and paragraph.get_text().startswith(PREDICT))
 
 
 def _output(output: NotebookNode) -> str:
@@ -94,10 +100,9 @@ def prose_cell(cell: NotebookNode, lesson: Path, with_answers: bool, anchors: se
             folded.replace_with("" if {"hint", "solution"} & set(tags) else room(2))
     for block in html.select("pre"):
         block.replace_with(soup(code(block.get_text())))
-    for lead in html.select("p > strong:first-child"):
-        if lead.get_text().startswith(PREDICT) and lead.parent and not with_answers:
-            lead.parent["class"] = "predict"
-            lead.parent.insert_after(room(1))
+    for question in filter(_predicts, [] if with_answers else html.select("p")):
+        question["class"] = "predict"
+        question.insert_after(room(1))
     for image in html.select("img"):
         image["src"] = _embedded(lesson, str(image["src"]))
     for link in html.select("a[href]:not([href^=http])"):
