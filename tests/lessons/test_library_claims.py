@@ -592,6 +592,30 @@ def test_10_the_type_and_the_node_together_keep_out_what_a_tool_streams(inner):
     assert "".join(p.text for p in kept) == "Shown." and "Raw." in [p.text for p, _ in pieces]
 
 
+def test_11_your_own_process_has_no_server_info():
+    @tool
+    def get_server(runtime: ToolRuntime[Guest]) -> str:
+        """Get the server."""
+        return repr(runtime.server_info)
+
+    agent = hotel(scripted_model(call("get_server"), "Done."), tools=[get_server])
+    assert watched(agent, context=GUEST).tool_calls[0].result == "None"
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*beta")
+def test_12_an_mcp_tool_is_async_only():
+    from fastmcp import FastMCP
+    from langchain.mcp import MCPAdapter
+
+    server = FastMCP("ours")
+    server.tool(lambda: "pong", name="ping")
+    (ping,) = asyncio.run(MCPAdapter(server).list_tools())
+    assert "pong" in str(asyncio.run(ping.ainvoke({})))
+    with pytest.raises(NotImplementedError):
+        ping.invoke({})
+
+
 def test_13_a_path_does_not_leave_its_namespace():
     store, backend = InMemoryStore(), StoreBackend(namespace=lambda rt: ("files", rt.context.room))
     write = call("write_file", file_path="/a.md", content="Hers.")

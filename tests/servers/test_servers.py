@@ -87,6 +87,7 @@ def test_two_run_at_once_on_loopback_and_end_with_a_killed_kernel():
         ours = serve_agent(FILES)
         url = next(line.strip() for line in kernel.stdout if line.startswith("http"))
         assert url != ours.url and httpx.get(f"{url}/ok").is_success
+        assert httpx.post(f"{url}/threads", json={}).is_success  # Lesson 11: no auth, no login.
         family = psutil.Process(kernel.pid).children(recursive=True)
         folder, sockets = Path(family[-1].cwd()), family[-1].net_connections()
         assert {end.ip for each in sockets for end in (each.laddr, each.raddr) if end} == {
