@@ -64,7 +64,7 @@ def click() -> Iterator[Ratio]:
                 return bare()
 
             form, plain, alone = interleaved(
-                25,
+                40,
                 partial(press, page, "Run", ".widget-vbox > .widget-html"),
                 partial(press, page, "Plain", ".widget-vbox > .widget-label"),
                 settled_invoke,

@@ -70,7 +70,7 @@ def importing() -> Iterator[Ratio]:
     ours = f"import helpers; model = helpers.get_model(); {BUILD}"
     bare = f"import langchain_core.language_models as m; model = m.ParrotFakeChatModel(); {BUILD}"
     measured, against = interleaved(
-        15, *(timed(partial(python, "-c", code)) for code in (ours, bare))
+        25, *(timed(partial(python, "-c", code)) for code in (ours, bare))
     )
     yield Ratio("Import helpers, get_model(), build an agent", measured, against, 1.10)
 
@@ -97,17 +97,19 @@ def tracing() -> Iterator[Ratio]:
 
 
 def nbval() -> Iterator[Ratio]:
+    # Part three waits on real servers, which is no cost of the helpers.
+    in_one_process = [path for path in lessons() if path.name < "10"]
     cell = v4.new_code_cell("import deepagents, langchain.agents", execution_count=1)
     with tempfile.TemporaryDirectory() as folder:
-        for path in lessons():
+        for path in in_one_process:
             Path(folder, path.name).write_bytes(stored_form(v4.new_notebook(cells=[cell])))
         command = "-m", "pytest", "--nbval", "--nbval-current-env", "-p", "no:cacheprovider"
         jobs = (
             partial(python, *command, *map(str, paths))
-            for paths in (lessons(), lessons(Path(folder)))
+            for paths in (in_one_process, lessons(Path(folder)))
         )
         measured, against = interleaved(2, *map(timed, jobs), warm_up=0)
-    yield Ratio("nbval on the English lessons", measured, against, 2.0)
+    yield Ratio("nbval on English lessons 00 to 09", measured, against, 2.0)
 
 
 def peak_kilobytes(job: Callable[[], object]) -> float:
