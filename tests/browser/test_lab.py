@@ -148,11 +148,11 @@ def test_lang_zh_opens_the_chinese_lessons_and_each_keeps_its_language(course, p
         expect(page.get_by_role("heading", name="00 · 从这里开始")).to_be_visible(timeout=PATIENCE)
         page.get_by_role("link", name="English").click()
         expect(page.get_by_role("heading", name="00 · Start here")).to_be_visible()
-        for name, words in (
-            ("00_start_here", "returned: Lisbon"),
-            ("zh/00_start_here", "返回：Lisbon"),
-        ):
-            page.goto(f"{server['url']}lab/tree/{name}.ipynb?token={server['token']}")
-            expect(page.get_by_text("| 空闲")).to_be_visible(timeout=PATIENCE)
+        chinese, english = page.get_by_role("tab", name="00_start_here.ipynb").all()
+        for tab, words in (chinese, "返回：Lisbon"), (english, "returned: Lisbon"):
+            tab.click()
+            # The status bar may still speak of the other tab. A notebook's toolbar is its own.
+            idle = page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")
+            expect(idle.filter(visible=True)).to_have_count(1, timeout=PATIENCE)
             menu(page, "运行", "运行所有单元格")
             expect(answer(page).filter(visible=True)).to_contain_text(words, timeout=PATIENCE)

@@ -6,7 +6,7 @@ import unicodedata
 
 import pytest
 from bs4 import BeautifulSoup
-from pypdf import PdfReader
+from pypdfium2 import PdfDocument
 
 from helpers.commands import main
 from helpers.commands.handouts import part_of
@@ -19,14 +19,13 @@ pytestmark = pytest.mark.slow
 
 
 def squeeze(text):
-    # pypdf reads a character as the radical that shares its glyph. NFKC undoes that for most.
-    text = unicodedata.normalize("NFKC", text).replace("\N{CJK RADICAL C-SIMPLIFIED GATE}", "门")
-    return re.sub(r"\s", "", text)
+    # A Chinese character can come out of a PDF as the radical that shares its glyph.
+    return re.sub(r"\s", "", unicodedata.normalize("NFKC", text))
 
 
 @functools.cache
 def pages(path):
-    return [squeeze(page.extract_text()) for page in PdfReader(path).pages]
+    return [squeeze(page.get_textpage().get_text_range()) for page in PdfDocument(path)]
 
 
 def copies(handouts, number):
@@ -65,8 +64,8 @@ def test_the_pages_are_a4_numbered_and_few_enough(handouts):
     booklet = pages(handouts / "part-1-learner.pdf")
     assert len(booklet) <= 25 and len(pages(handouts / "cheat-sheet.pdf")) == 1
     assert all(f"{n}/{len(booklet)}" in page for n, page in enumerate(booklet, 1))
-    box = PdfReader(handouts / "part-1-learner.pdf").pages[0].mediabox
-    assert (round(box.width), round(box.height)) == (595, 842)
+    width, height = PdfDocument(handouts / "part-1-learner.pdf")[0].get_size()
+    assert (round(width), round(height)) == (595, 842)
 
 
 def test_the_contents_give_the_page_where_each_lesson_begins(handouts):

@@ -233,8 +233,8 @@ def test_its_source_knows_no_lesson_and_no_runtime():
     deepagents_own = {*watched(deep_hotel()).model_calls[0].tools, "general-purpose", "main"}
     taught = {word for word in taught - deepagents_own - {"True", "False", "None"} if len(word) > 2}
     assert {"get_favourite_colour", "user_id", "context-reader", "green"} <= taught
-    # Lesson 11 has a field of this name. These three uses are not that field.
-    source = re.sub(r"helpers\.language|another language|language model", "", source)
+    # Lesson 11 has a field of this name. The gettext module and these two phrases are not it.
+    source = re.sub(r"\.language import|another language|language model", "", source)
     assert [word for word in taught if re.search(rf"\b{re.escape(word)}\b", source)] == []
     assert not re.search("runtime|langgraph|get_config", source)
 
