@@ -138,6 +138,7 @@ def test_the_script_runs_in_a_terminal_that_has_only_ascii():
 
 
 @pytest.mark.parametrize("number", LESSONS)
+@pytest.mark.slow
 def test_a_lessons_final_agent_has_no_note(number):
     names = dict(worked_through(number)[0])
     form = names["played"]

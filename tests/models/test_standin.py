@@ -221,6 +221,7 @@ def test_streaming_and_async_give_the_same_reply():
         assert len({(reply.text, str(reply.tool_calls)) for reply in replies}) == 1
 
 
+@pytest.mark.slow
 def test_its_source_knows_no_lesson_and_no_runtime():
     files = [*PACKAGE.glob("models/standin/*.py"), PACKAGE / "modelsaw/experiments/scripted.py"]
     source = "\n".join(path.read_text("utf-8") for path in files)
