@@ -17,6 +17,11 @@ from helpers.places import CommandError
 PATIENCE = 120_000  # Milliseconds.
 
 
+def refuses(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) != 0
+
+
 @contextmanager
 def serving(command: Sequence[str], folder: Path, env: dict[str, str]) -> Iterator[dict[str, Any]]:
     """Run a `lab` command, and yield the server's description: its url, token and so on."""
@@ -35,7 +40,8 @@ def serving(command: Sequence[str], folder: Path, env: dict[str, str]) -> Iterat
         )
     try:
         deadline = time.monotonic() + PATIENCE / 1000
-        while "is running at" not in (said := log.read_text(errors="replace")):
+        # It says that it is running a moment before it listens.
+        while "is running at" not in (said := log.read_text(errors="replace")) or refuses(port):
             if server.poll() is not None or time.monotonic() > deadline:
                 raise CommandError(f"JupyterLab did not start:\n{said}")
             time.sleep(0.2)
