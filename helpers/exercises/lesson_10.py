@@ -23,7 +23,11 @@ class Staff:
 LOGINS = {"k-81f2": Staff("lina", "manager"), "k-07ac": Staff("li", "viewer")}
 LOGINS["k-c2e6"] = Staff("tomasz", "auditor")
 LINA_AGAIN, LI = "k-5d93", "k-07ac"
-CLAIMS = {"user_id": "lina", "role": "manager", "context": {"user_id": "lina", "role": "manager"}}
+CLAIMS: dict[str, Any] = {
+    "user_id": "lina",
+    "role": "manager",
+    "context": {"user_id": "lina", "role": "manager"},
+}
 
 
 def safe_endpoint(answer: Any) -> str:
