@@ -23,7 +23,6 @@ from tools.bench.timing import Ratio, interleaved, timed
 from tools.notebooks import stored_form
 
 QUESTION = "Ask the clerk which city I am in."
-BUILD = "from langchain.agents import create_agent; create_agent(model)"
 
 
 @dataclass
@@ -67,8 +66,12 @@ def python(*arguments: str) -> None:
 
 
 def importing() -> Iterator[Ratio]:
-    ours = f"import helpers; model = helpers.get_model(); {BUILD}"
-    bare = f"import langchain_core.language_models as m; model = m.ParrotFakeChatModel(); {BUILD}"
+    # LangChain comes first on both sides, as in lesson 00. Its own import takes a tenth more or
+    # less, in page faults, depending on which module asks for it first.
+    first = "from langchain.agents import create_agent"
+    ours = f"{first}; import helpers; create_agent(helpers.get_model())"
+    bare = f"{first}; import langchain_core.language_models as m"
+    bare += "; create_agent(m.ParrotFakeChatModel())"
     measured, against = interleaved(
         25, *(timed(partial(python, "-c", code)) for code in (ours, bare))
     )
