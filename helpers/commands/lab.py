@@ -116,6 +116,8 @@ def run(arguments: list[str], home: Path) -> int:
 
     from jupyterlab.labapp import LabApp
 
+    from helpers.commands.lab_server import ServerApp
+
     first = lessons(LANGUAGES[options.lang])[0].relative_to(LESSONS)
     defaults = {
         "--LabApp.default_url": f"/lab/tree/{first.as_posix()}",
@@ -126,5 +128,6 @@ def run(arguments: list[str], home: Path) -> int:
     }
     given = {option.partition("=")[0] for option in for_jupyter}
     ours = [f"{name}={value}" for name, value in defaults.items() if name not in given]
+    LabApp.serverapp_class = ServerApp
     LabApp.launch_instance(argv=[*ours, *for_jupyter])
     return 0
