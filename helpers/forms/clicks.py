@@ -1,41 +1,59 @@
 """Turning a browser's clicks and Enter keys into presses: one each, with the text on show."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from typing import Any
+
+import ipywidgets as widgets
 
 from helpers.modelsaw.show import notebook_kernel
 
 DOUBLE = 0.5  # Seconds, by the browser's clock, within which a like click is half of a double.
-JUST_NOW, SETTLE = 0.05, 0.15
+# Seconds to wait for an echo, from a browser that has echoed before and from one that has not.
+PATIENCE, MOMENT = 10, 0.15
 
 
 class Clicks:
+    """A browser holds an edit back until the one before is answered, but not a click.
+
+    So after an edit, a click waits for the browser to echo a number. Messages keep their order:
+    by the time the echo is here, so is all that was typed before the click.
+    """
+
     def __init__(self, press: Callable[[Any], None], typed: Callable[[], Any]) -> None:
         self.press, self.typed = press, typed
-        self.edited = 0.0
+        self.edited = False
         self.last: tuple[Any, float] = None, 0
+        self.waiting: list[tuple[int, Any, float]] = []
+        self.call, self.echo = widgets.IntText(1), widgets.IntText(0)  # Neither is shown.
+        self.echo.observe(lambda change: self._release(change["new"]), "value")
+        link = widgets.jsdlink((self.call, "value"), (self.echo, "value"))
+        self.widgets = [link, self.call, self.echo]
 
     def note_an_edit(self, change: Any) -> None:
-        self.edited = time.monotonic()
+        self.edited = True
 
     def click(self, action: Any, wait: bool = False) -> None:
-        """A browser holds an edit back until the one before is answered, but not a click.
-
-        So a click that comes hard on an edit, as after a busy cell, waits for any that follow.
-        """
         kernel = notebook_kernel()
         header = kernel.get_parent().get("header", {}) if kernel else {}
         if header.get("msg_type") != "comm_msg":  # Code called it, and not a browser.
             self.press(action)
-        elif wait or time.monotonic() - self.edited < JUST_NOW:
-            asyncio.get_event_loop().call_later(SETTLE, self._once, action, header["date"])
+        elif wait or self.edited or self.waiting:
+            self.edited = False
+            self.call.value += 1
+            self.waiting.append((self.call.value, action, header["date"].timestamp()))
+            limit = PATIENCE if self.echo.value else MOMENT
+            asyncio.get_event_loop().call_later(limit, self._release, self.call.value)
         else:
-            self._once(action, header["date"])
+            self._once(action, header["date"].timestamp())
 
-    def _once(self, action: Any, date: Any) -> None:
-        (before, then), now = self.last, date.timestamp()
+    def _release(self, echoed: int) -> None:
+        while self.waiting and self.waiting[0][0] <= echoed:
+            _number, action, when = self.waiting.pop(0)
+            self._once(action, when)
+
+    def _once(self, action: Any, now: float) -> None:
+        before, then = self.last
         if before != (action, self.typed()) or abs(now - then) > DOUBLE:
             self.press(action)
             self.last = (action, self.typed()), now

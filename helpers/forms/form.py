@@ -228,13 +228,15 @@ class Form:
         if self.box is None:
             return
         self.conversation.close()
-        waiting = [self.box]
+        self.clicks.waiting.clear()
+        waiting = [self.box, *self.clicks.widgets]
         for widget in waiting:
             waiting += getattr(widget, "children", ())
             waiting += filter(None, (getattr(widget, part, None) for part in ("layout", "style")))
             widget.close()
         self.box = self.latest = None
         del self.controls, self.question, self.buttons, self.button, self.result, self.conversation
+        del self.clicks
 
     def __repr__(self) -> str:
         if self.latest is None:

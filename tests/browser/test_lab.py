@@ -86,14 +86,26 @@ def test_approve_and_reject_resume_a_paused_run(course, page):
         expect(answer(page)).to_contain_text("Refused: somebody else asked")
 
 
+# The browser times the second click, which lands on whatever is then where the button was.
+CLICK_AGAIN = """button => {
+    const form = button.closest('.widget-vbox');
+    window.clickedAgain = new Promise(done => button.addEventListener('click', event => {
+        const down = event.clientY - form.getBoundingClientRect().top;
+        setTimeout(() => {
+            const y = form.getBoundingClientRect().top + down;
+            document.elementFromPoint(event.clientX, y)?.click();
+            setTimeout(done, 500);
+        }, 200);
+    }, {once: true}));
+}"""
+STALL = "setTimeout(() => { for (const end = Date.now() + 1500; Date.now() < end; ); })"
+
+
 def double_click(page, name):
     button = page.locator(".jp-OutputArea").get_by_role("button", name=name, exact=True)
-    button.hover()
-    for _ in range(2):
-        page.mouse.down()
-        page.mouse.up()
-        page.wait_for_timeout(200)
-    page.wait_for_timeout(500)
+    button.evaluate(CLICK_AGAIN)
+    button.click()
+    page.evaluate("window.clickedAgain")
 
 
 WAITS_FOR_A_FILE = """import os, time
@@ -138,6 +150,7 @@ def test_a_slow_run_a_double_click_and_typing_while_a_cell_runs(course, page):
             question.fill(text)
             question.blur()
         click(page, "Run")
+        page.evaluate(STALL)  # The kernel is free again long before the browser can send "Newer."
         (course / "my-lessons" / "go").touch()
         expect(lead).to_contain_text("Run 4: changed Question ('Twice.' → 'Newer.')")
 
