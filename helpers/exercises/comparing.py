@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from helpers.modelsaw.findings.changes import Part, Parts, changes
+from helpers.modelsaw.findings.changes import Piece, Pieces, changes
 
 ROUNDS = 3
 
 
 def differs(
-    one: Callable[[], Parts], other: Callable[[], Parts], known: Parts | None = None
+    one: Callable[[], Pieces], other: Callable[[], Pieces], known: Pieces | None = None
 ) -> bool:
     """A clock, an id or a random reference is no difference: a real one is the same each time.
 
@@ -33,4 +33,4 @@ def differs(
 
 
 def text_differs(one: Callable[[], str], other: Callable[[], str]) -> bool:
-    return differs(lambda: {"": Part(one())}, lambda: {"": Part(other())})
+    return differs(lambda: {"": Piece(one())}, lambda: {"": Piece(other())})

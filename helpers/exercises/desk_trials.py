@@ -16,7 +16,7 @@ from helpers.exercises.trips import Guide
 from helpers.language import N_, _
 from helpers.modelsaw import upstream
 from helpers.modelsaw.experiments.driver import Call, Road, Trip
-from helpers.modelsaw.findings.changes import Part, Parts, changes, requests
+from helpers.modelsaw.findings.changes import Piece, Pieces, changes, requests
 from helpers.modelsaw.findings.secrets import describe
 from helpers.modelsaw.views.steps import signature
 
@@ -31,8 +31,8 @@ class Result:
     refunds: list[int]
 
     @property
-    def sent(self) -> Parts:
-        failure = Part(describe(self.trip.error) if self.trip.error else "")
+    def sent(self) -> Pieces:
+        failure = Piece(describe(self.trip.error) if self.trip.error else "")
         return {**requests(self.trip.model_calls), "error": failure}
 
 

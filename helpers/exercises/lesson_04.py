@@ -6,7 +6,7 @@ from typing import Any
 from helpers.exercises.errors import require
 from helpers.exercises.trips import Guide
 from helpers.language import _
-from helpers.modelsaw.findings.request import Place, request_text
+from helpers.modelsaw.findings.request import RequestPart, request_text
 
 
 @dataclass
@@ -61,7 +61,7 @@ def greeting_team(answer: Any) -> str:
         sent = [(call.agent, request_text(call)) for call in calls]
         require(
             any(
-                user.user_id in request.get(Place.SYSTEM_PROMPT, "").lower()
+                user.user_id in request.get(RequestPart.SYSTEM_PROMPT, "").lower()
                 for agent, request in sent
                 if agent == "greeter"
             ),

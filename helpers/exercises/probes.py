@@ -20,9 +20,9 @@ from helpers.exercises.contexts import as_theirs
 from helpers.exercises.errors import Mistake, Raised, require
 from helpers.language import N_, _
 from helpers.modelsaw import Run, scripted_model, upstream
-from helpers.modelsaw.experiments.others import hints
 from helpers.modelsaw.experiments.replay import AnotherModel, Witness
 from helpers.modelsaw.experiments.running import invoke
+from helpers.modelsaw.experiments.variants import hints
 from helpers.modelsaw.findings.secrets import describe
 from helpers.modelsaw.findings.signatures import faults, signatures
 from helpers.modelsaw.findings.wiring import wiring

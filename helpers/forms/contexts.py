@@ -9,7 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from helpers.forms.controls import Control
-from helpers.modelsaw.experiments.others import changed, replaced
+from helpers.modelsaw.experiments.variants import changed, replaced
 from helpers.modelsaw.record.values import MASK, declared, literal, members
 
 Path = tuple[str, ...]

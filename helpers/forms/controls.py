@@ -11,7 +11,7 @@ import ipywidgets as widgets
 from pydantic import SecretStr
 
 from helpers.language import N_, _
-from helpers.modelsaw.experiments.others import hints, is_record, unwrap
+from helpers.modelsaw.experiments.variants import hints, is_record, unwrap
 from helpers.modelsaw.record.values import declared, members, sounds_secret, text_of
 
 UNCHANGED = object()

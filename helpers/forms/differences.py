@@ -46,4 +46,4 @@ def _from_the_application(call: ModelCall, reports: set[Any]) -> ModelCall:
         return message.type == "system" or number >= turn
 
     messages = [message for number, message in enumerate(call.messages) if kept(number, message)]
-    return replace(call, messages=messages, road=())
+    return replace(call, messages=messages, path=())

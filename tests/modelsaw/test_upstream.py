@@ -114,7 +114,7 @@ def test_node_and_calling_middleware_and_written_by_middleware():
     run = watched(hotel(middleware=[summarise]), context=Guest())
     first, summary, last = run.model_calls
     assert (summary.agent, first.agent) == ("SummarizationMiddleware", "main")
-    assert first.road == last.road != summary.road
+    assert first.path == last.path != summary.path
     assert upstream.written_by_middleware(last.messages[0])
 
 
@@ -137,8 +137,8 @@ def test_what_is_read_from_the_callers_frame(is_async):
     with watch() as run:
         invoke(agent, is_async, ask("Which room?"), THREAD, context={"room": "Iris"})
     (record,) = run.records
-    assert (record.given.graph, record.given.context) == (agent, {"room": "Iris"})
-    assert (record.given.configurable, record.interrupted) == ({"thread_id": "1"}, True)
+    assert (record.arguments.graph, record.arguments.context) == (agent, {"room": "Iris"})
+    assert (record.arguments.configurable, record.interrupted) == ({"thread_id": "1"}, True)
     assert record.first_context == Guest(room="Iris") and run.tool_calls[0].tool is get_room
 
 

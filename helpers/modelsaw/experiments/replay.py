@@ -10,9 +10,9 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
 
 from .. import upstream
-from ..findings.changes import Part, Parts, Tokens, requests
+from ..findings.changes import Piece, Pieces, Tokens, requests
 from ..record.calls import Invocation, ModelCall
-from ..record.recorder import Recorder, frozen, recording
+from ..record.recorder import Recorder, copy_message, recording
 from ..record.values import dump, snapshot
 from .running import wait_for
 from .scripted import OfflineModel, Reply
@@ -46,7 +46,7 @@ class Witness(Recorder):
         super().on_chain_end(outputs, run_id=run_id, **details)
         event = self.events.get(run_id)
         if event and event.above and event.above.kind == "tool" and isinstance(outputs, dict):
-            self.inner_states[event.road] = outputs
+            self.inner_states[event.path] = outputs
 
     def must_stop(self) -> bool:
         """Whether a call to another model is stopped, or only noted."""
@@ -72,7 +72,7 @@ class Replay(Guided):
     def of(cls, model: BaseChatModel, calls: list[ModelCall]) -> "Replay":
         replies: dict[tuple[str, ...], list[Any]] = {}
         for call in calls:
-            replies.setdefault(call.road, []).append(call)
+            replies.setdefault(call.path, []).append(call)
         name = getattr(model, "model_name", None) or (calls[0].model if calls else "replay")
         return cls(
             original=model,
@@ -88,7 +88,7 @@ class Replay(Guided):
     def _generate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
-        waiting = self.replies.get(self.witness.events[run_manager.run_id].road)
+        waiting = self.replies.get(self.witness.events[run_manager.run_id].path)
         if not waiting:  # The first run made no such call. That this one does is a finding.
             return super()._generate(messages)
         # Calls that one tool makes at once arrive in any order, so prefer the one with this input.
@@ -97,7 +97,7 @@ class Replay(Guided):
         waiting[:] = [other for other in waiting if other is not call]
         if call.error:
             raise call.error
-        reply = frozen(call.reply) if call.reply else AIMessage("")
+        reply = copy_message(call.reply) if call.reply else AIMessage("")
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
 
@@ -106,7 +106,7 @@ class Outcome:
     """All that one run sent or left behind, by where it went."""
 
     record: Invocation | None = None
-    parts: dict[str, Parts] = field(default_factory=dict)
+    parts: dict[str, Pieces] = field(default_factory=dict)
     error: BaseException | None = None
     others: list[str] = field(default_factory=list)
     found: tuple[int, str] = (0, "")  # What its thread and its store held before it began.
@@ -163,7 +163,7 @@ async def _items(store: Any) -> list[Any]:
     return [(item.namespace, item.key, item.value) for item in found]
 
 
-def _state(states: list[Any]) -> Parts:
+def _state(states: list[Any]) -> Pieces:
     held: dict[str, dict[str, None]] = {}
     dumped: dict[int, str] = {}  # Each state holds the messages of the one before.
     for state in states:  # Each is saved, so a value that was written and then erased counts.
@@ -174,10 +174,10 @@ def _state(states: list[Any]) -> Parts:
             else:
                 texts = [f"{name}={dump(value)}"]
             held.setdefault(name, {}).update(dict.fromkeys(texts))
-    return {(name, n): Part(text) for name, texts in held.items() for n, text in enumerate(texts)}
+    return {(name, n): Piece(text) for name, texts in held.items() for n, text in enumerate(texts)}
 
 
-def _set(values: list[Any]) -> Parts:
+def _set(values: list[Any]) -> Pieces:
     """Tools that run at once write in any order, so sort, by all but the ids and numbers first."""
     texts = sorted(map(dump, values), key=lambda text: (Tokens(text).shapes, text))
-    return {n: Part(text) for n, text in enumerate(texts)}
+    return {n: Piece(text) for n, text in enumerate(texts)}

@@ -7,15 +7,15 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from .. import upstream
-from ..findings.changes import Change, Part, Tokens, changes, may_be_noise
-from ..findings.request import Place
-from ..findings.search import Finder, traceable
+from ..findings.changes import Change, Piece, Tokens, changes, may_be_noise
+from ..findings.request import RequestPart
+from ..findings.search import Finder, searchable
 from ..findings.secrets import Secrets, describe
 from ..findings.spellings import fold
 from ..language import _
 from ..record.context import fields
 from ..record.values import declared, dump, members
-from . import others
+from . import variants as others
 from .effects import Effect, Verdict, Why, strongest
 from .replay import Outcome, Replay, run_once
 from .running import built
@@ -237,9 +237,9 @@ def _effect(plan: Effect, value: Any, run: Outcome, *same: Outcome) -> Effect:
     return replace(plan, verdict=Verdict.SHOWN if shown else Verdict.SHAPED)
 
 
-def _repeats(part: Part, before: Part | None) -> bool:
+def _repeats(part: Piece, before: Piece | None) -> bool:
     """If a tool's second answer is not its first, as after a refund, the replay tried less."""
-    if before is None or before.text == part.text or part.place is not Place.TOOL_RESULT:
+    if before is None or before.text == part.text or part.part is not RequestPart.TOOL_RESULT:
         return True
     return Tokens(before.text).shapes == Tokens(part.text).shapes
 
@@ -252,7 +252,7 @@ def _shows(change: Change, old: Any, new: Any) -> bool:
         texts = [text for field in found for text in (*field.texts, *field.aliases.values())]
         finder = Finder(texts)
         counts = [len(set(finder.spans(fold(text)))) for text in (here, there)]
-        return counts[0] > counts[1], all(map(traceable, texts))
+        return counts[0] > counts[1], all(map(searchable, texts))
 
     left, is_plain = more_often(old, change.before.text, change.after.text)
     came, other_is_plain = more_often(new, change.after.text, change.before.text)

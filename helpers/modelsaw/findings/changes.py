@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from ..record.calls import ModelCall
-from .request import Place, message_text, place, sent_settings
+from .request import RequestPart, message_text, part_of, sent_settings
 from .search import Span
 
 ID = r"[0-9a-f]{8}-?[0-9a-f]{4}-?[47][0-9a-f]{3}-?[0-9a-f]{4}-?[0-9a-f]{12}"
@@ -23,22 +23,22 @@ MAX_TOKENS = 3000  # A longer stretch that differs is taken as one change, to st
 
 
 @dataclass(frozen=True)
-class Part:
+class Piece:
     """One text of a run: a piece of a request, or of state, the store or the stream."""
 
     text: str
     agent: str = ""
-    place: Place | None = None
+    part: RequestPart | None = None
 
 
-Parts = dict[Hashable, Part]
+Pieces = dict[Hashable, Piece]
 
 
 @dataclass(frozen=True)
 class Change:
     key: Hashable
-    before: Part
-    after: Part
+    before: Piece
+    after: Piece
     spans: list[tuple[Span, Span]]  # Each stretch that surely differs. With none, it may be noise.
 
 
@@ -50,24 +50,28 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=plain, skipkeys=True)
 
 
-def requests(calls: list[ModelCall]) -> Parts:
+def requests(calls: list[ModelCall]) -> Pieces:
     """Each piece of each request, under a key that is the same in a replay."""
-    parts: Parts = {}
+    parts: Pieces = {}
     made: Counter[Any] = Counter()
     for call in calls:
-        made[call.road] += 1
-        here, counts = (call.road, made[call.road]), Counter[Place]()
+        made[call.path] += 1
+        here, counts = (call.path, made[call.path]), Counter[RequestPart]()
         for message in call.messages:
-            where = place(message, call)
+            where = part_of(message, call)
             counts[where] += 1
             text = message_text(message).replace("\0", " ")
-            parts[here, where, counts[where]] = Part(text, call.agent, where)
-        parts[here, "tools"] = Part(", ".join(call.tools), call.agent, Place.TOOL_SCHEMA)
+            parts[here, where, counts[where]] = Piece(text, call.agent, where)
+        parts[here, "tools"] = Piece(", ".join(call.tools), call.agent, RequestPart.TOOL_SCHEMA)
         for name, schema in call.tools.items():
-            parts[here, "tool", name] = Part(_json(schema), call.agent, Place.TOOL_SCHEMA)
+            parts[here, "tool", name] = Piece(_json(schema), call.agent, RequestPart.TOOL_SCHEMA)
         for name, value in sent_settings(call).items():
-            where = Place.RESPONSE_FORMAT if name.startswith("response_") else Place.SETTINGS
-            parts[here, "setting", name] = Part(f"{name}={_json(value)}", call.agent, where)
+            where = (
+                RequestPart.RESPONSE_FORMAT
+                if name.startswith("response_")
+                else RequestPart.SETTINGS
+            )
+            parts[here, "setting", name] = Piece(f"{name}={_json(value)}", call.agent, where)
     return parts
 
 
@@ -146,11 +150,11 @@ def _spans(before: str, after: str, earlier: str, later: str) -> list[tuple[Span
     return spans if spans or unsure else None
 
 
-def changes(before: Parts, after: Parts, earlier: Parts, later: Parts) -> Iterator[Change]:
+def changes(before: Pieces, after: Pieces, earlier: Pieces, later: Pieces) -> Iterator[Change]:
     known: dict[tuple[str, ...], Any] = {}  # A message is sent again with every later call.
     for key in {**before, **after}:
         some = before.get(key) or after[key]
-        old, new = (parts.get(key, Part("", some.agent, some.place)) for parts in (before, after))
+        old, new = (parts.get(key, Piece("", some.agent, some.part)) for parts in (before, after))
         if old.text != new.text:
             texts = old.text, new.text, earlier.get(key, old).text, later.get(key, old).text
             if texts not in known:
@@ -159,7 +163,7 @@ def changes(before: Parts, after: Parts, earlier: Parts, later: Parts) -> Iterat
                 yield Change(key, old, new, known[texts])
 
 
-def may_be_noise(before: Parts, after: Parts, earlier: Parts) -> bool:
+def may_be_noise(before: Pieces, after: Pieces, earlier: Pieces) -> bool:
     """Whether one more run with the first context could explain a difference away."""
     for key, old in before.items():
         new = after.get(key, old).text

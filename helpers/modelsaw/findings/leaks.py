@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from ..record.calls import Invocation
 from ..record.context import NO_SECRET
 from .codes import Code, Note
-from .request import Place
-from .search import Finder, Search, traceable
+from .request import RequestPart
+from .search import Finder, Search, searchable
 from .spellings import fold
 
 IDENTITY = re.compile(
@@ -15,16 +15,16 @@ IDENTITY = re.compile(
     r"|e?mail(_address)?|login)",
     re.I,
 )
-SAME_FOR_ALL = (Place.TOOL_SCHEMA, Place.RESPONSE_FORMAT, Place.SETTINGS)
+SAME_FOR_ALL = (RequestPart.TOOL_SCHEMA, RequestPart.RESPONSE_FORMAT, RequestPart.SETTINGS)
 
 
 def secrets_seen(search: Search) -> Iterator[Note]:
     for field in search.record.fields:
         if field.secrets:
-            finder = Finder(secrets=filter(traceable, field.secrets))
+            finder = Finder(secrets=filter(searchable, field.secrets))
             if found := next(search.find(finder), None):
-                call, place = found
-                yield Code.SECRET_SEEN, {"field": field.name, "agent": call.agent, "place": place}
+                call, part = found
+                yield Code.SECRET_SEEN, {"field": field.name, "agent": call.agent, "part": part}
 
 
 def identity(record: Invocation) -> dict[str, tuple[str, ...]]:
@@ -42,10 +42,10 @@ def crossings(searches: list[Search], everyone: list[Invocation]) -> Iterator[No
     for record in everyone:
         for field in record.fields:
             for text in field.texts if field.name in who[id(record)] else field.secrets:
-                if traceable(text) and text not in NO_SECRET:
+                if searchable(text) and text not in NO_SECRET:
                     owners.setdefault(text, (field.name, record, text in field.secrets))
-        if record.given.thread is not None:
-            threads.setdefault(str(record.given.thread), []).append(record)
+        if record.arguments.thread is not None:
+            threads.setdefault(str(record.arguments.thread), []).append(record)
     finders = {t: Finder(secrets=[t]) if o[2] else Finder([t]) for t, o in owners.items()}
     anybody = Finder(owners, (text for text, (_, _, secret) in owners.items() if secret))
 
@@ -68,12 +68,12 @@ def crossings(searches: list[Search], everyone: list[Invocation]) -> Iterator[No
                     f for f in search.find(finders[text]) if secret or f[1] not in SAME_FOR_ALL
                 )
                 if first := next(found, None):
-                    yield Code.CROSSED, {"field": name, "agent": first[0].agent, "place": first[1]}
-        for earlier in threads.get(str(record.given.thread), ()):
+                    yield Code.CROSSED, {"field": name, "agent": first[0].agent, "part": first[1]}
+        for earlier in threads.get(str(record.arguments.thread), ()):
             if earlier is record:
                 break
-            saver = getattr(record.given.graph, "checkpointer", None)
-            shared = saver and saver is getattr(earlier.given.graph, "checkpointer", None)
+            saver = getattr(record.arguments.graph, "checkpointer", None)
+            shared = saver and saver is getattr(earlier.arguments.graph, "checkpointer", None)
             if shared and search.requests and (names := someone_else(earlier, record)):
                 yield Code.SHARED_THREAD, {"field": names[0]}
                 break

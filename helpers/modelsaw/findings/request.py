@@ -38,7 +38,7 @@ HOLDING = ("enum", "const", "default", "examples", "args", "input")  # and all t
 A_PLAIN_KEY = re.compile(r"[$a-zA-Z_]+")
 
 
-class Place(Enum):
+class RequestPart(Enum):
     SYSTEM_PROMPT = auto()
     USER_MESSAGE = auto()
     TASK = auto()
@@ -125,16 +125,16 @@ def _tools_text(call: ModelCall) -> str:
     return "\0".join(texts)
 
 
-def place(message: BaseMessage, call: ModelCall) -> Place:
+def part_of(message: BaseMessage, call: ModelCall) -> RequestPart:
     if message.type == "system" or getattr(message, "role", None) in ("system", "developer"):
-        return Place.SYSTEM_PROMPT
+        return RequestPart.SYSTEM_PROMPT
     if message.type in ("tool", "function"):
-        return Place.TOOL_RESULT
+        return RequestPart.TOOL_RESULT
     if message.type not in ("human", "chat"):
-        return Place.REPLY
+        return RequestPart.REPLY
     if call.middleware_of or upstream.written_by_middleware(message):
-        return Place.FROM_MIDDLEWARE
-    return Place.USER_MESSAGE if call.agent == MAIN else Place.TASK
+        return RequestPart.FROM_MIDDLEWARE
+    return RequestPart.USER_MESSAGE if call.agent == MAIN else RequestPart.TASK
 
 
 def sent_settings(call: ModelCall) -> dict[str, Any]:
@@ -148,13 +148,15 @@ def sent_settings(call: ModelCall) -> dict[str, Any]:
     return kept
 
 
-def request_text(call: ModelCall) -> dict[Place, str]:
-    texts: dict[Place, list[str]] = {}
+def request_text(call: ModelCall) -> dict[RequestPart, str]:
+    texts: dict[RequestPart, list[str]] = {}
     for message in call.messages:
-        texts.setdefault(place(message, call), []).append(message_text(message))
+        texts.setdefault(part_of(message, call), []).append(message_text(message))
     if call.tools:
-        texts[Place.TOOL_SCHEMA] = [_tools_text(call)]
+        texts[RequestPart.TOOL_SCHEMA] = [_tools_text(call)]
     for name, value in sent_settings(call).items():
-        where = Place.RESPONSE_FORMAT if name.startswith("response_") else Place.SETTINGS
+        where = (
+            RequestPart.RESPONSE_FORMAT if name.startswith("response_") else RequestPart.SETTINGS
+        )
         texts.setdefault(where, []).extend(_filled_in({name: value}))
     return {where: "\0".join(parts) for where, parts in texts.items()}

@@ -6,15 +6,15 @@ from functools import cached_property
 
 from ..record.calls import Invocation, ModelCall
 from ..record.context import LONG, Field
-from .request import Place, request_text
-from .spellings import Fits, anywhere, between_words, escaped, fixed_words, fold, spellings
+from .request import RequestPart, request_text
+from .spellings import EndsTest, anywhere, between_words, escaped, fixed_words, fold, spellings
 
 PIECE = 16  # This many consecutive characters of a secret count as the secret.
 STRIDE = PIECE // 2
 Span = tuple[int, int]
 
 
-def traceable(text: str) -> bool:
+def searchable(text: str) -> bool:
     """Whether finding this text would mean anything. `3` and `True` turn up by chance."""
     text = text.strip()
     has_a_whole_word = any(character >= "\u2e80" for character in text[:2])  # Such as 红.
@@ -26,7 +26,7 @@ class Finder:
 
     def __init__(self, values: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
         values = list(values)
-        self.needles: dict[str, Fits] = {n: f for v in values for n, f in spellings(v).items()}
+        self.needles: dict[str, EndsTest] = {n: f for v in values for n, f in spellings(v).items()}
         self.templates = [fixed for value in values if (fixed := fixed_words(value))]
         self.pieces: set[str] = set()
         for secret in secrets:
@@ -75,12 +75,12 @@ def _in_order(pieces: list[str], folded: str) -> list[Span]:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Match:
     """A field's value, found in one model call's request."""
 
     field: Field
     agent: str
-    place: Place
+    part: RequestPart
     inside: Field | None  # Another field whose value holds every match, so that none counts.
 
 
@@ -90,23 +90,23 @@ class Search:
     def __init__(self, record: Invocation) -> None:
         self.record = record
         self.requests = [
-            (call, {place: fold(text) for place, text in request_text(call).items()})
+            (call, {part: fold(text) for part, text in request_text(call).items()})
             for call in record.model_calls
         ]
 
     @cached_property
     def finders(self) -> dict[Field, Finder]:
         return {
-            field: _finder(field, filter(traceable, field.texts)) for field in self.record.fields
+            field: _finder(field, filter(searchable, field.texts)) for field in self.record.fields
         }
 
     @cached_property
-    def sightings(self) -> dict[int, list[Sighting]]:
+    def matches(self) -> dict[int, list[Match]]:
         """Those of each model call, by its `id`."""
         return {
             id(call): [
-                Sighting(field, call.agent, place, inside)
-                for place, folded in request.items()
+                Match(field, call.agent, part, inside)
+                for part, folded in request.items()
                 for field, inside in self._fields_in(folded, self.finders).items()
             ]
             for call, request in self.requests
@@ -127,11 +127,11 @@ class Search:
         within = {f: [around.get((span, f.name)) for span in spans] for f, spans in found.items()}
         return {field: others[0] if all(others) else None for field, others in within.items()}
 
-    def find(self, finder: Finder) -> Iterator[tuple[ModelCall, Place]]:
+    def find(self, finder: Finder) -> Iterator[tuple[ModelCall, RequestPart]]:
         for call, request in self.requests:
-            for place, folded in request.items():
+            for part, folded in request.items():
                 if any(finder.spans(folded)):
-                    yield call, place
+                    yield call, part
 
     def saw(self, text: str, secrets: frozenset[str]) -> Iterator[ModelCall]:
         """The calls that were sent a text. If it is a field's value, the table agrees."""
@@ -150,6 +150,6 @@ class Search:
 def _finder(field: Field, texts: Iterable[str], only: str | None = None) -> Finder:
     names = [name for text, name in field.aliases.items() if only in (None, text)]
     if only is None and field.secret:  # Its short parts are no secret, and prove nothing.
-        return Finder(secrets=filter(traceable, field.secrets))
-    secrets = filter(traceable, field.secrets) if only is None else ()
-    return Finder([*texts, *filter(traceable, names)], secrets)
+        return Finder(secrets=filter(searchable, field.secrets))
+    secrets = filter(searchable, field.secrets) if only is None else ()
+    return Finder([*texts, *filter(searchable, names)], secrets)

@@ -7,15 +7,15 @@ from typing import Any
 from .. import upstream
 from ..record.calls import Invocation, ModelCall, Step, ToolCall
 from .codes import Code, Note
-from .wiring import names_in, troubles
+from .wiring import errors_in, names_in
 
 
 def signatures(record: Invocation) -> Iterator[Note]:
     tools = {call.name: call.tool for call in record.tool_calls if call.tool}
     if record.error or upstream.swallowed(record.answer or ""):  # It may never have got to run.
-        tools |= upstream.tools_of(record.given.graph)
-    for trouble in troubles(record):
-        tools |= {tool.name: tool for tool in (trouble.failure.tools if trouble.failure else ())}
+        tools |= upstream.tools_of(record.arguments.graph)
+    for seen in errors_in(record):
+        tools |= {tool.name: tool for tool in (seen.failure.tools if seen.failure else ())}
     failed = {call.name for call in record.tool_calls if call.error}
     for name, tool in tools.items():
         yield from faults(tool, name in failed)

@@ -18,7 +18,7 @@ NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?")
 DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 PLACEHOLDER = re.compile(r"\{[\w.\[\]]*(?:![rsa])?(?::[^{}]*)?\}")
 
-Fits = Callable[[str, int, int], bool]  # Whether a match from here to there is the whole value.
+EndsTest = Callable[[str, int, int], bool]  # Whether a match from here to there is the whole value.
 
 
 def fold(text: str) -> str:
@@ -70,14 +70,14 @@ def escaped(value: str) -> set[str]:
     return {value, *(text[1:-1] for text in quoted), quote(raw), quote(raw, ""), quote_plus(raw)}
 
 
-def _numbers(value: str) -> dict[str, Fits]:
+def _numbers(value: str) -> dict[str, EndsTest]:
     number = Decimal(value.rstrip("0").rstrip(".") if "." in value else value)
     grouped = f"{number:,f}"
     forms = f"{number:f}", grouped, grouped.replace(",", "_"), grouped.replace(",", " ")
     return dict.fromkeys(forms, as_a_number)
 
 
-def _dates(value: str) -> dict[str, Fits]:
+def _dates(value: str) -> dict[str, EndsTest]:
     when = datetime.fromisoformat(value)
     year, month, day, clock = when.year, when.month, when.day, value[11:16]
     if clock:  # To the minute, since seconds and zones are written in many ways, or dropped.
@@ -94,10 +94,10 @@ def _dates(value: str) -> dict[str, Fits]:
 
 
 @lru_cache(maxsize=64)
-def spellings(value: str) -> dict[str, Fits]:
+def spellings(value: str) -> dict[str, EndsTest]:
     """Each spelling in lower case, with the test of its two ends."""
     value = value.strip()
-    found: dict[str, Fits] = dict.fromkeys(escaped(value), as_a_word)
+    found: dict[str, EndsTest] = dict.fromkeys(escaped(value), as_a_word)
     if NUMBER.fullmatch(value):
         found |= _numbers(value)
     elif DATE.fullmatch(value):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import upstream
-from ..record.calls import Given, Invocation, Step, ToolCall
+from ..record.calls import CallArguments, Invocation, Step, ToolCall
 from ..record.failure import Failure, read_from
 from ..record.values import declared, members, text_of
 from .codes import Code, Note
@@ -20,7 +20,7 @@ NO_KEY = re.compile(r"KeyError: '(.*)'")
 
 
 @dataclass(frozen=True)
-class Trouble:
+class SeenError:
     """An exception. `failure` is None when retry middleware has kept only its text."""
 
     said: str
@@ -37,19 +37,19 @@ def names_in(context: Any) -> dict[str, Any]:
     return {name: value for name, value, _ in members(context, outermost=True) or ()}
 
 
-def troubles(record: Invocation) -> Iterator[Trouble]:
+def errors_in(record: Invocation) -> Iterator[SeenError]:
     for call in record.tool_calls:
         if call.error and call.failure and not any(step.error for step in call.steps):
             who = {"tool": call.name}
-            yield Trouble(describe(call.error), who, call.failure.context, call.failure, call)
+            yield SeenError(describe(call.error), who, call.failure.context, call.failure, call)
     from_a_tool = any(call.error is record.error for call in record.tool_calls)
     if record.error and record.failure and not from_a_tool:
         who = {"function": record.failure.function}
-        yield Trouble(describe(record.error), who, record.failure.context, record.failure)
+        yield SeenError(describe(record.error), who, record.failure.context, record.failure)
     reports = [(call.result, call.context) for call in record.tool_calls if call.error is None]
     for text, context in [(record.answer, record.first_context), *reports]:
         if isinstance(text, str) and (kept := upstream.swallowed(text)):
-            yield Trouble(": ".join(kept), {}, context, None)
+            yield SeenError(": ".join(kept), {}, context, None)
 
 
 def wiring(record: Invocation) -> list[Note]:
@@ -57,7 +57,7 @@ def wiring(record: Invocation) -> list[Note]:
         return [(Code.CONTEXT_IS_LIST, {})]
     if lost := [*_lost(record.steps, None)]:
         return lost
-    causes = [note for trouble in troubles(record) if (note := _cause(trouble, record))]
+    causes = [note for seen in errors_in(record) if (note := _cause(seen, record))]
     passed = [*_passed_wrongly(record)]
     if passed:  # It says why the context was missing, which is more use than that it was.
         causes = [note for note in causes if note[0] not in (Code.MISSING, Code.NO_SUCH_FIELD)]
@@ -73,12 +73,12 @@ def _lost(steps: tuple[Step, ...], around: ToolCall | None) -> Iterator[Note]:
             yield from _lost(step.steps, step)
 
 
-def _cause(trouble: Trouble, record: Invocation) -> Note | None:
-    context, who, failure = trouble.context, trouble.who, trouble.failure
-    fields, reads = names_in(context), trouble.reads("context")
-    if missing := NO_KEY.fullmatch(trouble.said):
+def _cause(seen: SeenError, record: Invocation) -> Note | None:
+    context, who, failure = seen.context, seen.who, seen.failure
+    fields, reads = names_in(context), seen.reads("context")
+    if missing := NO_KEY.fullmatch(seen.said):
         key = missing[1]
-        if key in fields and (key in trouble.reads("configurable") or not failure):
+        if key in fields and (key in seen.reads("configurable") or not failure):
             return Code.READ_FROM_CONFIGURABLE, {**who, "field": key}
         if not isinstance(context, dict) or key in fields:
             return None
@@ -86,7 +86,7 @@ def _cause(trouble: Trouble, record: Invocation) -> Note | None:
             return Code.THREAD_ID_READ_FROM_CONTEXT, who
         if key in reads or (not failure and difflib.get_close_matches(key, fields, cutoff=0.8)):
             return Code.NO_SUCH_FIELD, {**who, "field": key, "names": [*fields]}
-    if not (error := NO_ATTRIBUTE.match(trouble.said) or NO_ITEMS.match(trouble.said)):
+    if not (error := NO_ATTRIBUTE.match(seen.said) or NO_ITEMS.match(seen.said)):
         return None
     kind, name = error.groups()
     if kind != type(context).__name__ or (failure and not failure.reads_context):
@@ -95,9 +95,9 @@ def _cause(trouble: Trouble, record: Invocation) -> Note | None:
     if "thread_id" not in fields and (name == "thread_id" or (by_key and "thread_id" in reads)):
         return Code.THREAD_ID_READ_FROM_CONTEXT, who
     if context is None:
-        if trouble.tool and trouble.tool.context is not None:
+        if seen.tool and seen.tool.context is not None:
             return Code.LOST_IN_THREAD, who
-        schema = record.given.schema
+        schema = record.arguments.schema
         if failure or (schema and (by_key or name in getattr(schema, "__annotations__", ()))):
             return Code.MISSING_ON_RESUME if record.resumed else Code.MISSING, who
     elif isinstance(context, dict):
@@ -112,7 +112,7 @@ def _cause(trouble: Trouble, record: Invocation) -> Note | None:
 
 
 def _passed_wrongly(record: Invocation) -> Iterator[Note]:
-    given, context = record.given, record.first_context
+    given, context = record.arguments, record.first_context
     if given.configurable.keys() - {"thread_id"}:
         yield from _in_configurable(record)
     if record.error and not record.calls:
@@ -125,9 +125,9 @@ def _passed_wrongly(record: Invocation) -> Iterator[Note]:
 
 def _in_configurable(record: Invocation) -> Iterator[Note]:
     """A value that was meant for the context. One that both hold alike does no harm."""
-    given, fields = record.given, names_in(record.first_context)
+    given, fields = record.arguments, names_in(record.first_context)
     wanted = {*declared(given.schema), *fields}
-    wanted |= {name for trouble in troubles(record) for name in trouble.reads("context")}
+    wanted |= {name for seen in errors_in(record) for name in seen.reads("context")}
     wanted |= {"context"} if record.first_context is None else set()
     for name, value in given.configurable.items():
         differs = name not in fields or text_of(fields[name]) != text_of(value)
@@ -135,7 +135,7 @@ def _in_configurable(record: Invocation) -> Iterator[Note]:
             yield Code.PASSED_IN_CONFIGURABLE, {"field": name}
 
 
-def _keys(given: Given, schema: Any, made: Any, refused: bool) -> Iterator[Note]:
+def _keys(given: CallArguments, schema: Any, made: Any, refused: bool) -> Iterator[Note]:
     facts = {"kind": given.schema.__name__, "names": [*schema]}
     taken = getattr(made, "model_fields_set", given.context)
     left_out = [name for name in schema if name not in taken and name not in given.context]
@@ -157,11 +157,11 @@ def _read_in_vain(record: Invocation) -> Iterator[Note]:
         function = getattr(call.tool, "func", None) or getattr(call.tool, "coroutine", None)
         code, who = getattr(function, "__code__", None), {"tool": call.name}
         from_context, from_config = read_from(code, "context"), read_from(code, "configurable")
-        if not (from_config or "thread_id" in from_context) or not record.given.graph:
+        if not (from_config or "thread_id" in from_context) or not record.arguments.graph:
             continue
         fields = names_in(call.context)
         for name in sorted(from_config - from_context - {"thread_id"}):
-            if name in fields and name not in record.given.configurable:
+            if name in fields and name not in record.arguments.configurable:
                 yield Code.READ_FROM_CONFIGURABLE, {**who, "field": name}
         if "thread_id" in from_context - from_config - fields.keys():
             yield Code.THREAD_ID_READ_FROM_CONTEXT, who

@@ -31,7 +31,7 @@ class ModelCall:
     settings: dict[str, Any] = field(default_factory=dict, repr=False)  # The rest of the request.
     middleware_of: str | None = field(default=None, repr=False)  # For a call such as a summary's.
     # The nodes and tool calls that led here. It is the same in a replay, whatever ran first.
-    road: tuple[str, ...] = field(default=(), repr=False)
+    path: tuple[str, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ Step = ModelCall | ToolCall
 
 
 @dataclass(frozen=True, repr=False)
-class Given:
+class CallArguments:
     """What the caller passed with a top-level call, before LangGraph made anything of it."""
 
     graph: Any = None
@@ -81,7 +81,7 @@ class Invocation:
     failure: Failure | None
     interrupted: bool
     interrupts: tuple[Any, ...]  # What each pause asks of a person.
-    given: Given = Given()
+    arguments: CallArguments = CallArguments()
     first_context: Any = None  # As the graph's first node had it, before any model or tool ran.
     named_secrets: frozenset[str] = frozenset()
 
@@ -105,7 +105,7 @@ class Invocation:
         seen += [call.context_after for call in self.tool_calls]
         seen += [self.failure.context] if self.failure else []
         if all(context is None for context in seen):  # No step ran, or the schema refused it.
-            seen = [self.given.context if self.first_context is None else self.first_context]
+            seen = [self.arguments.context if self.first_context is None else self.first_context]
         return [context for context in seen if context is not None]
 
     @cached_property
@@ -113,8 +113,8 @@ class Invocation:
         """The fields of each of those, by its `id`."""
         found: dict[int, list[Field]] = {}
         earlier = None
-        from_a_dict = issubclass(type(self.given.context), dict)
-        named = self.named_secrets | secret_names(self.given.schema if from_a_dict else None)
+        from_a_dict = issubclass(type(self.arguments.context), dict)
+        named = self.named_secrets | secret_names(self.arguments.schema if from_a_dict else None)
         for context in self.contexts:  # Reading fields is slow, and most contexts never change.
             unchanged = context is earlier or holds_the_same(earlier, context)
             found[id(context)] = found[id(earlier)] if unchanged else fields(context, named)

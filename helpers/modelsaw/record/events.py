@@ -15,7 +15,7 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 
 from .. import upstream
-from .calls import MAIN, Given, Invocation, ModelCall, Step, ToolCall, as_text
+from .calls import MAIN, CallArguments, Invocation, ModelCall, Step, ToolCall, as_text
 from .failure import Failure
 from .values import literal
 
@@ -37,7 +37,7 @@ class Event:
     # These four are of a top-level call only.
     thread: str = ""
     raced: bool = False
-    given: Given = Given()
+    arguments: CallArguments = CallArguments()
     at_breakpoint: bool = False
     output: Any = None
     error: BaseException | None = None
@@ -45,10 +45,10 @@ class Event:
     failure: Failure | None = None
 
     @property
-    def road(self) -> tuple[str, ...]:
+    def path(self) -> tuple[str, ...]:
         """The nodes and tool calls that led here."""
         turn = self.detail if self.kind == "tool" else upstream.node(self.metadata)
-        return (*self.above.road, str(turn)) if self.above else ()
+        return (*self.above.path, str(turn)) if self.above else ()
 
 
 Children = dict[UUID | None, list[Event]]
@@ -118,7 +118,7 @@ def _invocation(root: Event, children: Children, secrets: frozenset[str]) -> Inv
         failure=root.failure,
         interrupted=interrupted,
         interrupts=tuple(sorted(asks.values(), key=literal)),
-        given=root.given,
+        arguments=root.arguments,
         first_context=root.context,
         named_secrets=secrets,
     )
@@ -188,7 +188,7 @@ def _model_call(event: Event, agent: str) -> ModelCall:
         reports_tools=bool(tools or name),
         settings=event.detail,
         middleware_of=agent if middleware else None,
-        road=event.road,
+        path=event.path,
     )
 
 

@@ -17,13 +17,13 @@ from langchain_core.tracers.context import register_configure_hook
 from langgraph.runtime import get_runtime
 
 from .. import upstream
-from .calls import Given, Invocation
+from .calls import CallArguments, Invocation
 from .events import Event, assemble
 from .failure import locate
 from .values import is_flat_copy, snapshot
 
 
-def frozen(message: BaseMessage) -> BaseMessage:
+def copy_message(message: BaseMessage) -> BaseMessage:
     """A copy that stays as it is when middleware edits the message, or its calls, in place."""
     copy = message.model_copy()
     if isinstance(copy.content, list):
@@ -112,7 +112,7 @@ class Recorder(BaseCallbackHandler):
             return None
         graph, context, configurable, may_stop = upstream.arguments_in(frame)
         context = self.copy_of(context)
-        event.given = Given(graph, context, configurable, configurable.get("thread_id"))
+        event.arguments = CallArguments(graph, context, configurable, configurable.get("thread_id"))
         is_final = not issubclass(type(context), dict)  # A dict may yet be made into the schema.
         event.context = context if is_final else None
         return frame if may_stop or not is_final else None
@@ -146,7 +146,7 @@ class Recorder(BaseCallbackHandler):
             "model",
             details.get("name") or (serialized or {}).get("name"),
             details,
-            input=[frozen(message) for message in messages[0]],
+            input=[copy_message(message) for message in messages[0]],
             context=self.current_context(),
             detail=details.get("invocation_params") or {},
         )
@@ -158,7 +158,9 @@ class Recorder(BaseCallbackHandler):
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **details: Any) -> None:
         for generation in response.generations[0][:1]:
             message = getattr(generation, "message", None)
-            self.end(run_id, output=frozen(message) if message else AIMessage(generation.text))
+            self.end(
+                run_id, output=copy_message(message) if message else AIMessage(generation.text)
+            )
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
         self.end(run_id, error=error)

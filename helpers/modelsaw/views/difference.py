@@ -7,7 +7,7 @@ from ..findings.search import Span
 from ..findings.secrets import Secrets
 from ..language import _
 from .html import MONO, WRAP, tag
-from .words import PLACES
+from .words import PART_NAMES
 
 AROUND, MOST = 40, 120  # Characters shown on each side of a difference, and of the difference.
 GONE, CAME = "rgba(220,60,60,{})", "rgba(22,163,110,{})"
@@ -16,10 +16,10 @@ Excerpt = tuple[str, str, str]  # What comes before the difference, it, and what
 
 
 def where_it_stands(change: Change) -> str:
-    part = change.before
-    if part.place is None:
+    piece = change.before
+    if piece.part is None:
         return ""
-    return _("In the {place} ({agent})").format(place=_(PLACES[part.place]), agent=part.agent)
+    return _("In the {part} ({agent})").format(part=_(PART_NAMES[piece.part]), agent=piece.agent)
 
 
 def excerpts(change: Change, secrets: Secrets) -> tuple[Excerpt, Excerpt]:

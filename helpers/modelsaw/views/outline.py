@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from .. import upstream
 from ..findings.notes import notes
-from ..findings.search import Finder, Search, traceable
+from ..findings.search import Finder, Search, searchable
 from ..findings.secrets import Secrets, describe
 from ..language import N_, _, ngettext
 from ..record.calls import Invocation, ModelCall
@@ -97,7 +97,7 @@ def _summary(searches: list[Search]) -> list[str]:
     errors = Counter(describe(record.error) for record in records if record.error)
     seen: dict[str, int] = {}
     for search in searches:
-        names = {s.field.name for found in search.sightings.values() for s in found if not s.inside}
+        names = {s.field.name for found in search.matches.values() for s in found if not s.inside}
         for name in {field.name: None for field, f in search.finders.items() if f.needles}:
             seen[name] = seen.get(name, 0) + (name in names)
     lines = [
@@ -133,13 +133,15 @@ def _section(search: Search, secrets: Secrets, room: int) -> Section:
         lines.append(Line("", text.format(room=ROOM, **counts)))
     if record.contexts:
         no_rows = _("The context has no fields.")
-    elif record.calls or record.given.graph or (record.failure and record.failure.reads_context):
+    elif (
+        record.calls or record.arguments.graph or (record.failure and record.failure.reads_context)
+    ):
         no_rows = _("No context: runtime.context was None.")
     else:
         no_rows = _("No model or tool ran, so the context was not recorded.")
     label, text = _ending(record)
     asked = (_("User"), secrets.mask(record.question, LINE)) if record.question else None
-    seen = {s.field for found in search.sightings.values() for s in found if not s.field.secret}
+    seen = {s.field for found in search.matches.values() for s in found if not s.field.secret}
     return Section(
         opening=(_("Resumed"), "") if record.resumed else asked,
         lines=lines,
@@ -147,7 +149,7 @@ def _section(search: Search, secrets: Secrets, room: int) -> Section:
         failed=record.error is not None,
         rows=table,
         no_rows=no_rows,
-        values=Finder(text for field in seen for text in field.texts if traceable(text)),
+        values=Finder(text for field in seen for text in field.texts if searchable(text)),
     )
 
 

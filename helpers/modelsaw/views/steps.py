@@ -6,13 +6,13 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from .. import upstream
-from ..findings.request import Place
+from ..findings.request import RequestPart
 from ..findings.search import Search
 from ..findings.secrets import Secrets, describe
 from ..language import N_, _, ngettext
 from ..record.calls import ModelCall, Step, ToolCall, as_text, walk
 from ..record.values import literal
-from .words import PLACES
+from .words import PART_NAMES
 
 LINE, BLOCK = 400, 3000  # Characters shown of a text: on a step's line, and in its folded input.
 MAX_MESSAGES = 60  # Of one model call.
@@ -120,13 +120,13 @@ class Steps:
             text = _("asked for {tools}").format(tools=", ".join(asked))
         else:
             text = _("answered")
-        names: dict[Place, dict[str, None]] = {}
-        for found in self.search.sightings[id(call)]:
+        names: dict[RequestPart, dict[str, None]] = {}
+        for found in self.search.matches[id(call)]:
             if not found.inside:
-                names.setdefault(found.place, {})[found.field.name] = None
+                names.setdefault(found.part, {})[found.field.name] = None
         saw = "; ".join(
-            _("{fields} in the {place}").format(fields=", ".join(here), place=_(PLACES[place]))
-            for place, here in names.items()
+            _("{fields} in the {part}").format(fields=", ".join(here), part=_(PART_NAMES[part]))
+            for part, here in names.items()
         )
         head = "model", self.shown(call.agent), self.shown(text), self.number, self.shown(saw)
         if self.room <= self.reserve:

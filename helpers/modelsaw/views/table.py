@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
 
-from ..findings.search import Search, Sighting, traceable
+from ..findings.search import Match, Search, searchable
 from ..findings.secrets import Secrets
 from ..language import _
 from ..record.context import Field
-from .words import PLACES
+from .words import PART_NAMES
 
 INNER_ROWS = 12  # For the fields inside one nested record.
 
@@ -33,9 +33,9 @@ class Row:
 
 
 def rows(search: Search, secrets: Secrets, most: int) -> list[Row]:
-    found: dict[Field, list[Sighting]] = {field: [] for field in search.finders}
-    for sightings in search.sightings.values():
-        for each in sightings:
+    found: dict[Field, list[Match]] = {field: [] for field in search.finders}
+    for matches in search.matches.values():
+        for each in matches:
             found[each.field].append(each)
     alike: dict[tuple[str, ...], list[str]] = {}
     for field in found:
@@ -65,22 +65,20 @@ def rows(search: Search, secrets: Secrets, most: int) -> list[Row]:
     return table
 
 
-def _answer(
-    field: Field, found: list[Sighting], twins: list[str], search: Search
-) -> tuple[Seen, str]:
+def _answer(field: Field, found: list[Match], twins: list[str], search: Search) -> tuple[Seen, str]:
     agents: dict[str, dict[str, None]] = {}
     for each in found:
         if not each.inside:
-            agents.setdefault(_(PLACES[each.place]), {})[each.agent] = None
+            agents.setdefault(_(PART_NAMES[each.part]), {})[each.agent] = None
     if agents:
-        where = "; ".join(f"{place} ({', '.join(names)})" for place, names in agents.items())
+        where = "; ".join(f"{part} ({', '.join(names)})" for part, names in agents.items())
         if twins:
             where += _("; not told apart from {fields}").format(fields=", ".join(twins))
         return Seen.YES, where
     if found and found[0].inside:
         return Seen.NO, _("not found, except inside {field}").format(field=found[0].inside.name)
     searched = field.secrets if field.secret else field.texts
-    whole = len(searched) == len(field.texts) and all(map(traceable, searched))
+    whole = len(searched) == len(field.texts) and all(map(searchable, searched))
     if not search.requests or (search.finders[field].needles and whole):
         return Seen.NO, _("not found")
     if field.texts:

@@ -1,19 +1,19 @@
 """The words for each code. Nothing decides anything by them."""
 
 from ..findings.codes import Code, Note
-from ..findings.request import Place
+from ..findings.request import RequestPart
 from ..language import N_, _
 
-PLACES = {
-    Place.SYSTEM_PROMPT: N_("system prompt"),
-    Place.USER_MESSAGE: N_("user's own message"),
-    Place.TASK: N_("task it was given"),
-    Place.FROM_MIDDLEWARE: N_("message that middleware wrote"),
-    Place.REPLY: N_("model's earlier reply"),
-    Place.TOOL_RESULT: N_("tool result"),
-    Place.TOOL_SCHEMA: N_("tool schemas"),
-    Place.RESPONSE_FORMAT: N_("response format"),
-    Place.SETTINGS: N_("model's settings"),
+PART_NAMES = {
+    RequestPart.SYSTEM_PROMPT: N_("system prompt"),
+    RequestPart.USER_MESSAGE: N_("user's own message"),
+    RequestPart.TASK: N_("task it was given"),
+    RequestPart.FROM_MIDDLEWARE: N_("message that middleware wrote"),
+    RequestPart.REPLY: N_("model's earlier reply"),
+    RequestPart.TOOL_RESULT: N_("tool result"),
+    RequestPart.TOOL_SCHEMA: N_("tool schemas"),
+    RequestPart.RESPONSE_FORMAT: N_("response format"),
+    RequestPart.SETTINGS: N_("model's settings"),
 }
 # Each says what happened and the fix.
 NOTES = {
@@ -89,7 +89,7 @@ NOTES = {
         "changes in state."
     ),
     Code.SECRET_SEEN: N_(
-        "The secret field {field} reached the model of {agent}, in the {place}. "
+        "The secret field {field} reached the model of {agent}, in the {part}. "
         "Use it inside a tool, and keep it out of prompts, results and error text."
     ),
     Code.NO_SUCH_SECRET: N_(
@@ -98,7 +98,7 @@ NOTES = {
     ),
     Code.CROSSED: N_(
         "One call's {field} reached the model of {agent} in another caller's call, in the "
-        "{place}. Build the thread's id and the store's namespace from the logged-in user."
+        "{part}. Build the thread's id and the store's namespace from the logged-in user."
     ),
     Code.SHARED_THREAD: N_(
         "Two calls with a different {field} shared one thread, so the second one's model was "
@@ -129,9 +129,9 @@ def advice(note: Note) -> str:
         who = _("The function {function}").format(**facts)
     else:
         who = _("The tool {tool}").format(**facts) if "tool" in facts else _("Some middleware")
-    place = _(PLACES[facts["place"]]) if "place" in facts else ""
+    part = _(PART_NAMES[facts["part"]]) if "part" in facts else ""
     names = ", ".join(facts.get("names", ())[:12])
-    return _(NOTES[code]).format(**{**facts, "who": who, "place": place, "names": names})
+    return _(NOTES[code]).format(**{**facts, "who": who, "part": part, "names": names})
 
 
 def sentence(note: Note) -> str:
