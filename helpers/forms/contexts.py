@@ -10,7 +10,8 @@ from uuid import UUID
 
 from helpers.forms.controls import Control
 from helpers.modelsaw.experiments.variants import changed, replaced
-from helpers.modelsaw.record.values import MASK, declared, literal, members
+from helpers.modelsaw.record.values import MASK, declared, members
+from helpers.modelsaw.record.writing import literal
 
 Path = tuple[str, ...]
 

@@ -12,7 +12,8 @@ from pydantic import SecretStr
 
 from helpers.language import N_, _
 from helpers.modelsaw.experiments.variants import hints, is_record, unwrap
-from helpers.modelsaw.record.values import declared, members, sounds_secret, text_of
+from helpers.modelsaw.record.secret_names import sounds_secret
+from helpers.modelsaw.record.values import declared, members, text_of
 
 UNCHANGED = object()
 NESTED = 12  # A record inside the context gets controls if it has at most this many fields.

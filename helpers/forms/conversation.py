@@ -10,7 +10,7 @@ from langgraph.types import Command, Interrupt
 
 from helpers.modelsaw import Run, upstream, watch
 from helpers.modelsaw.experiments.running import invoke
-from helpers.modelsaw.record.values import literal
+from helpers.modelsaw.record.writing import literal
 
 
 class Conversation:

@@ -18,7 +18,7 @@ from helpers.language import N_, _
 from helpers.modelsaw import Run
 from helpers.modelsaw.findings.secrets import Secrets
 from helpers.modelsaw.record.context import fields
-from helpers.modelsaw.record.values import dump, literal
+from helpers.modelsaw.record.writing import dump, literal
 from helpers.modelsaw.show import notebook_kernel
 from helpers.modelsaw.views.steps import BLOCK, LINE, signature
 

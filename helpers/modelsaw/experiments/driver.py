@@ -15,7 +15,7 @@ from .. import upstream
 from ..record.calls import Invocation, ModelCall, ToolCall, as_text
 from ..record.events import Event
 from ..record.recorder import recording
-from ..record.values import snapshot
+from ..record.snapshots import snapshot
 from .replay import AnotherModel, Guided, Witness
 from .running import invoke
 

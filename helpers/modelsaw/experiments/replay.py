@@ -13,7 +13,8 @@ from .. import upstream
 from ..findings.changes import Piece, Pieces, Tokens, requests
 from ..record.calls import Invocation, ModelCall
 from ..record.recorder import Recorder, copy_message, recording
-from ..record.values import dump, snapshot
+from ..record.snapshots import snapshot
+from ..record.writing import dump
 from .running import wait_for
 from .scripted import OfflineModel, Reply
 

@@ -8,13 +8,14 @@ from langchain_core.language_models import BaseChatModel
 
 from .. import upstream
 from ..findings.changes import Change, Piece, Tokens, changes, may_be_noise
+from ..findings.finder import Finder, searchable
 from ..findings.request import RequestPart
-from ..findings.search import Finder, searchable
 from ..findings.secrets import Secrets, describe
 from ..findings.spellings import fold
 from ..language import _
 from ..record.context import fields
-from ..record.values import declared, dump, members
+from ..record.values import declared, members
+from ..record.writing import dump
 from . import variants as others
 from .effects import Effect, Verdict, Why, strongest
 from .replay import Outcome, Replay, run_once

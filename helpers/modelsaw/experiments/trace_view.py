@@ -7,7 +7,8 @@ from ..findings.changes import Change
 from ..findings.secrets import Secrets
 from ..language import N_, _
 from ..record.calls import Invocation
-from ..record.values import MASK, literal
+from ..record.values import MASK
+from ..record.writing import literal
 from ..views.difference import Excerpt, excerpts, pair_html, pair_text, where_it_stands
 from ..views.html import GREY, MARK, MONO, SMALL, WRAP, card, tag
 from ..views.outline import models_named

@@ -17,7 +17,9 @@ from pydantic import AnyUrl, BaseModel, SecretStr
 from typing_extensions import NotRequired, ReadOnly, Required  # noqa: UP035
 
 from ..findings.spellings import PLACEHOLDER
-from ..record.values import SEQUENCES, dump, members, snapshot
+from ..record.snapshots import snapshot
+from ..record.values import SEQUENCES, members
+from ..record.writing import dump
 
 # A tool would really open what it is given, so none of these is ever invented.
 PLACE = re.compile(

@@ -13,8 +13,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from ..record.calls import ModelCall
+from .finder import Span
 from .request import RequestPart, message_text, part_of, sent_settings
-from .search import Span
 
 ID = r"[0-9a-f]{8}-?[0-9a-f]{4}-?[47][0-9a-f]{3}-?[0-9a-f]{4}-?[0-9a-f]{12}"
 NUMBER = r"\d+(?:[-:./T+]\d+)*"

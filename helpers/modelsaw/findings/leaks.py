@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from ..record.calls import Invocation
 from ..record.context import NO_SECRET
 from .codes import Code, Note
+from .finder import Finder, searchable
 from .request import RequestPart
-from .search import Finder, Search, searchable
+from .search import Search
 from .spellings import fold
 
 IDENTITY = re.compile(

@@ -5,73 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..record.calls import Invocation, ModelCall
-from ..record.context import LONG, Field
+from ..record.context import Field
+from .finder import Finder, searchable
 from .request import RequestPart, request_text
-from .spellings import EndsTest, anywhere, between_words, escaped, fixed_words, fold, spellings
-
-PIECE = 16  # This many consecutive characters of a secret count as the secret.
-STRIDE = PIECE // 2
-Span = tuple[int, int]
-
-
-def searchable(text: str) -> bool:
-    """Whether finding this text would mean anything. `3` and `True` turn up by chance."""
-    text = text.strip()
-    has_a_whole_word = any(character >= "\u2e80" for character in text[:2])  # Such as 红.
-    return (len(text) >= 3 or has_a_whole_word) and text not in ("True", "False", "None")
-
-
-class Finder:
-    """Looks for some values, in any case and any ordinary spelling."""
-
-    def __init__(self, values: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
-        values = list(values)
-        self.needles: dict[str, EndsTest] = {n: f for v in values for n, f in spellings(v).items()}
-        self.templates = [fixed for value in values if (fixed := fixed_words(value))]
-        self.pieces: set[str] = set()
-        for secret in secrets:
-            self.needles |= spellings(secret)
-            for text in map(fold, escaped(secret.strip())):
-                # A short one counts only as a whole word, or "a" would be everywhere.
-                fits = anywhere if len(secret) >= LONG else between_words
-                self.needles |= {text: fits} if text else {}
-                if len(secret) >= PIECE:
-                    self.pieces |= {text[at : at + PIECE] for at in range(len(text) - PIECE + 1)}
-        # Any such piece covers one of every eighth position, so only those are tried.
-        self.halves = {p[at : at + STRIDE] for p in self.pieces for at in range(STRIDE + 1)}
-
-    def spans(self, folded: str) -> Iterator[Span]:
-        for needle, fits in self.needles.items():
-            start = -1
-            while (start := folded.find(needle, start + 1)) >= 0:
-                if fits(folded, start, start + len(needle)):
-                    yield start, start + len(needle)
-        for at in range(0, len(folded), STRIDE) if self.pieces else ():
-            if folded[at : at + STRIDE] in self.halves:
-                for start in range(max(0, at - STRIDE), at + 1):
-                    if folded[start : start + PIECE] in self.pieces:
-                        yield start, start + PIECE
-        for fixed in self.templates:
-            yield from _in_order(fixed, folded)
-
-    def merged(self, text: str) -> list[Span]:
-        """Where the values stand in a text, in order and with no overlap."""
-        spans: list[Span] = []
-        for start, end in sorted(self.spans(fold(text))) if self.needles and text else ():
-            if spans and start <= spans[-1][1]:
-                spans[-1] = spans[-1][0], max(spans[-1][1], end)
-            else:
-                spans.append((start, end))
-        return spans
-
-
-def _in_order(pieces: list[str], folded: str) -> list[Span]:
-    spans = [(0, 0)]
-    for piece in pieces:
-        if (start := folded.find(piece, spans[-1][1])) < 0:
-            return []
-        spans.append((start, start + len(piece)))
-    return spans[1:]
+from .spellings import fold
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from ..language import _
 from ..record.context import Field
 from ..record.values import MASK
-from .search import Finder
+from .finder import Finder
 
 # A terminal obeys the first kind, the second reorders or hides text, and UTF-8 lacks the third.
 UNPRINTABLE = re.compile(

@@ -1,6 +1,9 @@
 """The ordinary ways to write a value, and where such a spelling may begin and end."""
 
+import base64
+import html
 import json
+import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -68,6 +71,22 @@ def escaped(value: str) -> set[str]:
     raw = value.encode(errors="replace")
     quoted = json.dumps(value), json.dumps(value, ensure_ascii=False), repr(value)
     return {value, *(text[1:-1] for text in quoted), quote(raw), quote(raw, ""), quote_plus(raw)}
+
+
+def encoded(secret: str) -> set[str]:
+    """A secret in the usual reversible encodings: HTML, hex and base64."""
+    raw = secret.encode(errors="replace")
+    forms = {html.escape(secret), html.escape(secret, quote=False), raw.hex()}
+    # Base64 works on groups of three bytes, so what comes before a secret changes its letters.
+    for before in range(3):
+        for encode in base64.b64encode, base64.urlsafe_b64encode:
+            letters = encode(bytes(before) + raw).decode()
+            # A letter holds six bits. Those at each end may hold a neighbour's too.
+            first, last = math.ceil(before * 8 / 6), (before + len(raw)) * 8 // 6
+            forms.add(letters[first:last])
+            if not before:
+                forms.add(letters)
+    return forms
 
 
 def _numbers(value: str) -> dict[str, EndsTest]:

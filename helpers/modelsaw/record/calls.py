@@ -10,7 +10,8 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from .context import Field, fields
 from .failure import Failure
-from .values import holds_the_same, secret_names
+from .snapshots import holds_the_same
+from .values import secret_keys
 
 MAIN = "main"
 
@@ -114,7 +115,7 @@ class Invocation:
         found: dict[int, list[Field]] = {}
         earlier = None
         from_a_dict = issubclass(type(self.arguments.context), dict)
-        named = self.named_secrets | secret_names(self.arguments.schema if from_a_dict else None)
+        named = self.named_secrets | secret_keys(self.arguments.schema if from_a_dict else None)
         for context in self.contexts:  # Reading fields is slow, and most contexts never change.
             unchanged = context is earlier or holds_the_same(earlier, context)
             found[id(context)] = found[id(earlier)] if unchanged else fields(context, named)

@@ -1,26 +1,32 @@
 """A context's fields: what to search for, what to show, and what is secret."""
 
 import dataclasses
+import re
 from collections.abc import Collection
 from enum import Enum
 from typing import Any
 
-from .values import ATOMS, MASK, SECRET_TYPES, SEQUENCES, Member, literal, members, text_of
+from .objects import values_in_object
+from .secret_names import secrets_within, sounds_secret
+from .values import ATOMS, MASK, SECRET_TYPES, SEQUENCES, Member, members, text_of
+from .writing import literal
 
 NO_SECRET = ("", "None", "True", "False")
 LONG = 6  # A text of this length is unlikely to turn up by chance.
 SHOWN_PARTS = 40
+MAX_NAME_PARTS = 3  # A record nested deeper than `user.address.city` is one field.
+A_NAME = re.compile(r"[A-Za-z_]{1,15}")
 
 
 @dataclasses.dataclass(frozen=True)
 class Field:
-    """One value of a context. `texts` is what to search for, and `shown` is safe to display."""
+    """One value of a context. `texts` is what to search for, and `shown` is for a view to mask."""
 
     name: str
-    shown: str
+    shown: str = dataclasses.field(repr=False)
     texts: tuple[str, ...] = dataclasses.field(repr=False)
     secret: bool
-    secrets: tuple[str, ...] = dataclasses.field(repr=False)  # Those texts that are secret.
+    secrets: tuple[str, ...] = dataclasses.field(repr=False)  # The secret text that it holds.
     # For each text that is an enum's value, the member's name.
     aliases: dict[str, str] = dataclasses.field(default_factory=dict, repr=False, compare=False)
     top: str = dataclasses.field(default="", repr=False, compare=False)  # The outermost name.
@@ -30,78 +36,132 @@ def fields(context: Any, named: Collection[str] = ()) -> list[Field]:
     """The fields of a context. Those of a nested record are named `outer.inner`."""
     if context is None:
         return []
-    parts = members(context, named, outermost=True)
-    parts = [("context", context, False)] if parts is None else parts
-    below, opened = _downwards(context, parts, named), {id(context)}
+    outermost = members(context, named, outermost=True)
+    if outermost is None:
+        outermost = [Member("context", context, False)]
+    contents = _contents(context, outermost, named)
+    opened_records, opened_objects = {id(context)}, set[tuple[int, bool]]()
     found: list[Field] = []
 
     def add(path: tuple[str, ...], value: Any, secret: bool) -> None:
         name = ".".join(path)
         secret = secret or name in named
-        may_open = not secret and len(path) < 3 and id(value) not in opened
+        may_open = not secret and len(path) < MAX_NAME_PARTS and id(value) not in opened_records
         if may_open and (inner := members(value, named)):
-            opened.add(id(value))
-            for part_name, part, hidden in inner:
-                add((*path, part_name), part, hidden)
-        else:
-            shown = MASK if secret else literal(value, named, SHOWN_PARTS)
-            texts, secrets, aliases = _leaves(value, secret, below)
-            found.append(Field(name, shown, texts, secret, secrets, aliases, path[0]))
+            opened_records.add(id(value))
+            for member in inner:
+                add((*path, member.name), member.value, member.secret)
+            return
+        held = _Texts(contents, named, opened_objects)
+        held.gather(value, secret)
+        shown = MASK if secret else literal(value, named, SHOWN_PARTS)
+        texts, secrets = tuple(held.texts), tuple(held.secrets)
+        found.append(Field(name, shown, texts, secret, secrets, held.aliases, path[0]))
 
-    for name, value, secret in parts:
-        add((name,), value, secret)
+    for member in outermost:
+        add((member.name,), member.value, member.secret)
     return found
 
 
-Below = dict[int, list[tuple[Any, bool]]]
+def secret_dict_keys(value: Any) -> list[str]:
+    """The keys of a secret dict that may be tokens themselves. `username` is only a name."""
+    if not issubclass(type(value), dict):
+        return []
+    names = (member.name for member in members(value) or ())
+    return [n for n in names if len(n) >= LONG and not A_NAME.fullmatch(n) and not _is_label(n)]
 
 
-def _downwards(context: Any, parts: list[Member], named: Collection[str]) -> Below:
-    """What each container holds, by its `id`, without any reference back up or across.
+def _is_label(name: str) -> bool:
+    """As `x-api-key` is. It says what its value is, and has no digit of its own."""
+    return not re.search(r"\d", name) and sounds_secret(re.split("[-_]", name)[-1])
+
+
+Contents = dict[int, list[Member] | None]  # By a value's `id`. None for what is not plain data.
+
+
+def _contents(context: Any, outermost: list[Member], named: Collection[str]) -> Contents:
+    """What each container holds, without any reference back up or across.
 
     Or else each of 1,000 users who point to their company would hold all the others.
     """
-    below: Below = {}
-    level = [value for _, value, _ in parts]
+    contents: Contents = {}
+    level = [member.value for member in outermost]
     above = {id(context)} if members(context, outermost=True) is not None else set()
-    while level := list({id(v): v for v in level if type(v) not in ATOMS}.values()):
-        containers = {id(value): _inside(value, named) for value in level}
-        above |= {key for key, inside in containers.items() if inside}
-        for key, inside in containers.items():
-            below[key] = [(part, hidden) for part, hidden in inside if id(part) not in above]
-        level = [part for key in containers for part, _ in below[key]]
-    return below
+    while level:
+        containers = {id(value): value for value in level if type(value) not in ATOMS}
+        held = {key: _held_by(value, named) for key, value in containers.items()}
+        above |= {key for key, inside in held.items() if inside}
+        level = []
+        for key, inside in held.items():
+            contents[key] = inside and [each for each in inside if id(each.value) not in above]
+            level += [each.value for each in contents[key] or ()]
+    return contents
 
 
-def _inside(value: Any, named: Collection[str]) -> list[tuple[Any, bool]]:
-    if (parts := members(value, named)) is not None:
-        return [(part, hidden) for _, part, hidden in parts]
-    return [(item, False) for item in value] if type(value) in SEQUENCES else []
+def _held_by(value: Any, named: Collection[str]) -> list[Member] | None:
+    if type(value) in SEQUENCES:
+        return [Member("", item, False) for item in value]
+    return members(value, named)
 
 
-def _leaves(
-    value: Any, secret: bool, below: Below
-) -> tuple[tuple[str, ...], tuple[str, ...], dict[str, str]]:
-    """The text of every simple value inside another, those that are secret, and their aliases."""
-    texts: dict[str, None] = {}
-    secrets: dict[str, None] = {}
-    aliases: dict[str, str] = {}
-    # Each is a value, whether it lies within a secret, and whether it is a whole one.
-    waiting, seen = [(value, secret, secret)], set()
-    while waiting:
-        value, within, whole = waiting.pop()
-        if type(value) in SECRET_TYPES:
-            hidden = fields([value.get_secret_value()])[0].texts
-            waiting += [(text, True, len(hidden) == 1) for text in reversed(hidden)]
-        elif (text := text_of(value)) is not None:
-            texts[text] = None
-            if issubclass(type(value), Enum) and value.name:
-                aliases[text] = value.name
-            # A short part of a secret dict, such as "ann" or 1, is ordinary text elsewhere.
-            if within and (whole or len(text) >= LONG) and text not in NO_SECRET:
-                secrets[text] = None
-        elif (id(value), within) not in seen:
-            seen.add((id(value), within))
-            inside = reversed(below.get(id(value), []))
-            waiting += [(part, within or hidden, hidden) for part, hidden in inside]
-    return tuple(texts), tuple(secrets), aliases
+@dataclasses.dataclass
+class _Texts:
+    """The text of every simple value inside one field. Each dict is used as an ordered set."""
+
+    contents: Contents
+    named: Collection[str]
+    opened_objects: set[tuple[int, bool]]
+    texts: dict[str, None] = dataclasses.field(default_factory=dict)
+    secrets: dict[str, None] = dataclasses.field(default_factory=dict)
+    aliases: dict[str, str] = dataclasses.field(default_factory=dict)
+
+    def gather(self, value: Any, secret: bool) -> None:
+        waiting, seen = [(Member("", value, secret), secret)], set()
+        while waiting:
+            member, in_a_secret = waiting.pop()
+            value = member.value
+            if type(value) in SECRET_TYPES:
+                self._add_wrapped_secret(value)
+            elif (text := text_of(value)) is not None:
+                # A short part of a secret dict, such as "ann" or 1, is ordinary text elsewhere.
+                self._add(text, member.secret or (in_a_secret and len(text) >= LONG))
+                if issubclass(type(value), Enum) and value.name:
+                    self.aliases[text] = value.name
+            elif (id(value), in_a_secret) not in seen:
+                seen.add((id(value), in_a_secret))
+                inside = self.contents.get(id(value), [])
+                if inside is None:
+                    self._add_secrets_of_object(value, in_a_secret)
+                    continue
+                if in_a_secret:
+                    self._add_keys(value)
+                waiting += [(each, in_a_secret or each.secret) for each in reversed(inside)]
+
+    def _add(self, text: str, secret: bool) -> None:
+        self.texts[text] = None
+        self.secrets |= dict.fromkeys(secrets_within(text))
+        if secret and text not in NO_SECRET:
+            self.secrets[text] = None
+
+    def _add_keys(self, value: Any) -> None:
+        for key in secret_dict_keys(value):
+            self._add(key, secret=True)
+
+    def _add_wrapped_secret(self, value: Any) -> None:
+        (inner,) = fields({"value": value.get_secret_value()}, named=["value"])
+        self.texts |= dict.fromkeys(inner.texts)
+        self.secrets |= dict.fromkeys(inner.secrets)
+
+    def _add_secrets_of_object(self, value: Any, secret: bool) -> None:
+        for part, is_secret in values_in_object(value, secret, self.named, self.opened_objects):
+            text = text_of(part)
+            if type(part) in SECRET_TYPES:
+                self._add_wrapped_secret(part)
+            elif text is None:
+                if is_secret:
+                    self._add_keys(part)
+            elif is_secret and len(text) >= LONG:
+                self._add(text, secret=True)
+            else:
+                for each in secrets_within(text):
+                    self._add(each, secret=True)

@@ -17,7 +17,7 @@ from langgraph.types import Command
 from .. import upstream
 from .calls import MAIN, CallArguments, Invocation, ModelCall, Step, ToolCall, as_text
 from .failure import Failure
-from .values import literal
+from .writing import literal
 
 
 @dataclass(slots=True)

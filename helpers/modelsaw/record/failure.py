@@ -12,7 +12,7 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.runtime import Runtime
 
 from .. import upstream
-from .values import snapshot
+from .snapshots import snapshot
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from .. import upstream
 from .calls import CallArguments, Invocation
 from .events import Event, assemble
 from .failure import locate
-from .values import is_flat_copy, snapshot
+from .snapshots import is_flat_copy, snapshot
 
 
 def copy_message(message: BaseMessage) -> BaseMessage:

@@ -3,7 +3,7 @@
 from html import escape
 
 from ..findings.changes import Change
-from ..findings.search import Span
+from ..findings.finder import Span
 from ..findings.secrets import Secrets
 from ..language import _
 from .html import MONO, WRAP, tag

@@ -6,7 +6,7 @@ translucent and text keeps the theme's colour. Colour only repeats what words an
 
 from html import escape
 
-from ..findings.search import Finder
+from ..findings.finder import Finder
 from ..language import _
 from .outline import Outline, Section
 from .steps import KINDS, Line

@@ -8,12 +8,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .. import upstream
+from ..findings.finder import Finder, searchable
 from ..findings.notes import notes
-from ..findings.search import Finder, Search, searchable
+from ..findings.search import Search
 from ..findings.secrets import Secrets, describe
 from ..language import N_, _, ngettext
 from ..record.calls import Invocation, ModelCall
-from ..record.values import literal
+from ..record.writing import literal
 from .steps import BLOCK, FRAME, LINE, Line, Steps, signature, tokens
 from .table import Row, rows
 from .words import sentence

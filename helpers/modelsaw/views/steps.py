@@ -11,7 +11,7 @@ from ..findings.search import Search
 from ..findings.secrets import Secrets, describe
 from ..language import N_, _, ngettext
 from ..record.calls import ModelCall, Step, ToolCall, as_text, walk
-from ..record.values import literal
+from ..record.writing import literal
 from .words import PART_NAMES
 
 LINE, BLOCK = 400, 3000  # Characters shown of a text: on a step's line, and in its folded input.

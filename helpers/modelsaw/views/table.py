@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
 
-from ..findings.search import Match, Search, searchable
+from ..findings.finder import searchable
+from ..findings.search import Match, Search
 from ..findings.secrets import Secrets
 from ..language import _
 from ..record.context import Field

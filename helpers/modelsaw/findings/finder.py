@@ -1,0 +1,116 @@
+"""Finding values in a text, in any case and any ordinary spelling."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from ..record.context import LONG
+from .spellings import (
+    EndsTest,
+    anywhere,
+    between_words,
+    encoded,
+    escaped,
+    fixed_words,
+    fold,
+    spellings,
+)
+
+FRAGMENT = 16  # This many consecutive characters of a secret count as the secret.
+HALF = FRAGMENT // 2
+MAX_ENCODED = 10_000  # A longer secret's encodings are looked for whole, and not in fragments.
+Span = tuple[int, int]
+
+
+def searchable(text: str) -> bool:
+    """Whether finding this text would mean anything. `3` and `True` turn up by chance."""
+    text = text.strip()
+    has_a_whole_word = any(character >= "\u2e80" for character in text[:2])  # Such as 红.
+    return (len(text) >= 3 or has_a_whole_word) and text not in ("True", "False", "None")
+
+
+class Finder:
+    """Looks for some values. A secret is also found when it is encoded, or in part."""
+
+    def __init__(self, values: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
+        self.needles: dict[str, EndsTest] = {}
+        self.templates: list[list[str]] = []
+        # For each block of HALF characters of a long secret, the stretches of it around that block.
+        self.around: dict[str, set[str]] = {}
+        for value in values:
+            self.needles |= spellings(value)
+            if fixed := fixed_words(value):
+                self.templates.append(fixed)
+        for secret in secrets:
+            self.needles |= _secret_spellings(secret)
+            if len(secret) >= FRAGMENT:
+                self._add_fragments(secret.strip())
+
+    def _add_fragments(self, secret: str) -> None:
+        forms = escaped(secret) | encoded(secret) if len(secret) <= MAX_ENCODED else {secret}
+        for text in map(fold, forms):
+            for at in range(0, len(text) - HALF + 1, HALF):  # Every fragment holds one of these.
+                stretch = text[max(0, at - HALF) : at + FRAGMENT]
+                self.around.setdefault(text[at : at + HALF], set()).add(stretch)
+
+    def spans(self, folded: str) -> Iterator[Span]:
+        """Where the values stand in a text that has been through `fold`."""
+        for needle, has_whole_ends in self.needles.items():
+            start = -1
+            while (start := folded.find(needle, start + 1)) >= 0:
+                if has_whole_ends(folded, start, start + len(needle)):
+                    yield start, start + len(needle)
+        if self.around:
+            yield from self._fragments(folded)
+        for fixed in self.templates:
+            yield from _in_order(fixed, folded)
+
+    def _fragments(self, folded: str) -> Iterator[Span]:
+        fragments: dict[str, set[str]] = {}  # Of each block that has turned up.
+        for at in range(len(folded) - HALF + 1):
+            block = folded[at : at + HALF]
+            if block not in self.around:
+                continue
+            if block not in fragments:
+                fragments[block] = _fragments_of(self.around[block])
+            for start in range(max(0, at - HALF), at + 1):
+                if folded[start : start + FRAGMENT] in fragments[block]:
+                    yield start, start + FRAGMENT
+
+    def is_in(self, folded: str) -> bool:
+        return any(self.spans(folded))
+
+    def merged(self, text: str) -> list[Span]:
+        """Where the values stand in a text, in order and with no overlap."""
+        if not (self.needles and text):
+            return []
+        spans: list[Span] = []
+        for start, end in sorted(self.spans(fold(text))):
+            if spans and start <= spans[-1][1]:
+                spans[-1] = spans[-1][0], max(spans[-1][1], end)
+            else:
+                spans.append((start, end))
+        return spans
+
+
+@lru_cache(maxsize=64)
+def _secret_spellings(secret: str) -> dict[str, EndsTest]:
+    # A short one counts only as a whole word, or "a" would be everywhere.
+    test = anywhere if len(secret) >= LONG else between_words
+    found = spellings(secret) | {fold(text): test for text in escaped(secret.strip()) if text}
+    for text in encoded(secret.strip()):
+        if len(text) >= LONG:
+            found.setdefault(fold(text), anywhere)
+    return found
+
+
+def _fragments_of(stretches: set[str]) -> set[str]:
+    return {s[at : at + FRAGMENT] for s in stretches for at in range(len(s) - FRAGMENT + 1)}
+
+
+def _in_order(pieces: list[str], folded: str) -> list[Span]:
+    spans = [(0, 0)]
+    for piece in pieces:
+        if (start := folded.find(piece, spans[-1][1])) < 0:
+            return []
+        spans.append((start, start + len(piece)))
+    return spans[1:]
