@@ -106,10 +106,6 @@ def model(folder: Path) -> str:
     about = f"{name}. {choice.why}{retired}"
     if host := chosen.service.host:
         about += _("\nIts requests go to {host}.").format(host=host)
-    if choice.settings and (unread := choice.settings.file.settings.get("BASE_URL")):
-        about += _(" BASE_URL in {origin} is not read. DeepSeek's is DEEPSEEK_API_BASE.").format(
-            origin=unread.origin
-        )
 
     def get_time() -> str:
         """Get the time of day."""

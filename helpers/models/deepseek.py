@@ -1,6 +1,7 @@
 """`ChatDeepSeek`, with the few changes that it needs in order to run agents."""
 
 import json
+import os
 import re
 import warnings
 from typing import Any, Self
@@ -11,18 +12,14 @@ from langchain_deepseek import ChatDeepSeek
 from pydantic import SecretStr, model_validator
 
 from helpers.language import _
+from helpers.models.clients import environment
 from helpers.models.envfile import KEY, Setting
 from helpers.models.envtext import plain
 from helpers.models.errors import RetiredModel, SettingsError
-from helpers.models.failures import Service
+from helpers.models.failures import Service, header_secrets
 from helpers.models.guard import RETRIES, Guarded, stop_retrying_at_the_deadline
-from helpers.models.settings import (
-    HOW_TO_SET_A_KEY,
-    Settings,
-    check_address,
-    check_key,
-    environment,
-)
+from helpers.models.settings import HOW_TO_SET_A_KEY, Settings, check_address, check_key
+from helpers.models.variables import DEEPSEEK
 
 ADDRESS = "https://api.deepseek.com/v1"
 MODEL = "deepseek-flash"
@@ -34,7 +31,7 @@ class DeepSeek(Guarded, ChatDeepSeek):
     def validate_environment(self) -> Self:
         # The OpenAI client underneath would send OPENAI_ORG_ID and OPENAI_CUSTOM_HEADERS to
         # DeepSeek. It reads them while it is built, and has no switch against that.
-        with environment(add={}, hide="OPENAI_"):
+        with environment({name: None for name in os.environ if name.startswith("OPENAI_")}):
             super().validate_environment()  # type: ignore[operator]
         stop_retrying_at_the_deadline(self)
         return self
@@ -65,18 +62,20 @@ def build(settings: Settings, options: dict[str, Any]) -> DeepSeek:
     def passed(*names: str) -> Setting | None:
         value = pop(*names)
         text = value.get_secret_value() if isinstance(value, SecretStr) else value
-        return (
-            Setting(plain(text), _("the {names} argument").format(names=names[0])) if text else None
-        )
+        origin = _("the {names} argument").format(names=names[0])
+        return Setting(names[0], plain(text), origin) if text else None
 
-    key = passed("api_key") or settings.get(KEY)
+    passed_key, passed_address = passed("api_key"), passed("base_url", "api_base")
+    key = passed_key or settings.get(KEY)
     if not key:
         raise SettingsError(
             _("No DeepSeek key is set. {settings}").format(
                 settings=settings.why_no_key() or _(HOW_TO_SET_A_KEY)
             )
         )
-    other = passed("base_url", "api_base") or settings.address()
+    other = passed_address or settings.address(DEEPSEEK)
+    if other and not passed_address and not passed_key:  # Arguments are the caller's own choice.
+        key = settings.key_for(other, DEEPSEEK)
     address = check_address(other) if other else ADDRESS
     check_key(key, needs_prefix=urlsplit(address).hostname == urlsplit(ADDRESS).hostname)
     named = passed("model", "model_name") or settings.get("DEEPSEEK_MODEL")
@@ -99,8 +98,9 @@ def build(settings: Settings, options: dict[str, Any]) -> DeepSeek:
     # With thinking on, DeepSeek wants its reasoning sent back, which ChatDeepSeek never does.
     body = {"thinking": {"type": "disabled"}, **(pop("extra_body") or {})}
     origin = _("{name} in {origin}").format(name=KEY, origin=key.origin) + settings.outranked(
-        KEY, key
+        KEY, key.value
     )
+    secrets = (secret, *header_secrets((options.get("default_headers") or {}).values()))
     model = DeepSeek(
         model=named.value if named else MODEL,
         api_key=secret,
@@ -108,7 +108,7 @@ def build(settings: Settings, options: dict[str, Any]) -> DeepSeek:
         timeout=seconds,
         max_retries=RETRIES if retries is None else retries,
         extra_body=body,
-        service=Service("DeepSeek", address, origin, (secret,), seconds),
+        service=Service("DeepSeek", address, origin, secrets, seconds, settings.max_requests()),
         **{"stream_usage": True, **options},
     )
     # DeepSeek refuses json_schema. With this, create_agent asks for structure through a tool.

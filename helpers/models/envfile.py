@@ -5,27 +5,24 @@ import glob
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 from dotenv.parser import parse_stream
 from dotenv.variables import parse_variables
 
 from helpers.language import _
-from helpers.models.envtext import LOOK_ALIKES, plain, standard, visible
+from helpers.models.envtext import tidy
 from helpers.models.errors import SettingsError
 
 KEY = "DEEPSEEK_API_KEY"
-NAMES = (
-    *(KEY, "DEEPSEEK_MODEL", "DEEPSEEK_API_BASE", "DEEPSEEK_BASE_URL"),
-    *("COURSE_MODEL", "COURSE_TIMEOUT"),
-)
-MAX_BYTES, MAX_LINE, MAX_SPAN = 1_000_000, 10_000, 500  # The last counts the lines of one value.
-# Settings are ASCII and punctuation, so cp1251 serves for every one-byte Windows code page.
-# With cp1250 or cp1252 in the list, Chinese curly quotes are taken for accents.
-PAGES = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp949", "cp1251"]
+DEEPSEEK_NAMES = (KEY, "DEEPSEEK_MODEL", "DEEPSEEK_API_BASE", "DEEPSEEK_BASE_URL")
+NAMES = (*DEEPSEEK_NAMES, "COURSE_MODEL", "COURSE_TIMEOUT", "COURSE_MAX_REQUESTS")
+MAX_BYTES = 1_000_000
+MAX_LINE = 32_767  # The most that an environment variable can hold on Windows.
+ENCODINGS = ["utf-8", "gb18030", "cp1252"]  # A byte order mark comes before any of these.
 ADDRESS = re.compile(r".*(URL|URI|ENDPOINT|HOST|BASE|ADDRESS|SERVER)")
 KEY_LIKE = re.compile(r"(?<![a-z])sk-[\w-]{8,}", re.I)
 PLACEHOLDER = re.compile(
@@ -41,8 +38,21 @@ OTHER_FILE_NAMES = (".env.txt", "env", "env.txt", ".env.rtf", ".ENV", "。env", 
 class Setting:
     """A value, and where it was set. No message ever quotes a value: it may be a key."""
 
+    name: str
     value: str = field(repr=False)
     origin: str
+    in_file: bool = False
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A line of the file, or the lines of one quoted value."""
+
+    origin: str
+    text: str = field(repr=False)
+    name: str = ""  # Empty for a comment, and for text that sets nothing.
+    value: str = field(default="", repr=False)
+    has_gap: bool = False  # A `${NAME}` in the value was filled in with nothing.
 
 
 @dataclass
@@ -59,6 +69,11 @@ def is_placeholder(value: str) -> bool:
     )
 
 
+def is_ours(name: str) -> bool:
+    """Whether the course itself reads a variable's value, and so may tidy it."""
+    return name in NAMES or bool(ADDRESS.fullmatch(name))
+
+
 def folders(start: Path) -> list[Path]:
     return [start, *start.parents]
 
@@ -70,6 +85,19 @@ def nearest(start: Path) -> EnvFile:
 
 
 def read(path: Path) -> EnvFile:
+    file, previous = EnvFile(path), ""
+    for entry in _entries(path):
+        if entry.text.startswith("#"):
+            _notice_comment(file, entry)
+        elif entry.name:
+            _add_setting(file, entry)
+        else:
+            _notice_unreadable(file, entry, previous)
+        previous = entry.name
+    return file
+
+
+def _text(path: Path) -> str:
     try:
         with path.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
@@ -87,85 +115,92 @@ def read(path: Path) -> EnvFile:
         raise SettingsError(
             _("{path} was saved by a word processor. Save it as plain text.").format(path=path)
         )
-    file, previous = EnvFile(path), ""
-    known = dict(os.environ)
-    text = str(from_bytes(data, cp_isolation=PAGES, threshold=1.0).best() or "")
-    for number, typed in _entries(re.split("\r\n|\r|\n", text)):
-        previous = typed and _take(
-            file, typed, _("{path} line {number}").format(path=path, number=number), previous, known
-        )
-    return file
+    return UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or ""
 
 
-def _parse(text: str) -> tuple[str, str] | None:
-    """The first name and value that python-dotenv finds, if it can read them."""
-    first = next(parse_stream(io.StringIO(text)), None)
-    return (first.key, first.value) if first and first.key and first.value is not None else None
+def _origin(path: Path, number: int) -> str:
+    return _("{path} line {number}").format(path=path, number=number)
 
 
-def _entries(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Each line with its number. A quoted value takes the lines after it only if it closes."""
-    at = 0
-    while at < len(lines):
-        entry = lines[at][:MAX_LINE]
-        if re.match(r"[\w\s]+=\s*[\"']", entry) and not _parse(entry):
-            first = next(parse_stream(io.StringIO("\n".join(lines[at : at + MAX_SPAN]))))
-            entry = entry if first.error else first.original.string.rstrip()
-        yield at + 1, entry
-        at += 1 + entry.count("\n")
+def _entries(path: Path) -> Iterator[Entry]:
+    """The file's entries, from one pass of python-dotenv's parser, with `${NAME}` filled in."""
+    text = _text(path)
+    for number, line in enumerate(text.splitlines(), start=1):
+        if len(line) > MAX_LINE:
+            raise SettingsError(
+                _("{origin} is over {limit:,} characters long. Shorten it or remove it.").format(
+                    origin=_origin(path, number), limit=MAX_LINE
+                )
+            )
+    known, size = dict(os.environ), 0
+    for binding in parse_stream(io.StringIO(tidy(text, is_ours))):
+        typed = binding.original.string
+        blank_lines = typed.removesuffix(typed.lstrip()).count("\n")
+        origin = _origin(path, binding.original.line + blank_lines)
+        if binding.key is None or binding.value is None:
+            yield Entry(origin, typed.strip())
+            continue
+        parts = [part.resolve(known) for part in parse_variables(binding.value)]
+        size += sum(map(len, parts))
+        if size > MAX_BYTES:
+            raise SettingsError(
+                _(
+                    "{origin}: the values are over 1 MB once each ${{NAME}} is filled in. "
+                    "Shorten them."
+                ).format(origin=origin)
+            )
+        value = known[binding.key] = "".join(parts)
+        yield Entry(origin, typed.strip(), binding.key.upper(), value, has_gap="" in parts)
 
 
-def _setting(typed: str) -> tuple[str, str] | None:
-    """The course's own settings and any address are tidied. Any other value is left as it is."""
-    exact, tidy = _parse(typed), _parse(standard(plain(typed)))
-    if exact and "\n" in typed:
-        return exact
-    if not (exact and tidy) or tidy[0] in NAMES or ADDRESS.fullmatch(tidy[0]):
-        return tidy
-    name, value = visible(exact[0]).upper(), visible(exact[1])
-    in_curly_quotes = value[:1] not in "\"'" and value[:1].translate(LOOK_ALIKES) in "\"'"
-    return tidy if name != tidy[0] or in_curly_quotes else (name, value)
-
-
-def _take(file: EnvFile, typed: str, origin: str, previous: str, known: dict[str, str]) -> str:
-    """Add one line to the file's settings or to its problems. Return the name that it set."""
-    line = plain(typed)
-    if re.match(r"#|//|;|::|rem\b", line, re.I):
-        if KEY in line.upper() and any(not is_placeholder(k) for k in KEY_LIKE.findall(line)):
-            file.no_key = _(
-                "{origin}: the key is in a comment. Remove the mark that begins the line."
-            ).format(origin=origin)
-        return ""
-    if not (binding := _setting(typed)):
-        if meant := next((name for name in NAMES if name in line.upper()), None):
-            file.problems[meant] = _(
-                "{origin} cannot be read. Write {meant}=value, with no quotes."
-            ).format(origin=origin, meant=meant)
-        elif KEY_LIKE.search(line):
-            file.problems[KEY] = _(
-                "{origin} holds a key with no name. Put {key}= in front of it."
-            ).format(origin=origin, key=KEY)
-        elif previous == KEY and KEY in file.settings and re.fullmatch("[0-9a-f]+", line):
-            del file.settings[KEY]
-            file.problems[KEY] = _(
-                "{origin} looks like the rest of the key. Join the two lines."
-            ).format(origin=origin)
-        return ""
-    name = binding[0]
-    value = "".join(part.resolve(known) for part in parse_variables(binding[1])).strip()
-    value = value[:MAX_LINE]
+def _add_setting(file: EnvFile, entry: Entry) -> None:
+    name, value, origin = entry.name, entry.value, entry.origin
+    if is_ours(name) or name.endswith("_API_KEY"):
+        value = value.strip()
     if name == KEY and is_placeholder(value):
         what = _("holds a placeholder") if value else _("is empty")
         file.no_key = _("{origin}: {key} {what}. Paste your key after the = sign.").format(
             origin=origin, key=KEY, what=what
         )
+    elif entry.has_gap and is_ours(name):
+        file.settings.pop(name, None)
+        file.problems[name] = _(
+            "{origin}: {name} uses a ${{...}} variable that is empty or not set. "
+            "Set that variable, or write the value itself."
+        ).format(origin=origin, name=name)
     elif value:  # So a blank line from the example file undoes nothing above it.
-        file.settings[name], known[name] = Setting(value, origin), value
+        file.settings[name] = Setting(name, value, origin, in_file=True)
         if meant := near_miss(name, value):
             file.problems[meant] = _(
                 "{origin}: the name is not one that the course reads. Write {meant}."
             ).format(origin=origin, meant=meant)
-    return name
+
+
+def _notice_comment(file: EnvFile, entry: Entry) -> None:
+    has_key = any(not is_placeholder(key) for key in KEY_LIKE.findall(entry.text))
+    if has_key and KEY in entry.text.upper():
+        file.no_key = _(
+            "{origin}: the key is in a comment. Remove the mark that begins the line."
+        ).format(origin=entry.origin)
+
+
+def _notice_unreadable(file: EnvFile, entry: Entry, previous: str) -> None:
+    """Say what was meant by text that sets nothing. `previous` is the name set just above it."""
+    text, origin = entry.text.upper(), entry.origin
+    addresses = filter(ADDRESS.fullmatch, re.findall(r"\b(\w+)=", text))
+    if named := [name for name in (*NAMES, *addresses) if name in text]:
+        file.problems[named[0]] = _(
+            "{origin} cannot be read. Write {meant}=value, with no quotes."
+        ).format(origin=origin, meant=named[0])
+    elif KEY_LIKE.search(text):
+        file.problems[KEY] = _(
+            "{origin} holds a key with no name. Put {key}= in front of it."
+        ).format(origin=origin, key=KEY)
+    elif previous == KEY and KEY in file.settings and re.fullmatch("[0-9a-f]+", entry.text):
+        del file.settings[KEY]
+        file.problems[KEY] = _(
+            "{origin} looks like the rest of the key. Join the two lines."
+        ).format(origin=origin)
 
 
 def near_miss(name: str, value: str) -> str | None:
@@ -175,11 +210,14 @@ def near_miss(name: str, value: str) -> str | None:
     unnamed = name in ("KEY", "API_KEY", "APIKEY", "TOKEN") or "DEEP" in name
     if KEY_LIKE.match(value) and unnamed:
         return KEY
-    if name.startswith("DEEPSEEK_") and ADDRESS.fullmatch(name):
-        return "DEEPSEEK_API_BASE"
     if not re.match("DE|CO|CU", name) and "SEEK" not in name:
         return None
-    return next(iter(difflib.get_close_matches(name[:40], NAMES, 1, cutoff=0.84)), None)
+    return closest(name, NAMES)
+
+
+def closest(name: str, names: Iterable[str]) -> str | None:
+    """The one of these names that this one is a misspelling of."""
+    return next(iter(difflib.get_close_matches(name[:40], list(names), 1, cutoff=0.84)), None)
 
 
 def passed_over(start: Path, used: Path | None) -> Iterator[Path]:

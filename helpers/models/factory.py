@@ -6,6 +6,8 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from helpers.language import _
+from helpers.models import budget  # noqa: F401  (It must be listening before any call begins.)
+from helpers.models.clients import environment_lock
 from helpers.models.errors import SettingsError
 from helpers.models.settings import HOW_TO_SET_A_KEY, Choice, Settings, choose
 from helpers.models.standin.rules import StandIn
@@ -16,9 +18,10 @@ def get_model() -> BaseChatModel:
 
     Settings that are wrong raise an error. They never fall back to the stand-in.
     """
-    choice = choose()
-    if choice.model != "offline":
-        return real_model(choice)
+    with environment_lock:
+        choice = choose()
+        if choice.model != "offline":
+            return real_model(choice)
     if choice.announced:
         print(_("Using the offline stand-in. {why}").format(why=choice.why), file=sys.stderr)
     return offline_model()
@@ -26,7 +29,8 @@ def get_model() -> BaseChatModel:
 
 def get_real_model() -> BaseChatModel:
     """The real model that the settings name, or an error that says how to set one."""
-    return real_model(choose())
+    with environment_lock:
+        return real_model(choose())
 
 
 def real_model(choice: Choice) -> BaseChatModel:
@@ -53,7 +57,8 @@ def deepseek_model(**kwargs: Any) -> BaseChatModel:
     """A `ChatDeepSeek` that is ready for agents. Keyword arguments are passed on to it."""
     from helpers.models import deepseek
 
-    return deepseek.build(Settings.read(), kwargs)
+    with environment_lock:
+        return deepseek.build(Settings.read(), kwargs)
 
 
 def offline_model() -> BaseChatModel:

@@ -1,6 +1,7 @@
 """What went wrong with a request to a real model, in the learner's words."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from json import JSONDecodeError
 from urllib.parse import urlsplit
@@ -91,8 +92,9 @@ class Service:
     name: str
     address: str | None
     key_origin: str
-    keys: tuple[SecretStr, ...]
+    secrets: tuple[SecretStr, ...]  # What it is sent that no error may show.
     seconds: float
+    max_requests: int
 
     @property
     def host(self) -> str:
@@ -111,9 +113,11 @@ class Service:
         return kind(text + details if said else text)
 
     def scrub(self, text: str) -> str:
-        """A server may quote the key back, whole or in part."""
-        for key in self.keys:
-            text = text.replace(key.get_secret_value(), "[key]")
+        """A server may quote a key or a header back, whole or in part."""
+        secrets = {secret.get_secret_value() for secret in self.secrets}
+        secrets.add(urlsplit(self.address or "").password or "")
+        for secret in sorted(filter(None, secrets), key=len, reverse=True):  # One may hold another.
+            text = text.replace(secret, "[key]")
         return KEY_PARTS.sub("[key]", text)
 
     def explain(self, error: Exception) -> e.ModelError:
@@ -149,6 +153,13 @@ class Service:
             raise self.error(BAD_CALL)
         if reply is None or not (getattr(reply, "tool_calls", None) or str(reply.content).strip()):
             raise self.error(EMPTY)
+
+
+def header_secrets(values: Iterable[object]) -> list[SecretStr]:
+    """Each custom header's value, and also its last word: the token of `Bearer token`."""
+    whole = [value.strip() for value in values if isinstance(value, str)]
+    last_words = [value.rpartition(" ")[2] for value in whole]
+    return [SecretStr(text) for text in whole + last_words]
 
 
 def _causes(error: BaseException | None) -> list[BaseException]:

@@ -1,4 +1,4 @@
-"""What every real model gets: a loop guard, a deadline, and errors that explain."""
+"""What every real model gets: a budget of requests, a deadline, and errors that explain."""
 
 import asyncio
 import contextvars
@@ -10,34 +10,17 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from pydantic import Field, SkipValidation
 
-from helpers.language import _
-from helpers.models.errors import ModelError
+from helpers.models.budget import spend_one_request
+from helpers.models.clients import http_client
 from helpers.models.failures import CUT_OFF, Service
-from helpers.modelsaw import upstream
 
-MAX_TURNS = 25
 RETRIES = 3  # Made by the provider's own client, within the deadline.
 END = object()
 _deadline = contextvars.ContextVar("deadline", default=float("inf"))
-
-
-def stop_a_loop(messages: list[BaseMessage]) -> None:
-    """Counted from the messages, because one model serves many calls and many agents."""
-    since = itertools.takewhile(lambda m: not isinstance(m, HumanMessage), reversed(messages))
-    turns = [message for message in since if isinstance(message, AIMessage)]
-    if len(turns) >= MAX_TURNS:
-        asked = ", ".join(call["name"] for call in turns[0].tool_calls) or _("no tool")
-        raise ModelError(
-            _(
-                "Stopped: the model has taken {max_turns} turns since the last user message "
-                "without finishing, and each one costs. It last asked for {asked}. "
-                "Check what that returns, say in the prompt when to stop, or use a larger model."
-            ).format(max_turns=MAX_TURNS, asked=asked)
-        )
 
 
 def _refuse_if_late(request: object) -> None:
@@ -47,7 +30,7 @@ def _refuse_if_late(request: object) -> None:
 
 def stop_retrying_at_the_deadline(model: BaseChatModel) -> None:
     """A client that was left behind would retry, and be paid for. No SDK has a switch for that."""
-    client = upstream.http_client(model)
+    client = http_client(model)
     if client and _refuse_if_late not in client.event_hooks["request"]:
         client.event_hooks["request"].append(_refuse_if_late)
 
@@ -105,7 +88,7 @@ class Guarded(BaseChatModel):
     service: SkipValidation[Service] = Field(exclude=True, repr=False)
 
     def outgoing(self, messages: list[BaseMessage]) -> list[BaseMessage]:
-        stop_a_loop(messages)
+        spend_one_request(messages, self.service.max_requests)
         return messages
 
     def _send(self, request: Callable[[], Iterable[Any]]) -> Iterator[Any]:

@@ -15,14 +15,14 @@ from langchain_core.runnables import Runnable
 from pydantic import SecretStr
 
 from helpers.language import _
-from helpers.models import ollama
-from helpers.models.envfile import KEY
+from helpers.models import clients, ollama
+from helpers.models.envfile import KEY, Setting
 from helpers.models.envtext import plain
 from helpers.models.errors import SettingsError
-from helpers.models.failures import Service
+from helpers.models.failures import Service, header_secrets
 from helpers.models.guard import RETRIES, Guarded, stop_retrying_at_the_deadline
-from helpers.models.settings import Settings, environment, from_environment
-from helpers.modelsaw import upstream
+from helpers.models.settings import Settings, check_address
+from helpers.models.variables import CREDENTIAL, variables_of
 
 
 class Forwarding(BaseChatModel):
@@ -64,24 +64,69 @@ class GuardedModel(Guarded, Forwarding):
     """Another provider's model, behind the same guards as DeepSeek's."""
 
 
+def _langsmith_gateway(settings: Settings) -> Setting | None:
+    """Where LangChain sends the requests and the key if no other address is set."""
+    gateway = settings.get("LANGSMITH_GATEWAY")
+    return gateway if gateway and gateway.value.lower() not in ("false", "0", "no") else None
+
+
+def _variables_to_show(provider: str, settings: Settings) -> dict[str, str]:
+    """The variables that the provider's client may read: the environment's, then the file's.
+
+    If an address is set, credentials come only from the place that set it.
+    """
+    names = variables_of(provider, settings.file)
+    in_file = {name: setting.value for name, setting in settings.file.settings.items()}
+    in_environment = {name: value for name, value in os.environ.items() if value.strip()}
+    address = settings.address(names)
+    if address and names.keys:
+        check_address(address)
+        settings.key_for(address, names)  # Raises if there is none.
+    if address := address or _langsmith_gateway(settings):
+        other_place = in_environment if address.in_file else in_file
+        for name in list(other_place):
+            if CREDENTIAL.fullmatch(name) or name in names.addresses:
+                del other_place[name]
+    shown = in_file | in_environment
+    return {name: value for name, value in shown.items() if not name.startswith("DEEPSEEK_")}
+
+
+def _custom_headers(variables: Mapping[str, str]) -> list[str]:
+    """The values in a variable such as OPENAI_CUSTOM_HEADERS, which has `Name: value` lines."""
+    texts = [text for name, text in variables.items() if name.endswith("_HEADERS")]
+    return [line.partition(":")[2] for text in texts for line in text.splitlines()]
+
+
+def _connect(provider: str, model_name: str, seconds: float) -> BaseChatModel:
+    """The provider's own model. It is built twice, since only a built one shows what it takes."""
+    model = init_chat_model(model_name, model_provider=provider)
+    limits: dict[str, Any] = {"max_retries": RETRIES}
+    if clients.http_client(model):  # Or else its timeout would start a late retry.
+        limits["timeout"] = seconds
+    takes = {n for key, f in type(model).model_fields.items() for n in (key, f.alias)}
+    options = {n: value for n, value in limits.items() if n in takes}
+    options |= ollama.options() if provider == "ollama" else {}
+    model = init_chat_model(model_name, model_provider=provider, **options)
+    clients.build_clients(model)
+    return model
+
+
 def build(name: str, settings: Settings) -> BaseChatModel:
     provider, _colon, model_name = name.partition(":")
-    from_file = {name: setting.value for name, setting in settings.file.settings.items()}
-    variables = from_file | dict(os.environ)
-    keys = {n: v for n, v in variables.items() if v and n.endswith(("_KEY", "_TOKEN"))}
-    others = tuple(SecretStr(key) for key in keys.values() if len(key) >= 8)
-    service = Service(provider, None, _("its key"), others, settings.timeout())
+    provider = provider.replace("-", "_")  # As `init_chat_model` does.
+    variables = _variables_to_show(provider, settings)
+    keys = {n: v for n, v in variables.items() if n.endswith(("_KEY", "_TOKEN"))}
+    long_keys = [SecretStr(key) for key in keys.values() if len(key) >= 8]
+    others = (*long_keys, *header_secrets(_custom_headers(variables)))
+    service = Service(
+        provider, None, _("its key"), others, settings.timeout(), settings.max_requests()
+    )
+    hidden = {name: None for name in os.environ if name not in variables}
+    added = {name: value for name, value in variables.items() if value != os.getenv(name)}
     model = problem = None
     try:
-        with environment(add=from_file, hide="DEEPSEEK_"):
-            model = init_chat_model(model_name, model_provider=provider)
-            limits: dict[str, Any] = {"max_retries": RETRIES}
-            if upstream.http_client(model):  # Or else its timeout would start a late retry.
-                limits["timeout"] = service.seconds
-            takes = {n for key, f in type(model).model_fields.items() for n in (key, f.alias)}
-            options = {n: value for n, value in limits.items() if n in takes}
-            options |= ollama.options() if provider == "ollama" else {}
-            model = init_chat_model(model_name, model_provider=provider, **options)
+        with clients.environment(hidden | added):
+            model = _connect(provider, model_name, service.seconds)
     except ImportError as error:
         named = re.search(r"pip install (?:-U )?([\w.-]+)", str(error))
         package = named[1] if named else f"langchain-{provider.replace('_', '-')}"
@@ -97,7 +142,7 @@ def build(name: str, settings: Settings) -> BaseChatModel:
     if problem or model is None:
         raise SettingsError(problem)  # Out here, so that an error holding a key is not chained.
 
-    address = upstream.address(model)
+    address = clients.address(model)
     if f".{urlsplit(address or '').hostname}".endswith(".deepseek.com"):
         raise SettingsError(
             _(
@@ -107,7 +152,7 @@ def build(name: str, settings: Settings) -> BaseChatModel:
         )
     # The variables to name are those whose values the model took. Each provider has its own.
     own = tuple(v for _name, v in model if isinstance(v, SecretStr) and v.get_secret_value())
-    read = [n for n, value in keys.items() if SecretStr(value) in own and n != KEY]
+    read = [n for n, value in keys.items() if SecretStr(value) in own]
     for variable in read:
         if re.search(r"[^!-~]", plain(keys[variable])):
             raise SettingsError(
@@ -115,13 +160,11 @@ def build(name: str, settings: Settings) -> BaseChatModel:
                     variable=variable
                 )
             )
-    origin = " or ".join(n + settings.outranked(n, from_environment(n)) for n in read) or _(
-        "its key"
-    )
+    origin = " or ".join(n + settings.outranked(n, keys[n]) for n in read) or _("its key")
     stop_retrying_at_the_deadline(model)
     return GuardedModel(
         wrapped=model,
         profile=model.profile,
         disable_streaming=type(model)._stream is BaseChatModel._stream,
-        service=replace(service, address=address, key_origin=origin, keys=(*others, *own)),
+        service=replace(service, address=address, key_origin=origin, secrets=(*others, *own)),
     )

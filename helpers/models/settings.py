@@ -2,29 +2,27 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from threading import RLock
 from urllib.parse import urlsplit
 
 from helpers.language import N_, _
 from helpers.models.envfile import (
+    DEEPSEEK_NAMES,
     KEY,
     KEY_LIKE,
-    NAMES,
     OTHER_FILE_NAMES,
     EnvFile,
     Setting,
     is_placeholder,
-    near_miss,
     nearest,
     passed_over,
 )
 from helpers.models.envtext import plain
 from helpers.models.errors import SettingsError
+from helpers.models.variables import DEEPSEEK, UNOWNED_ADDRESS, Variables, unclaimed_addresses
 
+MAX_REQUESTS = 50
 HOW_TO_SET_A_KEY = N_(
     "Put the line DEEPSEEK_API_KEY=your-key in a file named .env, in the folder where you start "
     "the course. "
@@ -36,7 +34,7 @@ def from_environment(name: str) -> Setting | None:
     value = plain(os.environ.get(name, "")).strip("\"'")  # cmd.exe keeps the quotes.
     if not value or (name == KEY and is_placeholder(value)):
         return None
-    return Setting(value, _("the environment"))
+    return Setting(name, value, _("the environment"))
 
 
 @dataclass(frozen=True)
@@ -66,23 +64,61 @@ class Settings:
                 raise SettingsError(self.file.problems[name])
         return None
 
-    def address(self) -> Setting | None:
-        """Another address for DeepSeek. One that is misnamed must not send the key elsewhere."""
-        if found := self.get("DEEPSEEK_API_BASE", "DEEPSEEK_BASE_URL"):
-            return found
-        for name in filter(from_environment, os.environ):
-            if near_miss(name, "") in ("DEEPSEEK_API_BASE", "DEEPSEEK_BASE_URL"):
-                raise SettingsError(
-                    _("The environment's {name} is not read. Use DEEPSEEK_API_BASE.").format(
-                        name=name
-                    )
-                )
-        return None
+    def address(self, variables: Variables) -> Setting | None:
+        """The address that is set for a provider, or None if its own is to be used."""
+        found = self.get(*variables.addresses)
+        if not found and variables.keys:
+            self._refuse_misnamed_address(variables)
+        return found
 
-    def outranked(self, name: str, used: Setting | None) -> str:
+    def _refuse_misnamed_address(self, variables: Variables) -> None:
+        """The client would ignore it, and send a gateway's key to the provider's own address."""
+        unclaimed = unclaimed_addresses(self.file)
+        values = dict.fromkeys(self.file.problems, "")
+        values |= {name: setting.value for name, setting in self.file.settings.items()}
+        in_file = [
+            name
+            for name, value in values.items()
+            if variables.resembles_address(name, value)
+            or UNOWNED_ADDRESS.fullmatch(name)
+            or name in unclaimed
+        ]
+        in_environment = [
+            name for name, value in os.environ.items() if variables.resembles_address(name, value)
+        ]
+        if misnamed := self.get(*in_file, *in_environment):
+            raise SettingsError(
+                _(
+                    "{origin}: the model does not read {name}, so its key would go to the "
+                    "provider's own address. Rename it to {meant}. If another program needs "
+                    "{name}, keep it, and also set {meant} to the model's address."
+                ).format(origin=misnamed.origin, name=misnamed.name, meant=variables.addresses[0])
+            )
+
+    def key_for(self, address: Setting, variables: Variables) -> Setting:
+        """The key that is set in the same place as an address. No other key was meant for it."""
+        lookup = self.file.settings.get if address.in_file else from_environment
+        for name in variables.keys:
+            if key := lookup(name):
+                return key
+        if address.in_file:
+            problem = _(
+                "{origin} sets {name}, but that file gives no {key}. A key from the environment "
+                "is never sent to an address from .env. Add {key}=your-key to the file."
+            )
+        else:
+            problem = _(
+                "The environment sets {name}, but no {key}. A key from .env is never sent to an "
+                "address from the environment. Unset {name} there, or set both in one place."
+            )
+        raise SettingsError(
+            problem.format(origin=address.origin, name=address.name, key=variables.keys[0])
+        )
+
+    def outranked(self, name: str, used: str) -> str:
         """Words for a value in `.env` that is passed over for another."""
         other = self.file.settings.get(name)
-        differs = other and used and other.value != used.value
+        differs = other and other.value != used
         return (
             _(" (which outranks the one in {origin})").format(origin=other.origin)
             if other and differs
@@ -101,6 +137,18 @@ class Settings:
                 ).format(origin=given.origin)
             )
         return float(number[1])
+
+    def max_requests(self) -> int:
+        given = self.get("COURSE_MAX_REQUESTS")
+        if not given:
+            return MAX_REQUESTS
+        if not re.fullmatch(r"[1-9][0-9]{0,8}", given.value):
+            raise SettingsError(
+                _(
+                    "{origin}: COURSE_MAX_REQUESTS must be a whole number above 0, such as 200."
+                ).format(origin=given.origin)
+            )
+        return int(given.value)
 
     def why_no_key(self) -> str:
         """What to tell a learner who tried to set a key. Empty if they did not try."""
@@ -124,7 +172,7 @@ class Settings:
                 "{key} in the environment is empty or a placeholder. Set it to your key."
             ).format(key=KEY)
         for name, setting in self.file.settings.items():
-            if not self.file.no_key and (name in NAMES[:4] or KEY_LIKE.match(setting.value)):
+            if not self.file.no_key and (name in DEEPSEEK_NAMES or KEY_LIKE.match(setting.value)):
                 return _(
                     "{origin} is about a real model, but none is chosen. "
                     "Set {key}, or COURSE_MODEL=provider:model."
@@ -160,8 +208,10 @@ def choose(folder: Path | None = None) -> Choice:
         why = _("COURSE_MODEL is set to it in {origin}.").format(origin=named.origin)
         return Choice(name, why, settings, announced=name == "offline" and has_key)
     if key := settings.get(KEY):
+        if address := settings.address(DEEPSEEK):
+            key = settings.key_for(address, DEEPSEEK)
         why = _("{key} is set in {origin}{settings}.").format(
-            key=KEY, origin=key.origin, settings=settings.outranked(KEY, key)
+            key=KEY, origin=key.origin, settings=settings.outranked(KEY, key.value)
         )
         return Choice("deepseek", why, settings)
     if tried := settings.why_no_key():
@@ -209,21 +259,3 @@ def check_address(address: Setting) -> str:
             ).format(origin=address.origin)
         )
     return address.value.rstrip("/").removesuffix("/chat/completions")
-
-
-_environment_lock = RLock()
-
-
-@contextmanager
-def environment(add: Mapping[str, str], hide: str) -> Iterator[None]:
-    """Change the variables while a client is built, since clients read them for themselves."""
-    with _environment_lock:
-        hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(hide)}
-        added = [name for name in add if not os.environ.get(name) and not name.startswith(hide)]
-        try:
-            os.environ.update({name: add[name] for name in added})
-            yield
-        finally:
-            for name in added:
-                os.environ.pop(name, None)
-            os.environ.update(hidden)

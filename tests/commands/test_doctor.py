@@ -56,6 +56,27 @@ def test_a_package_that_cannot_be_imported_gets_its_cause_and_fix(course, packag
     assert "cannot be imported: half installed. Delete .venv" in done.stdout
 
 
-def test_it_says_which_address_it_uses_and_which_it_does_not(doctor, server):
-    _, report = doctor(server.settings + "BASE_URL=mine")
-    assert f"go to 127.0.0.1:{server.server_port}. BASE_URL in " in report
+def test_it_says_which_address_it_uses(doctor, server):
+    status, report = doctor(server.settings + "BASE_URL=another-programs")
+    assert status == 0 and f"go to 127.0.0.1:{server.server_port}." in report
+
+
+def test_it_names_the_key_that_is_sent(doctor, server, monkeypatch):
+    monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-shell0123456789")
+    status, report = doctor(server.settings)
+    assert status == 0 and ".env line 1." in report and "outranks" not in report
+
+
+def test_a_misnamed_address_is_a_problem_and_nothing_is_sent(doctor, server):
+    status, report = doctor(server.settings.replace("DEEPSEEK_API_BASE", "BASE_URL"))
+    assert status == 1 and ".env line 2: the model does not read BASE_URL" in report
+    assert server.requests == []
+
+
+def test_a_custom_header_that_a_gateway_quotes_is_masked(doctor, server):
+    server.always, server.quote = 403, "No entry for {headers[X-Pass]}"
+    status, report = doctor(
+        f"COURSE_MODEL=openai:local-model\nOPENAI_BASE_URL={server.url}\nOPENAI_API_KEY={KEY}\n"
+        "OPENAI_CUSTOM_HEADERS=X-Pass: tulip-77"
+    )
+    assert status == 1 and "No entry for [key]" in report and "tulip" not in report

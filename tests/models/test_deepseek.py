@@ -1,8 +1,6 @@
-import asyncio
 import os
 import sys
 import threading
-import traceback
 
 import httpx
 import pytest
@@ -15,30 +13,16 @@ from pydantic import BaseModel
 from helpers import deepseek_model, get_model, get_real_model, watch
 from helpers.models import ollama
 from helpers.models.errors import ModelError, SettingsError
-from tests.support.agents import Guest, ask, both_views, deep_hotel, drain, hotel, watched
-from tests.support.server import KEY, message
+from tests.models.ways import WAYS, each_way, failure
+from tests.support.agents import Guest, ask, both_views, deep_hotel, hotel, watched
+from tests.support.server import KEY, again, message
 
 pytestmark = pytest.mark.slow
-WAYS = {
-    "invoke": lambda runnable, *a, **k: runnable.invoke(*a, **k),
-    "stream": lambda runnable, *a, **k: list(runnable.stream(*a, **k)),
-    "ainvoke": lambda runnable, *a, **k: asyncio.run(runnable.ainvoke(*a, **k)),
-    "astream": lambda runnable, *a, **k: asyncio.run(drain(runnable.astream(*a, **k))),
-}
-each_way = pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
 
 
 @pytest.fixture(autouse=True)
 def configured(env_file, server):
     env_file.write_text(server.settings)
-
-
-def failure(way, model, kind=ModelError):
-    with pytest.raises(kind) as raised:
-        way(model, "Hello")
-    assert raised.value.__cause__ is None and raised.value.__context__ is None
-    assert KEY[3:] not in "".join(traceback.format_exception(raised.value))
-    return str(raised.value)
 
 
 @each_way
@@ -162,7 +146,8 @@ def test_an_error_is_ours_and_langchains_so_its_retries_know_when_to_stop(
     assert isinstance(raised.value, ModelError) and len(server.requests) == requests
 
 
-def test_a_stale_key_in_the_shell_names_the_one_that_it_outranks(env_file, monkeypatch):
+def test_a_stale_key_in_the_shell_names_the_one_that_it_outranks(env_file, server, monkeypatch):
+    monkeypatch.setenv("DEEPSEEK_API_BASE", server.url)
     monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-stale0123456789")
     said = failure(WAYS["invoke"], get_model())
     assert f"in the environment (which outranks the one in {env_file} line 1)" in said
@@ -216,28 +201,6 @@ def test_no_connection_is_explained(way, closed_port):
     assert f"DeepSeek at 127.0.0.1:{port} could not be reached" in failure(way, model)
 
 
-def again(body):
-    return message("", ("get_room", "{}", f"id{len(body['messages'])}"))
-
-
-@each_way
-def test_a_loop_stops_at_25_turns_and_the_model_stays_usable(server, way):
-    agent, server.always = hotel(get_model()), again
-    with pytest.raises(ModelError, match="25 turns .* last asked for get_room"):
-        way(agent, ask("Which room?"), context=Guest(), stream_mode="messages")
-    assert len(server.requests) == 25
-    server.always = None
-    long_talk = [("user", "Hi"), ("assistant", "Hello")] * 30 + [("user", "Which room?")]
-    assert "Orchid" in watched(agent, {"messages": long_talk}, context=Guest()).answer
-
-
-def test_a_looping_subagent_counts_for_itself_and_stops_the_whole_run(server):
-    server.faults, server.always = [None], again
-    with pytest.raises(ModelError, match="25 turns"):
-        watched(deep_hotel(get_model()), "Porter: which room?", context=Guest())
-    assert len(server.requests) == 1 + 25
-
-
 class TestAnotherProvider:
     @pytest.fixture(autouse=True)
     def openai(self, configured, env_file, server):
@@ -277,7 +240,8 @@ class TestAnotherProvider:
 
     def test_it_has_the_same_guards(self, server, monkeypatch):
         server.always = again
-        with pytest.raises(ModelError, match="25 turns"):
+        monkeypatch.setenv("COURSE_MAX_REQUESTS", "3")
+        with pytest.raises(ModelError, match="budget of 3 model requests"):
             watched(hotel(get_model()), context=Guest())
         server.always, server.requests = 500, []
         assert server.key not in failure(WAYS["invoke"], get_model()) and len(server.requests) == 4
@@ -287,6 +251,7 @@ class TestAnotherProvider:
 
     def test_its_key_is_not_for_deepseeks_address(self, monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", "https://api.deepseek.com")
+        monkeypatch.setenv("OPENAI_API_KEY", "made-up")
         with pytest.raises(SettingsError, match="remove COURSE_MODEL and set DEEPSEEK_API_KEY"):
             get_model()  # Refused before any request is made.
 

@@ -1,5 +1,6 @@
 import io
 import traceback
+from unittest.mock import Mock
 
 import pytest
 from dotenv import dotenv_values
@@ -25,10 +26,11 @@ def save(path, content):
 @pytest.mark.parametrize(
     "content",
     [
-        *(
-            WIDE.encode(c)
-            for c in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gbk")
-        ),
+        *(WIDE.encode(c) for c in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "gbk")),
+        f"\ufeff{WIDE}".encode("utf-16-be"),
+        *(f"# mine\r\n{LINE}\r\n".encode(c) for c in ("utf-16-le", "utf-16-be")),
+        b"# Windows PowerShell added the next line.\r\n" + f"{LINE}\r\n".encode("utf-16-le"),
+        *(f"{LINE}{unseen}\n" for unseen in "\u200b\u200e\u2060\ufeff\u00ad"),
         f"# café\n{NAME}=“{KEY}”".encode("cp1252"),
         f"# old Mac\r{LINE}\r\x1a",
         f"export {NAME} = '{KEY}'  # mine",
@@ -52,7 +54,11 @@ def save(path, content):
         f"{LINE}\n{NAME}=\n{NAME}=sk-your-key-here",
         f"{NAME}=sk-older1234567\n{LINE}",
         f'OTHER="never closed\n{LINE}\nMORE="x"',
+        f"OTHER=“never closed\n{LINE}\nMORE=x”",
+        f"'tis mine\n{LINE}\nMORE='x'",
+        f"// it's mine\n{LINE}\nrem it's mine",
         f"MINE={KEY}\n{NAME}=${{MINE}}",
+        f"mine={KEY}\n{NAME}=${{mine}}",
     ],
     ids=lambda content: ascii(content).replace(KEY, "KEY")[:60],
 )
@@ -84,12 +90,21 @@ def test_a_key_is_found_however_the_file_was_saved(env_file, content):
         (f"DEEPSEEK API KEY={KEY}", "line 1 holds a key with no name"),
         ("COURSE_MODLE=ollama:qwen3", "Write COURSE_MODEL"),
         *(
-            (f"{LINE}\nDEEPSEEK_{name}=mine", "line 2: the name .* Write DEEPSEEK_API_BASE")
-            for name in ("API_URL", "URL", "ENDPOINT", "HOST")
+            (f"{LINE}\nDEEPSEEK_{name}=mine", "line 2: .* Rename it to DEEPSEEK_API_BASE")
+            for name in ("URL", "ENDPOINT", "HOST")
         ),
+        (f"{LINE}\nDEEPSEEK_API_URL=mine", "line 2: the name .* Write DEEPSEEK_BASE_URL"),
         (f"{LINE}\nDEEPSEEK_MODEL={KEY}", "line 2: DEEPSEEK_MODEL holds a key"),
         (f"{LINE}\nDEEPSEEK_API_BASE=localhost:9", "line 2: the address must look like"),
         (f"{LINE}\nCOURSE_TIMEOUT=soon", "line 2: COURSE_TIMEOUT must be a number"),
+        *(
+            (f"{LINE}\n\n\nCOURSE_MAX_REQUESTS={n}", "line 4: COURSE_MAX_REQUESTS must be a whole")
+            for n in ("0", "-1", "2.5", "many")
+        ),
+        (f"{LINE}\nCOURSE_MAX_REQUEST=9", "line 2: the name .* Write COURSE_MAX_REQUESTS"),
+        (f"{LINE}\nCOURSE_MODEL=${{UNSET}}", "line 2: COURSE_MODEL uses a .* not set"),
+        (f"{LINE}\nOTHER={'x' * 40_000}", "line 2 is over 32,767 characters long"),
+        ("A=xx\n" + "A=${A}${A}\n" * 60, "line 19: the values are over 1 MB"),
         ("COURSE_MODEL=qwen3", "line 1: COURSE_MODEL must be offline, deepseek, or"),
         ("{\\rtf1 " + LINE, "word processor"),
         (LINE + "\n" * 1_000_000, "over 1 MB"),
@@ -185,12 +200,40 @@ def test_a_quoted_value_keeps_its_lines_and_the_next_line_its_number(env_file):
     assert settings["CERT"].value == "one\nDEEPSEEK_MODEL=x\n\nthree"
 
 
-@pytest.mark.parametrize("value", ["ab`c–d;", "'ａ“b”,'", '"a\\"b" # mine', "a>.env"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("ab`c–d;", "'ａ“b”,'", '"a\\"b" # mine', "a>.env", "a\t# mine", "x" * 20_000),
+        *(
+            r'"X-A: 1\nX-B: 2\n"',
+            r'"a\tb"',
+            '"X-A: 1\nx-b: “2”;\n// c"',
+            "${PATH}:${UNSET:-b}${UNSET}",
+        ),
+    ],
+    ids=lambda value: ascii(value)[:30],
+)
 def test_another_providers_value_is_what_dotenv_reads(env_file, value):
     save(env_file, f"export OTHER_KEY={value}\nMORE_KEY=“plain”\nmy_url＝http：//mine")
     values = {name: setting.value for name, setting in read(env_file).settings.items()}
     tidied = {"MORE_KEY": "plain", "MY_URL": "http://mine"}
     assert values == {"OTHER_KEY": dotenv_values(env_file)["OTHER_KEY"], **tidied}
+
+
+@given(st.lists(st.text("ab \t\n#=:;$\\{}–“", max_size=8), min_size=1, max_size=3))
+def test_any_quoted_values_are_what_dotenv_reads(env_file, values):
+    quoted = [value.replace("\\", "\\\\") for value in values]
+    save(env_file, "".join(f'V{n}="x{value}${{V0}}"\n' for n, value in enumerate(quoted)))
+    found = {name: setting.value for name, setting in read(env_file).settings.items()}
+    assert found == dotenv_values(env_file) and len(found) == len(values)
+
+
+def test_the_file_is_parsed_in_one_pass_however_many_quotes_are_open(env_file, monkeypatch):
+    passes = Mock(wraps=parse_stream)
+    monkeypatch.setattr("helpers.models.envfile.parse_stream", passes)
+    save(env_file, 'A="x\n' * 2_000 + LINE)
+    assert read(env_file).settings[NAME].origin.endswith("line 2001")
+    assert passes.call_count == 1
 
 
 def test_what_is_used_of_dotenvs_insides_still_holds():
@@ -210,7 +253,7 @@ def test_a_key_in_another_file_is_named_in_the_notice(env_file, capsys, name):
 def test_a_misnamed_address_in_the_environment_stops_the_key(env_file, monkeypatch):
     save(env_file, LINE)
     monkeypatch.setenv("DEEPSEEK_URL", "mine")
-    with pytest.raises(SettingsError, match="DEEPSEEK_URL is not read. Use DEEPSEEK_API_BASE"):
+    with pytest.raises(SettingsError, match="read DEEPSEEK_URL.* Rename it to DEEPSEEK_API_BASE"):
         get_model()
 
 

@@ -5,6 +5,7 @@ It refuses what DeepSeek's documentation says that DeepSeek refuses.
 
 import json
 import threading
+import uuid
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -42,6 +43,13 @@ def answer(body):
     )
 
 
+def again(body):
+    """The reply of a model that loops: one more tool call, or a summary if it has no tools."""
+    if "tools" not in body:
+        return message("The guest asked for the room.")
+    return message("", ("get_room", "{}", uuid.uuid4().hex))
+
+
 def message(text, *calls):
     made = [
         {"index": n, "id": id, "type": "function", "function": {"name": name, "arguments": args}}
@@ -66,11 +74,12 @@ class Handler(BaseHTTPRequestHandler):
         server.requests.append({"body": body, "raw": raw, "headers": dict(self.headers)})
         fault = server.faults.pop(0) if server.faults else server.always
         fault = fault(body) if callable(fault) else fault
-        if self.headers["Authorization"] != f"Bearer {server.key}":
+        key = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        if key != server.key:
             fault = 401
         if isinstance(fault, int) or refusal(body):
             # A careless server quotes the key, so this one does.
-            said = refusal(body) or server.quote.format(self.headers["Authorization"][7:])
+            said = refusal(body) or server.quote.format(key, headers=self.headers)
             error = {"message": said, "type": "error", "param": None, "code": "error"}
             return self.send(fault or 400, [json.dumps({"error": error})])
         streaming = body.get("stream")
