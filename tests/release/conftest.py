@@ -5,8 +5,15 @@ import pytest
 
 
 @pytest.fixture
-def released(tmp_path):
-    """A `my-lessons` in format 1, as 5b7f826 made it, with three edits and a file of notes."""
-    with zipfile.ZipFile(Path(__file__).with_name("my-lessons-1.zip")) as archive:
-        archive.extractall(tmp_path / "my-lessons")
-    return tmp_path / "my-lessons"
+def stored_by(tmp_path):
+    """A `my-lessons` as a release made it, with a learner's edits and a file of notes.
+
+    In e7767a5's, lesson 03 was run in JupyterLab and saved with its form.
+    """
+
+    def unpack(release):
+        with zipfile.ZipFile(Path(__file__).with_name(f"my-lessons-{release}.zip")) as archive:
+            archive.extractall(tmp_path / "my-lessons")
+        return tmp_path / "my-lessons"
+
+    return unpack

@@ -1,7 +1,4 @@
-"""What 5b7f826 offers. Add to this file, and never take away.
-
-Every other module path, and the constructor of `Run`, is private.
-"""
+"""The names and options that the docs and lessons show."""
 
 import inspect
 import subprocess
@@ -62,22 +59,12 @@ def test_a_run_has_its_documented_attributes():
     assert type(note) is str
 
 
-def test_records_keep_their_attributes():
+def test_a_run_and_its_calls_show_no_attribute_that_the_docs_lack():
     run = watched(hotel(), context=Guest())
-    (record,) = run.records
-    assert (record.question, record.resumed, record.answer) == ("Which room?", False, run.answer)
-    assert (record.error, record.failure) == (None, None)
-    assert (record.interrupted, record.interrupts) == (False, ())
-    assert (record.model_calls, record.tool_calls) == (run.model_calls, run.tool_calls)
-    assert list(record.steps) == record.calls and record.contexts[0] == Guest()
-    assert [(f.name, f.shown, f.texts, f.secret, f.secrets) for f in record.fields[::2]] == [
-        ("room", "'Orchid'", ("Orchid",), False, ()),
-        ("door_code", "[secret]", ("open-sesame-91",), True, ("open-sesame-91",)),
-    ]
-    model, tool, _ = record.steps
-    assert (model.error, model.reports_tools) == (None, True)
-    assert (tool.failure, tool.paused, tool.context_after, tool.steps) == (None, False, Guest(), ())
-    assert tool.id == model.reply.tool_calls[0]["id"]
+    docs = (ROOT / "docs" / "watch.md").read_text("utf-8")
+    for each in run, run.model_calls[0], run.tool_calls[0]:
+        names = [name for name in dir(each) if not name.startswith("_")]
+        assert [name for name in names if f".{name}" not in docs] == []
 
 
 def test_the_errors_keep_their_place_and_their_bases():

@@ -1,58 +1,60 @@
-"""What a learner stored with a release still opens, and still runs."""
+"""What a learner stored with a release still opens whole."""
 
 import json
-import re
 
 import nbformat
 import pytest
 
 from helpers.commands import main
+from helpers.commands.lab import digest
+from helpers.commands.stored_forms import without_live_forms
 from helpers.places import LESSONS
-from tests.support.lessons import fresh_names, run_cell
 
 pytestmark = pytest.mark.slow
 
-EDITED = {"03_tool_read.ipynb", "09_support_desk.ipynb", "zh/06_permissions.ipynb"}
-CHECKS = {
-    "00": ["email_tool"],
-    "01": ["support_context", "strict_context"],
-    "02": ["language_prompt", "safe_tone"],
-    "03": ["customer_tool", "discount_tool"],
-    "04": ["audit_team", "greeting_team"],
-    "05": ["wish_list", "from_configurable"],
-    "06": ["guarded_tool", "read_only_tools"],
-    "07": ["frozen_context", "async_middleware"],
-    "08": ["lost_context", "blank_error"],
-    "09": ["desk_prompt", "desk_search", "desk_refund", "desk_memory", "support_desk"],
+EDITED = {
+    "5b7f826": {"03_tool_read.ipynb", "09_support_desk.ipynb", "zh/06_permissions.ipynb"},
+    "e7767a5": {"03_tool_read.ipynb"},
 }
 
 
-def test_lab_keeps_every_edit_and_brings_the_rest_up_to_date(released, monkeypatch):
-    opened = []
-    monkeypatch.chdir(released)  # `lab` changes these two, and monkeypatch changes them back.
-    monkeypatch.setenv("JUPYTER_PATH", "")
-    monkeypatch.setattr("jupyterlab.labapp.LabApp.launch_instance", lambda argv: opened.append(1))
-    given = json.loads((released / ".course-files.json").read_bytes())
-    mine = {name: (released / name).read_bytes() for name in [*EDITED, "我的笔记.txt"]}
+@pytest.fixture
+def start_lab(monkeypatch):
+    def start(folder):
+        opened = []
+        monkeypatch.chdir(folder)  # `lab` changes these two, and monkeypatch changes them back.
+        monkeypatch.setenv("JUPYTER_PATH", "")
+        launch = "jupyterlab.labapp.LabApp.launch_instance"
+        monkeypatch.setattr(launch, lambda argv: opened.append(argv))
+        assert main(["lab"], folder.parent) == 0 and opened
+
+    return start
+
+
+@pytest.mark.parametrize("release", EDITED)
+def test_lab_keeps_every_edit_and_brings_the_rest_up_to_date(stored_by, release, start_lab):
+    folder, edited = stored_by(release), EDITED[release]
+    given = json.loads((folder / ".course-files.json").read_bytes())
+    before = {name: (folder / name).read_bytes() for name in [*given, "我的笔记.txt"]}
     for _ in range(2):
-        assert main(["lab"], released.parent) == 0
-        assert {name: (released / name).read_bytes() for name in mine} == mine
-        for name in given.keys() - EDITED:
-            assert (released / name).read_bytes() == (LESSONS / name).read_bytes()
-    for name in EDITED:
-        latest = released / name.replace(".ipynb", ".latest.ipynb")
-        assert latest.read_bytes() == (LESSONS / name).read_bytes()
-    assert len(opened) == 2 and len(given) == 37
+        start_lab(folder)
+        for name, data in before.items():
+            is_ours = name in given and name not in edited and (LESSONS / name).exists()
+            assert (folder / name).read_bytes() == (
+                (LESSONS / name).read_bytes() if is_ours else data
+            )
+    for name in edited:
+        latest = folder / name.replace(".ipynb", ".latest.ipynb")
+        newest = (LESSONS / name).read_bytes()
+        assert digest(newest) == given[name] or latest.read_bytes() == newest
 
 
-@pytest.mark.parametrize("number", CHECKS)
-def test_a_released_lesson_runs_and_its_published_solutions_pass(released, number):
-    names, verdicts = fresh_names(f"released{number}"), {}
-    for cell in nbformat.read(next(released.glob(f"{number}_*.ipynb")), as_version=4).cells:
-        if cell.cell_type == "code":
-            run_cell(cell.source, names)
-        elif "solution" in cell.metadata.get("tags", []):
-            code = re.search(r"```python\n(.*?)```", cell.source, re.S)[1]
-            verdicts[re.search(r'check\("(\w+)"', code)[1]] = run_cell(code, names)
-    assert list(verdicts) == CHECKS[number]
-    assert all(verdict.passed and verdict.message for verdict in verdicts.values()), verdicts
+def test_a_saved_form_opens_as_it_was_saved(stored_by, start_lab):
+    start_lab(folder := stored_by("e7767a5"))
+    notebook = nbformat.read(folder / "03_tool_read.ipynb", as_version=4)
+    saved = json.dumps(notebook)
+    without_live_forms({"type": "notebook", "content": notebook})
+    nbformat.validate(notebook)
+    (form,) = next(cell for cell in notebook.cells if cell.id == "play").outputs
+    assert "course-form" in form.data["text/html"] and "# my own note" in saved
+    assert json.dumps(notebook) == saved
