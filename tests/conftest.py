@@ -79,7 +79,8 @@ def env_file(tmp_path, monkeypatch, closed_port):
     """An empty `.env` in the working directory, and nothing in the environment to outrank it."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("COURSE_MODEL")
-    monkeypatch.delenv("COURSE_TIMEOUT", raising=False)
+    for name in "COURSE_TIMEOUT", "COURSE_MAX_REQUESTS":
+        monkeypatch.delenv(name, raising=False)
     # No .env above the temporary folder counts, and DeepSeek's own address is never a default.
     within = lambda start: [f for f in (start, *start.parents) if f.is_relative_to(tmp_path)]  # noqa: E731
     monkeypatch.setattr("helpers.models.envfile.folders", within)

@@ -14,10 +14,10 @@ from helpers.exercises.errors import Mistake, Raised, require
 from helpers.exercises.probes import call
 from helpers.exercises.trips import Guide
 from helpers.language import N_, _
-from helpers.modelsaw import upstream
 from helpers.modelsaw.experiments.driver import Call, Road, Trip
 from helpers.modelsaw.findings.changes import Piece, Pieces, changes, requests
 from helpers.modelsaw.findings.secrets import describe
+from helpers.modelsaw.upstream import conventions, frames
 from helpers.modelsaw.views.steps import signature
 
 NOTE = N_("allergic to walnuts")
@@ -44,7 +44,7 @@ class Trials:
 
     def tools(self) -> Iterator[tuple[Road, str]]:
         for road in self.guide.roads:
-            skipped = upstream.built_in(road.schemas) | {upstream.TASK}
+            skipped = conventions.built_in_names(road.schemas) | {conventions.TASK}
             yield from ((road, name) for name in road.schemas if name not in skipped)
 
     def with_tool(self, name: str) -> list[Road]:
@@ -96,7 +96,7 @@ class Trials:
         calls = [call(tool, **args) for args in arguments(road.schemas[tool]["parameters"], user)]
         together = self.run(road, user, calls, approve=approve)
         made = (together.trip.tool_call(number) for number in range(len(calls)))
-        if all(each and each.error and upstream.refused_arguments(each.error) for each in made):
+        if all(each and each.error and frames.refused_arguments(each.error) for each in made):
             self.untried.add(tool)
         if not together.trip.error:
             yield calls, together

@@ -7,7 +7,8 @@ from helpers.exercises.errors import require
 from helpers.exercises.probes import as_tool, ask, build, call, require_arguments, use_tool
 from helpers.language import _
 from helpers.modelsaw import scripted_model
-from helpers.modelsaw.record.calls import ToolCall
+from helpers.modelsaw.record.steps import ToolStep
+from helpers.modelsaw.run import report_of
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,8 @@ def lost_context(answer: Any) -> str:
     for member in MEMBERS:
         model = scripted_model(call("consult"), call("get_plan"), "Reported.", "Done.")
         run = ask(build(answer, model), model, member)
-        inside = [step for made in run.tool_calls for step in made.steps]
-        plans = [step.result for step in inside if isinstance(step, ToolCall)]
+        inside = [step for made in report_of(run).tool_calls for step in made.steps]
+        plans = [step.result for step in inside if isinstance(step, ToolStep)]
         require(
             plans,
             _("The expert's get_plan did not run. Keep `consult`, and call the expert in it."),

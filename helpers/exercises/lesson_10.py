@@ -10,7 +10,7 @@ from helpers.exercises.contexts import as_theirs
 from helpers.exercises.errors import Mistake, Raised, require
 from helpers.language import _
 from helpers.modelsaw import Run, scripted_model, watch
-from helpers.modelsaw.findings.wiring import names_in
+from helpers.modelsaw.record.values import values_by_name
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def safe_endpoint(answer: Any) -> str:
         (LI, {"role": "manager"}),
     ]:
         if ran := talk(token, "Hello.", "0", **claims):
-            got = names_in(ran.model_calls[0].context)
+            got = values_by_name(ran.model_calls[0].context)
             require(
                 vars(LOGINS[token]).items() <= got.items(),
                 _("The token names {user}. With {claims} in the body, the context was {got}."),

@@ -19,15 +19,17 @@ from helpers.exercises.comparing import text_differs
 from helpers.exercises.contexts import as_theirs
 from helpers.exercises.errors import Mistake, Raised, require
 from helpers.language import N_, _
-from helpers.modelsaw import Run, scripted_model, upstream
+from helpers.modelsaw import Run, scripted_model
 from helpers.modelsaw.experiments.replay import AnotherModel, Witness
 from helpers.modelsaw.experiments.running import invoke
 from helpers.modelsaw.experiments.variants import hints
+from helpers.modelsaw.findings.context_mistakes import context_mistakes
 from helpers.modelsaw.findings.secrets import describe
-from helpers.modelsaw.findings.signatures import faults, signatures
-from helpers.modelsaw.findings.wiring import wiring
+from helpers.modelsaw.findings.signatures import signature_faults, signatures
 from helpers.modelsaw.record.recorder import recording
 from helpers.modelsaw.record.values import declared
+from helpers.modelsaw.run import report_of
+from helpers.modelsaw.upstream import conventions, frames
 from helpers.modelsaw.views.words import advice
 
 OWN_MODEL = N_(
@@ -72,7 +74,7 @@ def build(answer: Callable[..., Any], model: BaseChatModel) -> Any:
 def ask(agent: Any, model: Any, context: Any, is_async: bool | None = None, **config: Any) -> Run:
     """Run the agent once. `model` is the one that it was built on."""
     guard, question = Guard(model), {"messages": [{"role": "user", "content": "Go on."}]}
-    is_async = upstream.needs_async(agent) if is_async is None else is_async
+    is_async = conventions.needs_async(agent) if is_async is None else is_async
     config = {"recursion_limit": 40, "configurable": {"thread_id": "check", **config}}
     try:
         with recording(guard):
@@ -87,7 +89,11 @@ def ask(agent: Any, model: Any, context: Any, is_async: bool | None = None, **co
 
 
 def causes(run: Run) -> list[str]:
-    notes = (note for record in run.records for note in (*wiring(record), *signatures(record)))
+    notes = (
+        note
+        for record in report_of(run).records
+        for note in (*context_mistakes(record), *signatures(record))
+    )
     return list(dict.fromkeys(map(advice, notes)))
 
 
@@ -119,7 +125,7 @@ def use_tool(tool: BaseTool, context: Any, /, store: Any = None, **args: Any) ->
     model = scripted_model(call(tool.name, **args), "Done.")
     run = ask(create_agent(model, tools=[tool], store=store), model, context)
     made = run.tool_calls[0]
-    if made.error and upstream.refused_arguments(made.error):
+    if made.error and frames.refused_arguments(made.error):
         text = _("Your tool refused the arguments {args}.").format(args=args)
         raise Mistake(" ".join([text, *(causes(run) or [describe(made.error)])]))
     require(made.result != "null", _("Your tool returned None. Is `return` missing?"))
@@ -132,7 +138,7 @@ def changes_with(tool: BaseTool, context: Any, **other: Any) -> bool:
 
 def require_arguments(tool: BaseTool, *allowed: str) -> None:
     """The tool takes these from the model, and everything else from a typed runtime."""
-    for note in faults(tool, failed=True):
+    for note in signature_faults(tool, failed=True):
         raise Mistake(advice(note))
     for name in allowed:
         require(

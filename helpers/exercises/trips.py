@@ -6,10 +6,10 @@ from helpers.exercises.contexts import as_theirs
 from helpers.exercises.errors import Mistake, Raised, require
 from helpers.exercises.probes import OWN_MODEL, build, call
 from helpers.language import _
-from helpers.modelsaw import upstream
 from helpers.modelsaw.experiments.driver import Call, Player, Road, Trip, travel
 from helpers.modelsaw.experiments.roads import survey
-from helpers.modelsaw.findings.wiring import wiring
+from helpers.modelsaw.findings.context_mistakes import context_mistakes
+from helpers.modelsaw.upstream import conventions
 from helpers.modelsaw.views.words import advice
 
 
@@ -19,7 +19,7 @@ class Guide:
     def __init__(self, answer: Any, context: Any) -> None:
         self.player = Player()
         self.agent = build(answer, self.player)
-        self.is_async = upstream.needs_async(self.agent)
+        self.is_async = conventions.needs_async(self.agent)
         found = survey(
             lambda road, calls: self.go(road, context, calls, None, bool(calls)), {}, self.agent
         )
@@ -48,7 +48,7 @@ class Guide:
         if isinstance(trip.error, Mistake):
             raise trip.error
         if trip.error and not may_fail:
-            notes = (note for record in trip.records for note in wiring(record))
+            notes = (note for record in trip.records for note in context_mistakes(record))
             raise Raised(trip.error, list(dict.fromkeys(map(advice, notes))))
         return trip
 

@@ -8,9 +8,10 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, Interrupt
 
-from helpers.modelsaw import Run, upstream, watch
+from helpers.modelsaw import Run, watch
 from helpers.modelsaw.experiments.running import invoke
 from helpers.modelsaw.record.writing import literal
+from helpers.modelsaw.upstream import conventions
 
 
 class Conversation:
@@ -20,7 +21,7 @@ class Conversation:
         self.agent, self.number, self.turns = agent, number, 0
         self.saver: Any = getattr(agent, "checkpointer", None)
         self.kept = isinstance(self.saver, BaseCheckpointSaver)
-        self.is_async = upstream.needs_async(agent)
+        self.is_async = conventions.needs_async(agent)
         self.thread = {"thread_id": f"playground-{uuid4()}"}
         self.go_back_to: dict[str, Any] | None = None
         self.paused = False
@@ -28,7 +29,7 @@ class Conversation:
 
     def answer_to_pause(self, approve: bool) -> Command[Any] | None:
         """What resumes the call. A breakpoint asks nothing, and is resumed with None."""
-        replies = {pause.id: upstream.decision(pause.value, approve) for pause in self.pauses}
+        replies = {pause.id: conventions.decision(pause.value, approve) for pause in self.pauses}
         if len(replies) == 1:
             return Command(resume=replies.popitem()[1])
         return Command(resume=replies) if replies else None

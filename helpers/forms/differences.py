@@ -7,7 +7,8 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from helpers.modelsaw import Run
 from helpers.modelsaw.findings.changes import Change, changes, requests
-from helpers.modelsaw.record.calls import MAIN, ModelCall
+from helpers.modelsaw.record.steps import MAIN, ModelStep
+from helpers.modelsaw.run import report_of
 
 
 def differences(before: Run, now: Run) -> tuple[list[Change], bool]:
@@ -16,9 +17,11 @@ def differences(before: Run, now: Run) -> tuple[list[Change], bool]:
     Past that point, a difference could follow from the model's choice and not from any field.
     """
     found: dict[tuple[str, str], Change] = {}
-    made = (call for run in (before, now) for call in run.tool_calls)
+    made = (call for run in (before, now) for call in report_of(run).tool_calls)
     reports = {(call.agent, call.id) for call in made if call.steps}
-    calls = [[c for c in run.model_calls if not c.middleware_of] for run in (before, now)]
+    calls = [
+        [c for c in report_of(run).model_calls if not c.middleware_of] for run in (before, now)
+    ]
     for old, new in zip(*calls, strict=False):
         if old.agent != new.agent:
             return list(found.values()), True
@@ -30,11 +33,11 @@ def differences(before: Run, now: Run) -> tuple[list[Change], bool]:
     return list(found.values()), len(calls[0]) != len(calls[1])
 
 
-def _asked(call: ModelCall) -> Any:
+def _asked(call: ModelStep) -> Any:
     return call.reply and [(each["name"], each["args"]) for each in call.reply.tool_calls]
 
 
-def _from_the_application(call: ModelCall, reports: set[Any]) -> ModelCall:
+def _from_the_application(call: ModelStep, reports: set[Any]) -> ModelStep:
     """The request without earlier turns, the model's replies, or a subagent's report."""
     questions = [n for n, message in enumerate(call.messages) if message.type == "human"]
     turn = questions[-1] if questions and call.agent == MAIN else 0

@@ -19,6 +19,7 @@ from helpers.modelsaw import Run
 from helpers.modelsaw.findings.secrets import Secrets
 from helpers.modelsaw.record.context import fields
 from helpers.modelsaw.record.writing import dump, literal
+from helpers.modelsaw.run import report_of
 from helpers.modelsaw.show import notebook_kernel
 from helpers.modelsaw.views.steps import BLOCK, LINE, signature
 
@@ -189,7 +190,7 @@ class Form:
             input = talk.answer_to_pause(approve=request.action is Action.APPROVE)
         code = talk.as_python(input, request.written)
         run, error = talk.send(input, request.context)
-        self.secrets |= run.secrets
+        self.secrets |= report_of(run).secrets
         return (
             run,
             code,
@@ -202,7 +203,11 @@ class Form:
         remarks = [answers[action]] if action in answers else []
         if error is None:
             return remarks
-        if ran := [signature(c.name, c.args) for c in run.tool_calls if not (c.error or c.paused)]:
+        if ran := [
+            signature(c.name, c.args)
+            for c in report_of(run).tool_calls
+            if not (c.error or c.paused)
+        ]:
             text = _("These ran before the failure, and what they did stands: {calls}.")
             remarks.append(text.format(calls=", ".join(ran)))
         if self.conversation.kept:

@@ -8,6 +8,7 @@ from helpers.forms.differences import differences
 from helpers.language import _
 from helpers.modelsaw import Run
 from helpers.modelsaw.findings.secrets import Secrets, describe
+from helpers.modelsaw.run import report_of
 from helpers.modelsaw.views.difference import excerpts, pair_html, where_it_stands
 from helpers.modelsaw.views.html import (
     GREY,
@@ -50,13 +51,15 @@ class Trial:
 
     @property
     def resumed(self) -> bool:
-        return any(record.resumed or record.question is None for record in self.run.records[:1])
+        return any(
+            record.resumed or record.question is None for record in report_of(self.run).records[:1]
+        )
 
 
 def views_of(run: Run, error: BaseException | None, secrets: Secrets) -> tuple[str, Outline | str]:
     if error is not None and run.error is None:
         return error_html(error, secrets), f"{_('Error')}: {secrets.mask(describe(error), BLOCK)}"
-    plan = run.outline(secrets)
+    plan = report_of(run).outline(secrets)
     return to_html(plan), plan
 
 

@@ -1,17 +1,14 @@
-"""`watch()`, and the `Run` that it yields: a record, joined to its findings and views."""
+"""`watch()`, and the `Run` that it yields."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from .findings.search import Search
-from .findings.secrets import Secrets
-from .language import _
-from .record.calls import Invocation, ModelCall, ToolCall
+from .calls import ModelCall, ToolCall
 from .record.recorder import Recorder, recording
-from .record.values import text_of
+from .record.steps import Invocation
+from .report import Report, texts_of
 from .views.html import to_html
-from .views.outline import Outline, outline, worded_notes
 from .views.text import to_text
 
 
@@ -22,98 +19,77 @@ class Run:
         self._recorder, self._only = recorder, only
 
     @property
-    def records(self) -> list[Invocation]:
-        """The raw record of each top-level call."""
-        return [self._only] if self._only else self._recorder.invocations()
-
-    @property
-    def secrets(self) -> Secrets:
-        """Those of the whole block, since a shared thread can show one call's to another."""
-        return Secrets.of(f for record in self._recorder.invocations() for f in record.fields)
-
-    @property
     def invocations(self) -> "list[Run]":
         """A `Run` for each top-level call in the block."""
-        return [Run(self._recorder, record) for record in self.records]
+        return [Run(self._recorder, record) for record in report_of(self).records]
 
     @property
     def model_calls(self) -> list[ModelCall]:
         """Every request to a model, a subagent's included."""
-        return [call for record in self.records for call in record.model_calls]
+        return [call.public() for call in report_of(self).model_calls]
 
     @property
     def tool_calls(self) -> list[ToolCall]:
         """Every tool that ran. One that was asked for and never ran is not here."""
-        return [call for record in self.records for call in record.tool_calls]
+        return [call.public() for call in report_of(self).tool_calls]
+
+    @property
+    def _last(self) -> Invocation | None:
+        records = report_of(self).records
+        return records[-1] if records else None
 
     @property
     def answer(self) -> str | None:
         """The text that the last top-level call ended with, if it ended normally."""
-        return self.records[-1].answer if self.records else None
+        return self._last.answer if self._last else None
 
     @property
     def error(self) -> BaseException | None:
         """The exception that the last top-level call raised, if any."""
-        return self.records[-1].error if self.records else None
+        return self._last.error if self._last else None
 
     @property
     def interrupted(self) -> bool:
         """Whether the last top-level call paused, and waits to be resumed."""
-        return bool(self.records) and self.records[-1].interrupted
+        return self._last.interrupted if self._last else False
 
     @property
     def notes(self) -> list[str]:
         """Mistakes that the record shows, each with its fix. A sound agent has none."""
-        searches = [Search(record) for record in self.records]
-        return worded_notes(searches, self._recorder.invocations(), self.secrets)
+        report = report_of(self)
+        return report.notes(report.secrets)
 
     def model_saw(self, text: Any, agent: str | None = None) -> bool:
         """Whether the text was anywhere in a request: any model's, or one agent's.
 
         It also takes a number, a date or an enum, and knows their ordinary spellings. Case is
         ignored, and a match never begins or ends inside a Latin word or a number.
-        With no model call to search it raises, so that `assert not` cannot pass by accident.
+        If the record is empty or incomplete, it raises in place of saying False.
         """
-        wanted = None if text is None or isinstance(text, bool) else text_of(text)
-        if not (wanted and wanted.strip()):
-            raise ValueError(
-                _('model_saw() needs some text to look for, as in model_saw("green").')
-            )
-        if not self.model_calls:
-            raise ValueError(
-                _(
-                    "No model call was recorded, so there is nothing to search. "
-                    "Call the agent inside the `with watch()` block, and look at run.error."
-                )
-            )
-        agents = list(dict.fromkeys(call.agent for call in self.model_calls))
-        if agent is not None and agent not in agents:
-            message = _(
-                "No model call was recorded for the agent {agent!r}, only for {agents}. "
-                "Check the name. If it is a subagent, the model did not delegate to it: "
-                "name it in the request."
-            )
-            raise ValueError(message.format(agent=agent, agents=agents))
-        secrets = self.secrets.texts
-        calls = (call for record in self.records for call in Search(record).saw(wanted, secrets))
-        return any(agent in (None, call.agent) or agent == call.middleware_of for call in calls)
-
-    def outline(self, more: Secrets | None = None) -> Outline:
-        """What a view says. `more` are secrets from elsewhere, such as a form's earlier runs."""
-        searches = [Search(record) for record in self.records]
-        secrets = more | self.secrets if more else self.secrets
-        notes = worded_notes(searches, self._recorder.invocations(), secrets)
-        return outline(searches, secrets, notes)
+        __tracebackhide__ = True  # pytest would print this function's arguments.
+        texts_of(text)
+        report = report_of(self)
+        if problem := report.why_nothing_to_search(agent):
+            raise ValueError(problem)
+        if report.first_sight(text, agent):
+            return True
+        if problem := report.why_incomplete():
+            raise ValueError(problem)
+        return False
 
     def __repr__(self) -> str:
-        return to_text(self.outline())
+        return to_text(report_of(self).outline())
 
     def _repr_html_(self) -> str:
-        return to_html(self.outline())
+        return to_html(report_of(self).outline())
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
-        plan = self.outline()
-        return {"text/plain": to_text(plan), "text/html": to_html(plan)}
+        outline = report_of(self).outline()
+        return {"text/plain": to_text(outline), "text/html": to_html(outline)}
+
+
+def report_of(run: Run) -> Report:
+    return Report(run._recorder, run._only)
 
 
 @contextmanager
@@ -125,7 +101,7 @@ def watch(secrets: Iterable[str] = ()) -> Iterator[Run]:
 
     `secrets` names further fields to mask, as for a context that is a plain dict.
     If the block raises, the exception passes through and `run` keeps what happened before it.
-    Work handed to a plain thread, and a stream read after the block, are not recorded.
+    A model call in a plain Python thread is not recorded, and the run then says so.
     """
     recorder = Recorder([secrets] if isinstance(secrets, str) else secrets)
     with recording(recorder):

@@ -3,9 +3,9 @@
 import sys
 from typing import Any
 
-from . import upstream
 from .language import _
 from .run import watch
+from .upstream import conventions
 
 
 def notebook_kernel() -> Any:
@@ -20,7 +20,7 @@ def invoke_and_pretty_print(agent: Any, input: Any, **kwargs: Any) -> Any:
     In a notebook, write `result = invoke_and_pretty_print(...)`, or the result is shown too.
     If the agent raises, the run so far is shown, and then the exception passes on.
     """
-    if isinstance(input, str) and upstream.takes_messages(agent):
+    if isinstance(input, str) and conventions.takes_messages(agent):
         raise TypeError(
             _(
                 'An agent takes a dict, not text: {"messages": [{"role": "user", "content": '

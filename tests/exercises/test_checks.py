@@ -5,6 +5,7 @@ import pytest
 from helpers import check, watch
 from helpers.exercises.checker import STARTERS, all_checks
 from helpers.modelsaw.record.context import fields
+from helpers.modelsaw.run import report_of
 from tests.exercises.answers import RIGHT, WRONG
 from tests.support.lessons import cells, exercises, run_cell, tagged, worked_through
 from tools.refresh import starters
@@ -47,7 +48,9 @@ def test_a_check_tries_values_that_the_lesson_never_shows_on_a_free_model(name):
     with watch() as run:
         verdict(name, solution)
     shown = json.dumps([cell.source for cell in cells(number)], ensure_ascii=False)
-    tried = {tuple(fields(context)) for record in run.records for context in record.contexts}
+    tried = {
+        tuple(fields(context)) for record in report_of(run).records for context in record.contexts
+    }
     assert sum(any(t not in shown for f in found for t in f.texts) for found in tried) >= 2
     assert {step.model for step in run.model_calls} <= {"stand-in", "scripted"}
 

@@ -8,6 +8,7 @@ import nbformat
 import pytest
 
 from helpers.commands.handouts.pages import CHEAT_TAGS
+from helpers.modelsaw.run import report_of
 from helpers.places import LESSONS as FOLDER
 from tests.support.clone import course_py, environment
 from tests.support.lessons import (
@@ -70,7 +71,7 @@ def test_the_lessons_that_declare_a_secret_are_the_ones_checked_for_it(number):
 @pytest.mark.parametrize("edition", [".", "zh"])
 def test_no_stored_output_holds_a_lessons_secret(number, secret, edition):
     assert number in IN_A_SERVER or any(
-        secret in text for text in worked_through(number)[1].secrets.texts
+        secret in text for text in report_of(worked_through(number)[1]).secrets.texts
     )
     notebook = nbformat.read(FOLDER / edition / LESSONS[number].name, as_version=4)
     assert secret not in json.dumps([cell.get("outputs") for cell in notebook.cells])

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from helpers import offline_model, scripted_model
 from helpers.models.errors import ModelError
 from helpers.modelsaw.record.context import fields
+from helpers.modelsaw.run import report_of
 from helpers.places import PACKAGE
 from tests.support.agents import Guest, ask, call, deep_hotel, hotel, subagent, watched
 from tests.support.lessons import LESSONS, worked_through
@@ -229,7 +230,9 @@ def test_its_source_knows_no_lesson_and_no_runtime():
     for number in LESSONS:
         run = worked_through(number)[1]
         taught |= {name for step in run.model_calls for name in (step.agent, *step.tools)}
-        for context in (context for record in run.records for context in record.contexts):
+        for context in (
+            context for record in report_of(run).records for context in record.contexts
+        ):
             taught |= {text for field in fields(context) for text in (field.name, *field.texts)}
     deepagents_own = {*watched(deep_hotel()).model_calls[0].tools, "general-purpose", "main"}
     taught = {word for word in taught - deepagents_own - {"True", "False", "None"} if len(word) > 2}

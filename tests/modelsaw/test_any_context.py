@@ -171,4 +171,4 @@ def test_watch_works_after_being_stopped(stop):
         raise stop
     with watch() as run:
         outcome(None)
-    assert run.answer and not stopped.records
+    assert run.answer and not stopped.invocations

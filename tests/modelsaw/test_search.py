@@ -23,6 +23,7 @@ from langchain_core.language_models import FakeListLLM
 from pydantic import BaseModel, Field, HttpUrl, SecretStr
 
 from helpers import get_model, offline_model, scripted_model, watch
+from helpers.modelsaw.run import report_of
 from tests.modelsaw.test_run_view import table
 from tests.support.agents import Guest, ask, both_views, call, hotel, subagent, watched
 from tests.support.server import message
@@ -171,14 +172,14 @@ def test_scaffolding_is_not_seen_and_an_applications_words_among_it_are():
     assert run.model_saw("initech") == ("execute" in run.model_calls[0].tools)
 
 
-def test_a_match_inside_another_fields_value_does_not_count():
+def test_a_match_inside_another_fields_value_does_not_count_in_the_table():
     context = {"a": "红色", "b": "粉红色", "c": "ann@x.com", "d": "mary.ann@x.com"}
     run = shown(context | {"e": "acme", "f": "acme"}, "粉红色 mary.ann@x.com acme")
     rows = table(run)
     assert (rows["a"], rows["c"]) == tuple(f"○ not found, except inside {n}" for n in "bd")
-    assert [run.model_saw(value) for value in context.values()] == [False, True, False, True]
+    assert all(run.model_saw(value) for value in context.values())  # Their text was sent.
     assert rows["e"].endswith("not told apart from f") and run.model_saw("mary")
-    assert shown(context, "粉红色 红色").model_saw("红色")
+    assert table(shown(context, "粉红色 红色"))["a"].startswith("● seen")
 
 
 def test_a_secret_counts_even_inside_another_field():
@@ -244,7 +245,7 @@ def test_a_back_reference_is_not_followed():
     org = {"name": "initech", "users": []}
     org["users"] = [{"id": f"user-{n}", "org": org} for n in range(1000)]
     run = shown({user["id"]: user for user in org["users"]}, "user-7")
-    assert sum(len(each.texts) for each in run.records[0].fields) < 5000
+    assert sum(len(each.texts) for each in report_of(run).records[0].fields) < 5000
     assert "user-7.id = 'user-7'  ->  SEEN" in repr(run)
 
 

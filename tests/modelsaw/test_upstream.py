@@ -23,8 +23,9 @@ from langgraph.types import Command
 from pydantic import TypeAdapter, ValidationError
 
 from helpers import scripted_model, watch
-from helpers.modelsaw import upstream
 from helpers.modelsaw.experiments.running import invoke
+from helpers.modelsaw.run import report_of
+from helpers.modelsaw.upstream import conventions, frames
 from tests.support.agents import (
     THREAD,
     Guest,
@@ -59,29 +60,29 @@ def test_libraries():
     with pytest.raises(AttributeError) as raised:
         hotel().invoke(ask("Which room?"))
     modules = [frame.f_globals["__name__"] for frame, _ in traceback.walk_tb(raised.tb)]
-    ours = [name for name in modules if not upstream.is_library(name)]
+    ours = [name for name in modules if not conventions.is_library(name)]
     assert ours == [__name__, "tests.support.agents"]
 
 
 def test_built_in():
     agent = deep_hotel(tools=[get_room], middleware=[TodoListMiddleware()])
     tools = watched(agent, "Hello").model_calls[0].tools
-    assert set(tools) - upstream.built_in(tools) == {"get_room"}
-    assert upstream.built_in(["delete", "task"]) == set()
+    assert set(tools) - conventions.built_in_names(tools) == {"get_room"}
+    assert conventions.built_in_names(["delete", "task"]) == set()
 
 
 def test_subagents():
     tools = watched(deep_hotel(), "Hello").model_calls[0].tools
-    found = upstream.subagents(tools[upstream.TASK])
-    assert set(found) == {upstream.GENERAL_PURPOSE, "porter", "locksmith"}
-    assert found["porter"] == "Helps." and upstream.subagents(tools["ls"]) == {}
+    found = conventions.subagents(tools[conventions.TASK])
+    assert set(found) == {conventions.GENERAL_PURPOSE, "porter", "locksmith"}
+    assert found["porter"] == "Helps." and conventions.subagents(tools["ls"]) == {}
 
 
 def test_delegate_and_delegated_to_and_begins_agent():
-    asked = upstream.delegate("porter")
+    asked = conventions.delegate("porter")
     heard = listen(deep_hotel(scripted_model(asked, "Done.", "Done.")))
-    begun = [c["name"] for c in heard.chains if upstream.begins_agent(c["name"], c["metadata"])]
-    assert begun == ["porter"] == [upstream.delegated_to(asked["name"], asked["args"])]
+    begun = [c["name"] for c in heard.chains if conventions.begins_agent(c["name"], c["metadata"])]
+    assert begun == ["porter"] == [conventions.delegated_to(asked["name"], asked["args"])]
 
 
 @pytest.mark.parametrize("approve", [True, False])
@@ -89,21 +90,23 @@ def test_approvals_and_decision(approve):
     pause = HumanInTheLoopMiddleware({"get_room": True})
     agent = hotel(middleware=[pause], checkpointer=InMemorySaver())
     asked = agent.invoke(ask("Which room?"), THREAD, context=Guest())["__interrupt__"][0].value
-    assert [(each["name"], each["args"]) for each in upstream.approvals(asked)] == [
+    assert [(each["name"], each["args"]) for each in conventions.approvals(asked)] == [
         ("get_room", {})
     ]
-    run = watched(agent, Command(resume=upstream.decision(asked, approve)), THREAD, context=Guest())
+    run = watched(
+        agent, Command(resume=conventions.decision(asked, approve)), THREAD, context=Guest()
+    )
     assert len(run.tool_calls) == approve
 
 
 def test_takes_messages():
     other = StateGraph(str).add_node("same", lambda text: text).set_entry_point("same").compile()
-    assert upstream.takes_messages(hotel()) and not upstream.takes_messages(other)
+    assert conventions.takes_messages(hotel()) and not conventions.takes_messages(other)
 
 
 def test_position():
     heard = listen(hotel(scripted_model([call("get_room"), call("get_wing")], "Done.")))
-    places = [upstream.position(chain["metadata"]) for chain in heard.chains[1:]]
+    places = [conventions.position(chain["metadata"]) for chain in heard.chains[1:]]
     assert sorted(step for step, _ in places) == [1, 2, 2, 3] and len(set(places)) == 4
 
 
@@ -112,23 +115,23 @@ def test_node_and_calling_middleware_and_written_by_middleware():
         scripted_model("Short."), trigger=("messages", 2), keep=("messages", 2)
     )
     run = watched(hotel(middleware=[summarise]), context=Guest())
-    first, summary, last = run.model_calls
+    first, summary, last = report_of(run).model_calls
     assert (summary.agent, first.agent) == ("SummarizationMiddleware", "main")
     assert first.path == last.path != summary.path
-    assert upstream.written_by_middleware(last.messages[0])
+    assert conventions.written_by_middleware(last.messages[0])
 
 
 def test_swallowed():
     agent = hotel(
         scripted_model(), middleware=[ModelRetryMiddleware(max_retries=0, retry_on=(Exception,))]
     )
-    kind, text = upstream.swallowed(watched(agent).answer)
+    kind, text = conventions.swallowed(watched(agent).answer)
     assert kind == "ModelError" and text.startswith("The scripted model")
 
 
-def test_own_text():
+def test_built_in_text():
     tools = watched(deep_hotel(), "Hello").model_calls[0].tools
-    assert tools["ls"]["description"].splitlines()[0] in upstream.own_text()
+    assert tools["ls"]["description"].splitlines()[0] in conventions.built_in_text()
 
 
 @pytest.mark.parametrize("is_async", [False, True])
@@ -136,10 +139,10 @@ def test_what_is_read_from_the_callers_frame(is_async):
     agent = hotel(checkpointer=InMemorySaver(), interrupt_after=["tools"])
     with watch() as run:
         invoke(agent, is_async, ask("Which room?"), THREAD, context={"room": "Iris"})
-    (record,) = run.records
+    (record,) = report_of(run).records
     assert (record.arguments.graph, record.arguments.context) == (agent, {"room": "Iris"})
     assert (record.arguments.configurable, record.interrupted) == ({"thread_id": "1"}, True)
-    assert record.first_context == Guest(room="Iris") and run.tool_calls[0].tool is get_room
+    assert record.first_context == Guest(room="Iris") and record.tool_calls[0].tool is get_room
 
 
 def test_with_custom_stream():
@@ -150,21 +153,23 @@ def test_with_custom_stream():
         return "Ok"
 
     model = scripted_model(
-        call("report"), upstream.delegate(upstream.GENERAL_PURPOSE), call("report"), "", ""
+        call("report"), conventions.delegate(conventions.GENERAL_PURPOSE), call("report"), "", ""
     )
-    config = upstream.with_custom_stream({}, None, (written := []).append)
+    config = conventions.with_custom_stream({}, None, (written := []).append)
     deep_hotel(model, tools=[report]).invoke(ask("Go."), config, context=Guest())
     assert written == ["Orchid", "Orchid"]
 
 
 def test_subagents_held_and_agents_named_by_and_graphs_in():
-    held = upstream.subagents_held(upstream.tools_of(deep_hotel())[upstream.TASK])
-    assert set(held) == {upstream.GENERAL_PURPOSE, "porter", "locksmith"}
+    held = conventions.subagents_held(conventions.tools_of(deep_hotel())[conventions.TASK])
+    assert set(held) == {conventions.GENERAL_PURPOSE, "porter", "locksmith"}
     child = hotel()
     asks = tool("ask", description=".")(lambda: child.invoke({}))
-    assert upstream.agents_named_by(asks) == [child] and not upstream.agents_named_by(get_room)
-    assert {name for name, _ in upstream.graphs_in(deep_hotel())} >= set(held)
-    assert {child.get_name(), *child.nodes} - {"__start__"} == set(upstream.UNNAMED)
+    assert conventions.agents_named_by(asks) == [child] and not conventions.agents_named_by(
+        get_room
+    )
+    assert {name for name, _ in conventions.graphs_in(deep_hotel())} >= set(held)
+    assert {child.get_name(), *child.nodes} - {"__start__"} == set(conventions.UNNAMED)
 
 
 def test_refused_arguments():
@@ -176,11 +181,11 @@ def test_refused_arguments():
     for number, refused in ("many", True), (1, False):
         with pytest.raises(ValidationError) as raised:
             count.invoke({"number": number})
-        assert upstream.refused_arguments(raised.value) is refused
+        assert frames.refused_arguments(raised.value) is refused
 
 
 def test_in_batch():
-    inside = RunnableLambda(lambda _: upstream.in_batch())
+    inside = RunnableLambda(lambda _: frames.in_batch())
     assert inside.batch([1, 2]) == [True, True] and not inside.invoke(1)
 
 
@@ -191,24 +196,26 @@ def test_parts_and_tools_of_and_needs_async():
 
     async def only_async(request, handler): ...
 
-    assert get_room in upstream.parts(deep_hotel()) and "get_room" in upstream.tools_of(hotel())
-    assert "get_room" not in upstream.tools_of(deep_hotel())
-    assert not upstream.needs_async(deep_hotel()) and not upstream.needs_async(hotel())
+    assert get_room in conventions.parts(deep_hotel()) and "get_room" in conventions.tools_of(
+        hotel()
+    )
+    assert "get_room" not in conventions.tools_of(deep_hotel())
+    assert not conventions.needs_async(deep_hotel()) and not conventions.needs_async(hotel())
     hooks = [kind(only_async) for kind in (wrap_model_call, wrap_tool_call, before_model)]
     for part in [{"tools": [wait]}, *({"middleware": [hook]} for hook in hooks)]:
         inside = create_deep_agent(scripted_model(), subagents=[subagent("sub", **part)])
-        assert upstream.needs_async(hotel(**part)) and upstream.needs_async(inside)
+        assert conventions.needs_async(hotel(**part)) and conventions.needs_async(inside)
 
 
 def test_model_name():
-    assert upstream.model_name(listen(hotel()).models[0]["metadata"]) == "stand-in"
+    assert conventions.model_name(listen(hotel()).models[0]["metadata"]) == "stand-in"
 
 
 def test_runtime_of():
     contexts = []
 
     def note(request, handler):
-        contexts.append(upstream.runtime_of(request).context)
+        contexts.append(conventions.runtime_of(request).context)
         return handler(request)
 
     hooks = [wrap_model_call(note, name="Model"), wrap_tool_call(note, name="Tool")]
@@ -217,9 +224,7 @@ def test_runtime_of():
 
 
 @pytest.mark.parametrize("provider", ["openai", "deepseek", "anthropic", "google_genai"])
-def test_tools_offered_and_address_and_http_client(provider, closed_port):
+def test_tools_offered(provider, closed_port):
     url = f"http://127.0.0.1:{closed_port}"
     model = init_chat_model("any", model_provider=provider, api_key="none", base_url=url)
-    assert [*dict(upstream.tools_offered(model.bind_tools([get_room]).kwargs))] == ["get_room"]
-    assert upstream.address(model).startswith(url)
-    assert provider == "google_genai" or "request" in upstream.http_client(model).event_hooks
+    assert [*dict(conventions.tools_offered(model.bind_tools([get_room]).kwargs))] == ["get_room"]

@@ -1,6 +1,5 @@
 import asyncio
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pytest
@@ -152,12 +151,11 @@ def test_the_context_is_known_when_middleware_fails_before_any_step():
     assert "ValueError: bad code [secret]" in repr(run)
 
 
-def test_a_plain_thread_and_a_late_stream_are_not_recorded():
-    with watch() as run, ThreadPoolExecutor() as pool:
-        pool.submit(hotel().invoke, ask("Hi")).result()
+def test_a_stream_that_begins_after_the_block_is_not_recorded():
+    with watch() as run:
         stream = hotel().stream(ask("Hi"))
     assert list(stream) and run.model_calls == []
-    assert "Nothing was recorded" in repr(run)
+    assert "Nothing was recorded" in repr(run) and "Nothing was recorded" in run.notes[0]
 
 
 def test_model_saw_refuses_to_answer_from_nothing():

@@ -37,7 +37,8 @@ def refusal(body):
 def answer(body):
     options = {name: body[name] for name in ("tools", "tool_choice") if name in body}
     messages = convert_to_messages([{**m, "content": m["content"] or ""} for m in body["messages"]])
-    reply = offline_model().invoke(messages, **options)
+    # Not `invoke`: a `watch()` in this process would notice a model call that it did not record.
+    reply = offline_model()._generate(messages, **options).generations[0].message
     return message(
         reply.text, *[(c["name"], json.dumps(c["args"]), c["id"]) for c in reply.tool_calls]
     )

@@ -11,11 +11,11 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from .. import upstream
-from ..record.calls import Invocation, ModelCall, ToolCall, as_text
 from ..record.events import Event
 from ..record.recorder import recording
 from ..record.snapshots import snapshot
+from ..record.steps import Invocation, ModelStep, ToolStep, as_text
+from ..upstream import conventions, frames
 from .replay import AnotherModel, Guided, Witness
 from .running import invoke
 
@@ -37,8 +37,8 @@ class Player(Guided):
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
         event, reply = self.witness.events[run_manager.run_id], AIMessage("Done.")
-        if upstream.calling_middleware(event.metadata):
-            for name, schema in upstream.tools_offered(kwargs)[:1]:  # It wants a form filled in.
+        if conventions.calling_middleware(event.metadata):
+            for name, schema in conventions.tools_offered(kwargs)[:1]:  # It wants a form filled in.
                 asked = {"name": name, "args": example(schema["parameters"]), "id": "form"}
                 reply = AIMessage("", tool_calls=[asked])
         elif self.plan[self.played :] and self.plan[self.played][0] == self.witness.station(event):
@@ -59,7 +59,7 @@ class Road:
     agent: str
     way: Way = ()
     station: Station = ((), frozenset())
-    schemas: dict[str, upstream.Schema] = field(default_factory=dict)
+    schemas: dict[str, conventions.Schema] = field(default_factory=dict)
     hidden: frozenset[str] = frozenset()
     subagents: tuple[str, ...] = ()
     tools: dict[str, Any] = field(default_factory=dict)
@@ -74,11 +74,11 @@ class Lookout(Witness):
 
     def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
         super().on_chain_start(serialized, inputs, **details)
-        if frame := upstream.graph_frame():
-            self.tools[details["run_id"]] = upstream.tools_of(upstream.arguments_in(frame)[0])
+        if frame := frames.starting_graph():
+            self.tools[details["run_id"]] = conventions.tools_of(frames.graph_call(frame).graph)
 
     def _around(self, event: Event) -> list[Event]:
-        return [*self._around(event.above), event.above] if event.above else []
+        return [*self._around(event.parent), event.parent] if event.parent else []
 
     def _held(self, event: Event) -> dict[str, Any]:
         graphs = [self.tools[each.id] for each in self._around(event) if each.id in self.tools]
@@ -97,9 +97,9 @@ class Lookout(Witness):
                 hidden = {name: tool for name, tool in held.items() if name not in call.tools}
                 schemas = {n: convert_to_openai_tool(t)["function"] for n, t in hidden.items()}
                 schemas = call.tools | schemas
-                task = schemas.get(upstream.TASK)
-                names = [*(upstream.subagents(task) if task else ())]
-                names += upstream.subagents_held(held.get(upstream.TASK))
+                task = schemas.get(conventions.TASK)
+                names = [*(conventions.subagents(task) if task else ())]
+                names += conventions.subagents_held(held.get(conventions.TASK))
                 inside = tuple(dict.fromkeys(names))
                 yield Road(
                     call.agent, way, self.station(event), schemas, frozenset(hidden), inside, held
@@ -125,10 +125,10 @@ class Trip:
         return self.lookout.others
 
     @property
-    def model_calls(self) -> list[ModelCall]:
+    def model_calls(self) -> list[ModelStep]:
         return [call for record in self.records for call in record.model_calls]
 
-    def tool_call(self, number: int = 0) -> ToolCall | None:
+    def tool_call(self, number: int = 0) -> ToolStep | None:
         made = [call for record in self.records for call in record.tool_calls]
         return next((c for c in reversed(made) if c.id == _id(self.level, number)), None)
 
@@ -176,12 +176,12 @@ def travel(
             pauses = result.get("__interrupt__", ()) if isinstance(result, dict) else ()
             if own and not answer and (answer is None or not pauses):
                 break
-            replies = {p.id: upstream.decision(p.value, bool(answer) or not own) for p in pauses}
+            replies = {p.id: conventions.decision(p.value, bool(answer) or not own) for p in pauses}
             request = Command(resume=replies) if replies else None
     return Trip(lookout, level, player.played == len(player.plan), paused, error)
 
 
-def example(schema: upstream.Schema) -> Any:
+def example(schema: conventions.Schema) -> Any:
     """A value that fits a JSON schema. Of an object, it has the required parts only."""
     for key in "const", "default":
         if schema.get(key) is not None:

@@ -1,5 +1,7 @@
 """One run of an experiment: on the real model, or on the replies that it once gave."""
 
+import sys
+import traceback
 from dataclasses import dataclass, field
 from typing import Any, Literal
 from uuid import UUID
@@ -9,12 +11,12 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
 
-from .. import upstream
 from ..findings.changes import Piece, Pieces, Tokens, requests
-from ..record.calls import Invocation, ModelCall
 from ..record.recorder import Recorder, copy_message, recording
 from ..record.snapshots import snapshot
+from ..record.steps import Invocation, ModelStep
 from ..record.writing import dump
+from ..upstream import conventions
 from .running import wait_for
 from .scripted import OfflineModel, Reply
 
@@ -46,7 +48,7 @@ class Witness(Recorder):
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
         super().on_chain_end(outputs, run_id=run_id, **details)
         event = self.events.get(run_id)
-        if event and event.above and event.above.kind == "tool" and isinstance(outputs, dict):
+        if event and event.parent and event.parent.kind == "tool" and isinstance(outputs, dict):
             self.inner_states[event.path] = outputs
 
     def must_stop(self) -> bool:
@@ -54,9 +56,10 @@ class Witness(Recorder):
         return isinstance(self.model, Guided)
 
     def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
-        called = upstream.caller(BaseLanguageModel)
+        callers = (frame.f_locals.get("self") for frame, _ in traceback.walk_stack(sys._getframe()))
+        called = next((each for each in callers if isinstance(each, BaseLanguageModel)), None)
         if called is not self.model and not isinstance(called, Guided):
-            name = upstream.model_name(details.get("metadata") or {}) or type(called).__name__
+            name = conventions.model_name(details.get("metadata") or {}) or type(called).__name__
             self.others.append(name)
             if self.must_stop():
                 raise AnotherModel
@@ -70,7 +73,7 @@ class Replay(Guided):
     replies: dict[tuple[str, ...], list[Any]]
 
     @classmethod
-    def of(cls, model: BaseChatModel, calls: list[ModelCall]) -> "Replay":
+    def of(cls, model: BaseChatModel, calls: list[ModelStep]) -> "Replay":
         replies: dict[tuple[str, ...], list[Any]] = {}
         for call in calls:
             replies.setdefault(call.path, []).append(call)
@@ -125,7 +128,7 @@ def run_once(
     input, context = snapshot(input), snapshot(context)
     states, written, stored = list[Any](), list[Any](), list[Any]()
     options: Any = {
-        "config": upstream.with_custom_stream(config, store, written.append),
+        "config": conventions.with_custom_stream(config, store, written.append),
         "context": context,
     }
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from .. import upstream
 from ..findings.secrets import Secrets, describe
 from ..language import _
-from ..record.calls import MAIN
+from ..record.steps import MAIN
+from ..upstream import conventions, frames
 from .driver import Call, Player, Road, Trip, Way, example, travel
 from .roads_view import Cell, Ending, Grid
 from .running import built
@@ -88,7 +88,7 @@ def roads(
     def go(road: Road, calls: list[Call]) -> Trip:
         player = Player()
         agent = built(build, player)
-        return travel(agent, player, context, road, calls, is_async=upstream.needs_async(agent))
+        return travel(agent, player, context, road, calls, is_async=conventions.needs_async(agent))
 
     found = survey(go, args, built(build, Player()))
     known = sorted({name for road in found.roads for name in road.schemas})
@@ -117,15 +117,15 @@ def survey(go: Go, args: Mapping[str, Any], agent: Any) -> Survey:
             if trip.other_models:
                 found.closed[name] = _closed(trip)
             # To approve it would run it, so go on only with a tool that has an agent behind it.
-            if led_on or upstream.agents_named_by(road.tools.get(name)):
+            if led_on or conventions.agents_named_by(road.tools.get(name)):
                 for each in [call] * trip.paused + _other_choices(call, road.schemas[name]):
                     _enter(go, found, road, each)
         for subagent in road.subagents:
-            if not (entered := _enter(go, found, road, upstream.delegate(subagent)))[0]:
+            if not (entered := _enter(go, found, road, conventions.delegate(subagent)))[0]:
                 found.closed[subagent] = _closed(entered[1])
     tried = {road.station[1] for road in found.roads}
-    for name, graph in upstream.graphs_in(agent):  # Such as one behind a condition never met.
-        if (tools := frozenset(upstream.tools_of(graph))) and tools not in tried:
+    for name, graph in conventions.graphs_in(agent):  # Such as one behind a condition never met.
+        if (tools := frozenset(conventions.tools_of(graph))) and tools not in tried:
             found.closed.setdefault(name, Cell(Ending.NOT_REACHED))
     return found
 
@@ -145,7 +145,7 @@ def _add_roads(found: Survey, trip: Trip, way: Way) -> bool:
         known.add(road.station)
         taken = {each.agent for each in found.roads if each.station[1] != road.station[1]}
         if road.agent in taken:  # Agents with no name of their own go by their node's.
-            nodes = [name for name in road.station[0] if name not in upstream.UNNAMED]
+            nodes = [name for name in road.station[0] if name not in conventions.UNNAMED]
             name = next((n for n in nodes[-1:] if n not in taken), f"{road.agent} {len(known)}")
             road = replace(road, agent=name)
         if len(way) > MAX_DEPTH:
@@ -156,16 +156,18 @@ def _add_roads(found: Survey, trip: Trip, way: Way) -> bool:
 
 
 def _calls(road: Road, args: Mapping[str, Any], found: Survey) -> Iterator[tuple[str, Call]]:
-    own = upstream.built_in(road.schemas) | ({upstream.TASK} if road.subagents else set())
+    own = conventions.built_in_names(road.schemas) | (
+        {conventions.TASK} if road.subagents else set()
+    )
     for name, schema in road.schemas.items():
         if name not in own or name in args:
             made_up = example({"type": "object", **schema.get("parameters", {})})
             yield name, {"name": name, "args": {**made_up, **args.get(name, {})}}
-        elif name != upstream.TASK:
+        elif name != conventions.TASK:
             found.skipped.add(name)
 
 
-def _other_choices(call: Call, schema: upstream.Schema) -> list[Call]:
+def _other_choices(call: Call, schema: conventions.Schema) -> list[Call]:
     """An argument with a few values may say which agent to go to."""
     return [
         {**call, "args": {**call["args"], name: value}}
@@ -191,7 +193,7 @@ def _cell(trip: Trip, hidden: bool) -> Cell:
             if trip.arrived and not trip.error
             else _closed(trip)
         )
-    if isinstance(made.error, ValidationError) and upstream.refused_arguments(made.error):
+    if isinstance(made.error, ValidationError) and frames.refused_arguments(made.error):
         return Cell(Ending.BAD_ARGUMENTS, trip.told(), describe(made.error), hidden)
     if made.error and not trip.told():
         return Cell(Ending.RAISED, "", describe(made.error), hidden)

@@ -15,7 +15,7 @@ from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ..language import _
-from ..upstream import Schema
+from ..upstream.conventions import Schema
 
 # Text, a tool call as {"name": ..., "args": ...}, a list of such calls, or a whole message.
 Reply = str | dict[str, Any] | list[dict[str, Any]] | AIMessage

@@ -6,7 +6,6 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from .. import upstream
 from ..findings.changes import Change, Piece, Tokens, changes, may_be_noise
 from ..findings.finder import Finder, searchable
 from ..findings.request import RequestPart
@@ -16,6 +15,7 @@ from ..language import _
 from ..record.context import fields
 from ..record.values import declared, members
 from ..record.writing import dump
+from ..upstream import conventions
 from . import variants as others
 from .effects import Effect, Verdict, Why, strongest
 from .replay import Outcome, Replay, run_once
@@ -105,7 +105,7 @@ def trace(
     if agent.checkpointer:
         config["configurable"] = {"thread_id": "trace", **config.get("configurable", {})}
 
-    is_async = upstream.needs_async(agent)
+    is_async = conventions.needs_async(agent)
     first = run_once(agent, model, input, context, config, is_async)
     if first.error:
         raise first.error
@@ -150,7 +150,7 @@ def _check(agent: Any, model: Any, input: Any, context: Any) -> None:
     if not isinstance(model, BaseChatModel):
         message = _("trace() takes a chat model itself, not {kind}. Bind or wrap it inside build.")
         raise TypeError(message.format(kind=type(model).__name__))
-    if isinstance(input, str) and upstream.takes_messages(agent):
+    if isinstance(input, str) and conventions.takes_messages(agent):
         shape = '{"messages": [{"role": "user", "content": "..."}]}'
         raise TypeError(_("An agent takes a dict, not text: {shape}.").format(shape=shape))
     if not others.is_record(context):

@@ -6,7 +6,7 @@ from html import escape
 from ..findings.changes import Change
 from ..findings.secrets import Secrets
 from ..language import N_, _
-from ..record.calls import Invocation
+from ..record.steps import Invocation
 from ..record.values import MASK
 from ..record.writing import literal
 from ..views.difference import Excerpt, excerpts, pair_html, pair_text, where_it_stands

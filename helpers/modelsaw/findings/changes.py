@@ -12,9 +12,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..record.calls import ModelCall
+from ..record.steps import ModelStep
 from .finder import Span
-from .request import RequestPart, message_text, part_of, sent_settings
+from .request import RequestPart, in_call, message_text, part_of, sent_settings
 
 ID = r"[0-9a-f]{8}-?[0-9a-f]{4}-?[47][0-9a-f]{3}-?[0-9a-f]{4}-?[0-9a-f]{12}"
 NUMBER = r"\d+(?:[-:./T+]\d+)*"
@@ -50,7 +50,7 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=plain, skipkeys=True)
 
 
-def requests(calls: list[ModelCall]) -> Pieces:
+def requests(calls: list[ModelStep]) -> Pieces:
     """Each piece of each request, under a key that is the same in a replay."""
     parts: Pieces = {}
     made: Counter[Any] = Counter()
@@ -58,7 +58,7 @@ def requests(calls: list[ModelCall]) -> Pieces:
         made[call.path] += 1
         here, counts = (call.path, made[call.path]), Counter[RequestPart]()
         for message in call.messages:
-            where = part_of(message, call)
+            where = in_call(part_of(message), call)
             counts[where] += 1
             text = message_text(message).replace("\0", " ")
             parts[here, where, counts[where]] = Piece(text, call.agent, where)

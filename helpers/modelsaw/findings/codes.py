@@ -5,9 +5,13 @@ from typing import Any
 
 
 class Code(Enum):
+    NOTHING_RECORDED = auto()
+    CALL_IN_OTHER_THREAD = auto()
+    TOO_DEEP = auto()
     CONTEXT_IS_LIST = auto()
     LOST_IN_CHILD = auto()
     LOST_IN_NAMED_CHILD = auto()
+    LOST_IN_NODE = auto()
     LOST_IN_THREAD = auto()
     MISSING = auto()
     MISSING_ON_RESUME = auto()
@@ -22,6 +26,7 @@ class Code(Enum):
     MISSING_KEY = auto()
     RUNTIME_TYPE = auto()
     RESERVED_NAME = auto()
+    NEVER_INJECTED = auto()
     ARGS_SCHEMA = auto()
     CHANGED_IN_TOOL = auto()
     CHANGED_LATER = auto()

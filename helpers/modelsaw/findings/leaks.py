@@ -1,14 +1,16 @@
 """Notes on a value that reached a model which should not have had it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
 
-from ..record.calls import Invocation
-from ..record.context import NO_SECRET
+from ..record.context import NO_SECRET, Field
+from ..record.steps import Invocation
 from .codes import Code, Note
 from .finder import Finder, searchable
 from .request import RequestPart
-from .search import Search
+from .search import Requests, Scan, find
 from .spellings import fold
 
 IDENTITY = re.compile(
@@ -18,63 +20,105 @@ IDENTITY = re.compile(
 )
 SAME_FOR_ALL = (RequestPart.TOOL_SCHEMA, RequestPart.RESPONSE_FORMAT, RequestPart.SETTINGS)
 
-
-def secrets_seen(search: Search) -> Iterator[Note]:
-    for field in search.record.fields:
-        if field.secrets:
-            finder = Finder(secrets=filter(searchable, field.secrets))
-            if found := next(search.find(finder), None):
-                call, part = found
-                yield Code.SECRET_SEEN, {"field": field.name, "agent": call.agent, "part": part}
+Identity = dict[str, tuple[str, ...]]  # The fields that say who is calling, with their values.
 
 
-def identity(record: Invocation) -> dict[str, tuple[str, ...]]:
-    """The fields that say who is calling, known by their names."""
-    return {field.name: field.texts for field in record.fields if IDENTITY.fullmatch(field.name)}
+def secrets_seen(records: list[Invocation], requests: Requests) -> Iterator[Note]:
+    holders: dict[Field, list[Invocation]] = {}
+    for record in records:
+        for field in record.secret_fields:
+            holders.setdefault(field, []).append(record)
+    for field, own_records in holders.items():
+        finder = Finder(secrets=filter(searchable, field.secrets))
+        calls = (call for record in own_records for call in record.model_calls)
+        if first := next(find(finder, requests, calls), None):
+            call, part = first
+            yield Code.SECRET_SEEN, {"field": field.name, "agent": call.agent, "part": part}
 
 
-def crossings(searches: list[Search], everyone: list[Invocation]) -> Iterator[Note]:
-    """One call's secret, identity or conversation in the request of a call for somebody else."""
-    if len(everyone) < 2:
-        return
-    who = {id(record): identity(record) for record in everyone}
-    owners: dict[str, tuple[str, Invocation, bool]] = {}
-    threads: dict[str, list[Invocation]] = {}
+def identity(fields: Iterable[Field]) -> Identity:
+    """Who is calling. Such a field is known by its name."""
+    return {field.name: field.texts for field in fields if IDENTITY.fullmatch(field.name)}
+
+
+def _differing(one: Identity, other: Identity) -> list[str]:
+    return [name for name in one if other.get(name, one[name]) != one[name]]
+
+
+class PrivateValue(NamedTuple):
+    """A caller's secret, or a part of their identity."""
+
+    text: str
+    field: str
+    secret: bool
+    owner: Identity
+
+    @property
+    def finder(self) -> Finder:
+        return Finder(secrets=[self.text]) if self.secret else Finder([self.text])
+
+
+def private_values(fields: list[Field]) -> Iterator[PrivateValue]:
+    owner = identity(fields)
+    for field in fields:
+        for text in field.texts if field.name in owner else field.secrets:
+            if searchable(text) and text not in NO_SECRET:
+                yield PrivateValue(text, field.name, text in field.secrets, owner)
+
+
+def crossings(
+    records: list[Invocation], everyone: list[Invocation], requests: Requests
+) -> Iterator[Note]:
+    """One call's secret or identity in the request of a call for somebody else."""
+    values: dict[str, PrivateValue] = {}
     for record in everyone:
-        for field in record.fields:
-            for text in field.texts if field.name in who[id(record)] else field.secrets:
-                if searchable(text) and text not in NO_SECRET:
-                    owners.setdefault(text, (field.name, record, text in field.secrets))
-        if record.arguments.thread is not None:
-            threads.setdefault(str(record.arguments.thread), []).append(record)
-    finders = {t: Finder(secrets=[t]) if o[2] else Finder([t]) for t, o in owners.items()}
-    anybody = Finder(owners, (text for text, (_, _, secret) in owners.items() if secret))
+        for value in private_values(record.fields):
+            values.setdefault(value.text, value)
+    if len(everyone) < 2 or not values:
+        return
+    # One search for everybody's values finds the few texts that need a closer look.
+    anybody = Finder(values, (text for text, value in values.items() if value.secret))
+    scan = Scan(requests, lambda text: {text[start:end] for start, end in anybody.merged(text)})
+    finders = {text: value.finder for text, value in values.items()}
 
-    def someone_else(one: Invocation, other: Invocation) -> list[str]:
-        ours, theirs = who[id(one)], who[id(other)]
-        return [name for name in ours if theirs.get(name, ours[name]) != ours[name]]
+    @cache
+    def values_in(found: str) -> list[PrivateValue]:
+        return [value for text, value in values.items() if finders[text].is_in(found)]
 
-    for search in searches:
-        record = search.record
-        whole = "\0".join(text for _, request in search.requests for text in request.values())
+    for record in records:
         # What this caller holds too, or typed, did not come from the other call.
-        own = "\0".join([record.question or "", *(t for f in record.fields for t in f.texts)])
-        suspects = {whole[start:end] for start, end in anybody.spans(whole)}
-        suspected = "\0".join(suspects - {fold(text) for text in own.split("\0")})
-        for text, (name, owner, secret) in owners.items() if suspected else ():
-            if not any(finders[text].spans(suspected)) or any(finders[text].spans(fold(own))):
-                continue
-            if secret or name in someone_else(owner, record):
-                found = (
-                    f for f in search.find(finders[text]) if secret or f[1] not in SAME_FOR_ALL
-                )
-                if first := next(found, None):
-                    yield Code.CROSSED, {"field": name, "agent": first[0].agent, "part": first[1]}
-        for earlier in threads.get(str(record.arguments.thread), ()):
-            if earlier is record:
-                break
-            saver = getattr(record.arguments.graph, "checkpointer", None)
-            shared = saver and saver is getattr(earlier.arguments.graph, "checkpointer", None)
-            if shared and search.requests and (names := someone_else(earlier, record)):
-                yield Code.SHARED_THREAD, {"field": names[0]}
-                break
+        own = [record.question or "", *(text for field in record.fields for text in field.texts)]
+        own_texts, caller = set(map(fold, own)), identity(record.fields)
+        noted: set[str] = set()
+        for call in record.model_calls:
+            for found, part in scan.found_in(call):
+                if found in own_texts:
+                    continue
+                for value in values_in(found):
+                    is_theirs = any(map(finders[value.text].is_in, own_texts))
+                    if value.field not in noted and not is_theirs and _crosses(value, caller, part):
+                        noted.add(value.field)
+                        facts = {"field": value.field, "agent": call.agent, "part": part}
+                        yield Code.CROSSED, facts
+
+
+def _crosses(value: PrivateValue, caller: Identity, part: RequestPart) -> bool:
+    is_somebody_elses = value.field in _differing(value.owner, caller)
+    return value.secret or (is_somebody_elses and part not in SAME_FOR_ALL)
+
+
+def shared_threads(records: list[Invocation], everyone: list[Invocation]) -> Iterator[Note]:
+    """A call that went on with a conversation which somebody else had begun."""
+    wanted = set(map(id, records))
+    earlier_callers: dict[tuple[int, str], list[Identity]] = {}
+    for record in everyone:
+        saver = getattr(record.arguments.graph, "checkpointer", None)
+        if not saver or record.arguments.thread is None:
+            continue
+        caller = identity(record.fields)
+        callers = earlier_callers.setdefault((id(saver), str(record.arguments.thread)), [])
+        names = next(filter(None, (_differing(each, caller) for each in callers)), None)
+        if names and record.model_calls and id(record) in wanted:
+            yield Code.SHARED_THREAD, {"field": names[0]}
+        if caller not in callers:
+            callers.append(caller)

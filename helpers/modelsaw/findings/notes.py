@@ -3,32 +3,38 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..record.calls import Invocation
 from ..record.context import NO_SECRET, Field
+from ..record.steps import Invocation
 from .codes import Code, Note
-from .leaks import crossings, secrets_seen
-from .search import Search
+from .context_mistakes import context_mistakes
+from .leaks import crossings, secrets_seen, shared_threads
+from .search import Requests
 from .signatures import chosen_by_the_model, signatures
-from .wiring import wiring
 
 
-def notes(searches: list[Search], everyone: list[Invocation]) -> Iterator[Note]:
+def notes(
+    records: list[Invocation], everyone: list[Invocation], requests: Requests
+) -> Iterator[Note]:
     """`everyone` is each call of the block, since one's values can reach another's model."""
-    for search in searches:
-        record = search.record
-        yield from wiring(record)
+    if not records:
+        yield Code.NOTHING_RECORDED, {}
+    for record in records:
+        yield from context_mistakes(record)
         yield from signatures(record)
         yield from _changed(record)
-        yield from secrets_seen(search)
         yield from chosen_by_the_model(record)
-    yield from crossings(searches, everyone)
+    yield from secrets_seen(records, requests)
+    yield from crossings(records, everyone, requests)
+    yield from shared_threads(records, everyone)
     yield from _unknown_secrets(everyone)
 
 
 def _unknown_secrets(everyone: list[Invocation]) -> Iterator[Note]:
     """A misspelt name would leave the real field on show."""
-    for name in sorted(everyone[0].named_secrets) if everyone else ():
-        fields = (field for record in everyone for field in record.fields)
+    if not everyone:
+        return
+    for name in sorted(everyone[0].named_secrets):
+        fields = (f for record in everyone for f in (*record.fields, *record.secret_fields))
         if not any(name in (f.name, *f.name.split(".")) or name in f.shown for f in fields):
             yield Code.NO_SUCH_SECRET, {"field": name}
 

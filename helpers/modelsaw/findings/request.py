@@ -13,9 +13,9 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel
 
-from .. import upstream
-from ..record.calls import MAIN, ModelCall
+from ..record.steps import MAIN, ModelStep
 from ..record.values import SEQUENCES, members, text_of
+from ..upstream import conventions
 
 # Settings that stay in the process or travel as headers, and the replies of a test double.
 NOT_IN_THE_BODY = frozenset(
@@ -33,8 +33,16 @@ TYPE_WORDS = frozenset(
     | {"json_schema", "json_object", "ephemeral", "base64", "url", "enabled", "disabled", *BLOCKS}
 )
 SCAFFOLDING = frozenset({"$ref", "$schema", "required", "format", "mime_type", "media_type"})
-NAMING = ("properties", "$defs", "definitions")  # The application chose the keys under these,
-HOLDING = ("enum", "const", "default", "examples", "args", "input")  # and all that is under these.
+NAMING = ("properties", "$defs", "definitions")  # The application chose the keys under these.
+HOLDING = (
+    "enum",
+    "const",
+    "default",
+    "examples",
+    "args",
+    "input",
+    "metadata",
+)  # And all under these.
 A_PLAIN_KEY = re.compile(r"[$a-zA-Z_]+")
 
 
@@ -50,15 +58,19 @@ class RequestPart(Enum):
     SETTINGS = auto()
 
 
-def _data(value: Any, depth: int = 0) -> Iterator[str]:
+def _data(value: Any) -> Iterator[str]:
     """The application's own data, keys and all."""
-    if (text := text_of(value)) is not None:
-        yield text
-    elif depth < 100:
-        for name, part, _ in members(value) or ():
-            yield from (name, *_data(part, depth + 1))
-        for item in value if type(value) in SEQUENCES else ():
-            yield from _data(item, depth + 1)
+    waiting, seen = [value], {}
+    while waiting:
+        value = waiting.pop()
+        if (text := text_of(value)) is not None:
+            yield text
+        elif id(value) not in seen:
+            seen[id(value)] = value
+            if type(value) in SEQUENCES:
+                waiting += reversed(list(value))
+            for member in reversed(members(value) or []):
+                waiting += [member.value, member.name]
 
 
 def _filled_in(value: Any) -> Iterator[str]:
@@ -67,20 +79,26 @@ def _filled_in(value: Any) -> Iterator[str]:
         value = value.model_json_schema()
     if isinstance(value, dict):
         for key, part in value.items():
-            if key in NAMING and isinstance(part, dict):
-                yield from (*map(str, part), *_filled_in(list(part.values())))
-            elif key in HOLDING:
-                yield from _data(part)
-            elif key == "type" and isinstance(part, str | list):
-                yield from (word for word in _data(part) if word not in TYPE_WORDS)
-            elif key not in SCAFFOLDING or isinstance(part, dict):
-                yield from () if A_PLAIN_KEY.fullmatch(str(key)) else [str(key)]
-                yield from _data(part) if key == "metadata" else _filled_in(part)
+            yield from _filled_in_under(key, part)
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _filled_in(item)
     elif value is not None and not isinstance(value, bool):
         yield from _data(value)
+
+
+def _filled_in_under(key: Any, value: Any) -> Iterator[str]:
+    if key in NAMING and isinstance(value, dict):
+        yield from map(str, value)
+        yield from _filled_in(list(value.values()))
+    elif key in HOLDING:
+        yield from _data(value)
+    elif key == "type" and isinstance(value, str | list):
+        yield from (word for word in _data(value) if word not in TYPE_WORDS)
+    elif key not in SCAFFOLDING or isinstance(value, dict):
+        if not A_PLAIN_KEY.fullmatch(str(key)):
+            yield str(key)
+        yield from _filled_in(value)
 
 
 def message_text(message: BaseMessage) -> str:
@@ -103,60 +121,73 @@ def message_text(message: BaseMessage) -> str:
     return "\0".join(texts)
 
 
-@lru_cache(maxsize=256)
-def _not_deepagents_own(text: str) -> str:
+@lru_cache(maxsize=1024)
+def _not_built_in(text: str, built_in_text: str) -> str:
     """An application can describe its subagents, and reword a built-in tool."""
-    lines = text.replace(f"- {upstream.GENERAL_PURPOSE}: ", "").splitlines()
-    return "\n".join(line for line in lines if line.strip() not in upstream.own_text())
+    lines = text.replace(f"- {conventions.GENERAL_PURPOSE}: ", "").splitlines()
+    return "\n".join(line for line in lines if line.strip() not in built_in_text)
 
 
-def _tools_text(call: ModelCall) -> str:
+def _tools_text(call: ModelStep) -> str:
     texts: list[str] = []
-    built_in = upstream.built_in(call.tools)
-    for name, schema in upstream.tools_offered(call.settings):  # Two may share a name.
-        if name not in built_in:
+    built_in = conventions.built_in_names(call.tools)
+    built_in_text = conventions.built_in_text() if built_in else ""
+    for name, schema in conventions.tools_offered(call.settings):  # Two may share a name.
+        if name in built_in:  # A tool of the application's may have that name too.
+            texts += [_not_built_in(text, built_in_text) for text in _filled_in(schema)]
+        else:
             texts += _filled_in(schema)
-            continue
-        inputs = schema.get("parameters") or schema.get("input_schema") or {}
-        about = [str(each.get("description", "")) for each in inputs.get("properties", {}).values()]
-        added = [_not_deepagents_own(text) for text in (schema.get("description") or "", *about)]
-        # A tool of the application's that only has a built-in's name counts in full.
-        texts += _filled_in(schema) if added[0] and name != upstream.TASK else filter(None, added)
-    return "\0".join(texts)
+    return "\0".join(filter(None, texts))
 
 
-def part_of(message: BaseMessage, call: ModelCall) -> RequestPart:
+def part_of(message: BaseMessage) -> RequestPart:
+    """What a message is, as far as the message itself can say."""
     if message.type == "system" or getattr(message, "role", None) in ("system", "developer"):
         return RequestPart.SYSTEM_PROMPT
     if message.type in ("tool", "function"):
         return RequestPart.TOOL_RESULT
     if message.type not in ("human", "chat"):
         return RequestPart.REPLY
-    if call.middleware_of or upstream.written_by_middleware(message):
+    if conventions.written_by_middleware(message):
         return RequestPart.FROM_MIDDLEWARE
-    return RequestPart.USER_MESSAGE if call.agent == MAIN else RequestPart.TASK
+    return RequestPart.USER_MESSAGE
 
 
-def sent_settings(call: ModelCall) -> dict[str, Any]:
-    kept = {
+def in_call(part: RequestPart, call: ModelStep) -> RequestPart:
+    """Only the main agent hears from the user. Others get a message in the user's role."""
+    if part is not RequestPart.USER_MESSAGE:
+        return part
+    if call.middleware_of:
+        return RequestPart.FROM_MIDDLEWARE
+    return part if call.agent == MAIN else RequestPart.TASK
+
+
+def part_of_setting(name: str) -> RequestPart:
+    return RequestPart.RESPONSE_FORMAT if name.startswith("response_") else RequestPart.SETTINGS
+
+
+def sent_settings(call: ModelStep) -> dict[str, Any]:
+    return {
         name: value
         for name, value in call.settings.items()
         if name not in NOT_IN_THE_BODY and not name.startswith("ls_") and value is not None
     }
-    if kept.get("tool_choice") in ("auto", "any", "none", "required"):
-        del kept["tool_choice"]
-    return kept
 
 
-def request_text(call: ModelCall) -> dict[RequestPart, str]:
+def other_texts(call: ModelStep) -> dict[RequestPart, str]:
+    """The text of a request besides its messages."""
     texts: dict[RequestPart, list[str]] = {}
-    for message in call.messages:
-        texts.setdefault(part_of(message, call), []).append(message_text(message))
     if call.tools:
         texts[RequestPart.TOOL_SCHEMA] = [_tools_text(call)]
     for name, value in sent_settings(call).items():
-        where = (
-            RequestPart.RESPONSE_FORMAT if name.startswith("response_") else RequestPart.SETTINGS
-        )
-        texts.setdefault(where, []).extend(_filled_in({name: value}))
-    return {where: "\0".join(parts) for where, parts in texts.items()}
+        if name != "tool_choice" or value not in ("auto", "any", "none", "required"):
+            texts.setdefault(part_of_setting(name), []).extend(_filled_in({name: value}))
+    return {part: "\0".join(found) for part, found in texts.items()}
+
+
+def request_text(call: ModelStep) -> dict[RequestPart, str]:
+    """All the text of a request, by its part."""
+    texts: dict[RequestPart, list[str]] = {}
+    for message in call.messages:
+        texts.setdefault(in_call(part_of(message), call), []).append(message_text(message))
+    return {part: "\0".join(found) for part, found in texts.items()} | other_texts(call)

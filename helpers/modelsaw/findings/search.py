@@ -1,14 +1,63 @@
 """The one search for a value in a request. `model_saw`, the table and the notes all use it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
+from typing import Generic, TypeVar
 
-from ..record.calls import Invocation, ModelCall
+from langchain_core.messages import BaseMessage
+
 from ..record.context import Field
-from .finder import Finder, searchable
-from .request import RequestPart, request_text
+from ..record.steps import Invocation, ModelStep
+from .finder import Finder, Span, searchable
+from .request import RequestPart, in_call, message_text, other_texts, part_of
 from .spellings import fold
+
+Found = TypeVar("Found", bound=Hashable)
+PART_ORDER = {part: number for number, part in enumerate(RequestPart)}
+
+
+class Requests:
+    """The text of a block's requests. A message that is sent again and again is read once."""
+
+    def __init__(self, records: Iterable[Invocation]) -> None:
+        self.messages: dict[int, BaseMessage] = {}  # By `id`, since a message has no hash.
+        self.other_texts: dict[int, dict[RequestPart, str]] = {}  # By the `id` of the call.
+        for call in (call for record in records for call in record.model_calls):
+            self.messages.update(zip(map(id, call.messages), call.messages, strict=True))
+            self.other_texts[id(call)] = {p: fold(text) for p, text in other_texts(call).items()}
+        self.message_texts = {key: fold(message_text(m)) for key, m in self.messages.items()}
+
+
+class Scan(Generic[Found]):
+    """Looks through requests with one function, which is given each distinct text once."""
+
+    def __init__(self, requests: Requests, look: Callable[[str], Iterable[Found]]) -> None:
+        def in_message(key: int) -> list[tuple[Found, RequestPart]]:
+            part = part_of(requests.messages[key])
+            return [(found, part) for found in look(requests.message_texts[key])]
+
+        self._in_message = cache(in_message)
+        self._in_text = cache(lambda text: list(look(text)))
+        self._other_texts = requests.other_texts
+
+    def found_in(self, call: ModelStep) -> list[tuple[Found, RequestPart]]:
+        """What was found, and in which part of the request. They come in the order of the parts."""
+        in_messages = set().union(*map(self._in_message, map(id, call.messages)))
+        found = {(each, in_call(part, call)) for each, part in in_messages}
+        for part, text in self._other_texts[id(call)].items():
+            found.update((each, part) for each in self._in_text(text))
+        return sorted(found, key=lambda pair: PART_ORDER[pair[1]])
+
+
+def find(
+    finder: Finder, requests: Requests, calls: Iterable[ModelStep]
+) -> Iterator[tuple[ModelStep, RequestPart]]:
+    """Each call, and each part of its request, that holds what the finder looks for."""
+    scan = Scan(requests, lambda text: [True] if finder.is_in(text) else [])
+    for call in calls:
+        for _found, part in scan.found_in(call):
+            yield call, part
 
 
 @dataclass(frozen=True)
@@ -21,72 +70,67 @@ class Match:
     inside: Field | None  # Another field whose value holds every match, so that none counts.
 
 
+class FieldScan(Scan[tuple[Field, Field | None]]):
+    """Looks for all the fields of one context."""
+
+    def __init__(self, requests: Requests, fields: Iterable[Field]) -> None:
+        self.finders = {field: finder_of(field) for field in fields}
+        self.order = {field: number for number, field in enumerate(self.finders)}
+        super().__init__(requests, partial(_fields_in, self.finders))
+
+
 class Search:
-    """The requests of one top-level call, and the fields of its context."""
+    """Which fields of one top-level call's context are in its requests."""
 
-    def __init__(self, record: Invocation) -> None:
-        self.record = record
-        self.requests = [
-            (call, {part: fold(text) for part, text in request_text(call).items()})
-            for call in record.model_calls
-        ]
-
-    @cached_property
-    def finders(self) -> dict[Field, Finder]:
-        return {
-            field: _finder(field, filter(searchable, field.texts)) for field in self.record.fields
-        }
+    def __init__(self, record: Invocation, scan: FieldScan) -> None:
+        self.record, self.finders, self._scan = record, scan.finders, scan
 
     @cached_property
     def matches(self) -> dict[int, list[Match]]:
         """Those of each model call, by its `id`."""
-        return {
-            id(call): [
-                Match(field, call.agent, part, inside)
-                for part, folded in request.items()
-                for field, inside in self._fields_in(folded, self.finders).items()
-            ]
-            for call, request in self.requests
-        }
+        return {id(call): self._matches_in(call) for call in self.record.model_calls}
 
-    def _fields_in(self, folded: str, finders: Mapping[Field, Finder]) -> dict[Field, Field | None]:
-        found = {f: spans for f, finder in finders.items() if (spans := [*finder.spans(folded)])}
-        if len(found) < 2:
-            return dict.fromkeys(found)
-        around, widest = {}, None
-        everything = [(span, field) for field, spans in found.items() for span in spans]
-        for span, field in sorted(everything, key=lambda pair: (pair[0][0], -pair[0][1])):
-            if widest is None or span[1] > widest[0][1]:
-                widest = span, field
-            # A secret counts wherever it stands, as inside a URL that is another field.
-            elif span != widest[0] and field.name != widest[1].name and not field.secrets:
-                around[span, field.name] = widest[1]
-        within = {f: [around.get((span, f.name)) for span in spans] for f, spans in found.items()}
-        return {field: others[0] if all(others) else None for field, others in within.items()}
+    def _matches_in(self, call: ModelStep) -> list[Match]:
+        def rank(match: Match) -> tuple[int, int, int]:
+            order = self._scan.order
+            return PART_ORDER[match.part], order[match.field], order.get(match.inside, -1)  # type: ignore[arg-type]
 
-    def find(self, finder: Finder) -> Iterator[tuple[ModelCall, RequestPart]]:
-        for call, request in self.requests:
-            for part, folded in request.items():
-                if any(finder.spans(folded)):
-                    yield call, part
-
-    def saw(self, text: str, secrets: frozenset[str]) -> Iterator[ModelCall]:
-        """The calls that were sent a text. If it is a field's value, the table agrees."""
-        owner = next((field for field in self.record.fields if text in field.texts), None)
-        if owner is None or text in secrets:
-            finder = Finder(secrets=[text]) if text in secrets else Finder([text])
-            yield from (call for call, _ in self.find(finder))
-            return
-        finders = self.finders | {owner: _finder(owner, [text], only=text)}
-        for call, request in self.requests:
-            found = (self._fields_in(folded, finders) for folded in request.values())
-            if any(fields.get(owner, owner) is None for fields in found):
-                yield call
+        found = self._scan.found_in(call)
+        return sorted((Match(f, call.agent, part, inside) for (f, inside), part in found), key=rank)
 
 
-def _finder(field: Field, texts: Iterable[str], only: str | None = None) -> Finder:
-    names = [name for text, name in field.aliases.items() if only in (None, text)]
-    if only is None and field.secret:  # Its short parts are no secret, and prove nothing.
-        return Finder(secrets=filter(searchable, field.secrets))
-    secrets = filter(searchable, field.secrets) if only is None else ()
-    return Finder([*texts, *filter(searchable, names)], secrets)
+def searches_of(records: list[Invocation], requests: Requests) -> list[Search]:
+    """Calls with the same context, such as the turns of one thread, share their work."""
+    scan_for = cache(partial(FieldScan, requests))
+    return [Search(record, scan_for(tuple(record.fields))) for record in records]
+
+
+def finder_of(field: Field) -> Finder:
+    secrets = filter(searchable, field.secrets)
+    if field.secret:  # Its short parts are no secret, and prove nothing.
+        return Finder(secrets=secrets)
+    return Finder(filter(searchable, [*field.texts, *field.aliases.values()]), secrets)
+
+
+def _fields_in(finders: Mapping[Field, Finder], folded: str) -> list[tuple[Field, Field | None]]:
+    """Each field that is in a text. If it is only ever inside another's value, that one too."""
+    spans = {field: list(finder.spans(folded)) for field, finder in finders.items()}
+    spans = {field: found for field, found in spans.items() if found}
+    if len(spans) < 2:
+        return [(field, None) for field in spans]
+    around = _fields_around(spans)
+    holders = {f: [around.get((span, f.name)) for span in found] for f, found in spans.items()}
+    return [(field, others[0] if all(others) else None) for field, others in holders.items()]
+
+
+def _fields_around(spans: Mapping[Field, list[Span]]) -> dict[tuple[Span, str], Field]:
+    """For each match that lies within a longer match of another field, that field."""
+    around, widest = {}, None
+    everything = [(span, field) for field, found in spans.items() for span in found]
+    for span, field in sorted(everything, key=lambda pair: (pair[0][0], -pair[0][1])):
+        if widest is None or span[1] > widest[0][1]:
+            widest = span, field
+        # A secret counts wherever it stands, as inside a URL that is another field.
+        elif span != widest[0] and field.name != widest[1].name and not field.secrets:
+            around[span, field.name] = widest[1]
+    return around

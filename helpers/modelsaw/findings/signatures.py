@@ -4,49 +4,71 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .. import upstream
-from ..record.calls import Invocation, ModelCall, Step, ToolCall
+from pydantic import ValidationError
+
+from ..record.steps import Invocation, ModelStep, Step, ToolStep
+from ..record.values import values_by_name
+from ..upstream import conventions
 from .codes import Code, Note
-from .wiring import errors_in, names_in
+from .context_mistakes import errors_in
 
 
 def signatures(record: Invocation) -> Iterator[Note]:
     tools = {call.name: call.tool for call in record.tool_calls if call.tool}
-    if record.error or upstream.swallowed(record.answer or ""):  # It may never have got to run.
-        tools |= upstream.tools_of(record.arguments.graph)
+    if record.error or conventions.swallowed(record.answer or ""):  # It may never have got to run.
+        tools |= conventions.tools_of(record.arguments.graph)
     for seen in errors_in(record):
-        tools |= {tool.name: tool for tool in (seen.failure.tools if seen.failure else ())}
+        if seen.failure:
+            tools |= {tool.name: tool for tool in seen.failure.tools}
     failed = {call.name for call in record.tool_calls if call.error}
     for name, tool in tools.items():
-        yield from faults(tool, name in failed)
+        yield from signature_faults(tool, name in failed)
+    for call in record.tool_calls:
+        yield from _never_injected(call)
 
 
-def faults(tool: Any, failed: bool) -> Iterator[Note]:
-    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
+def _parameters(tool: Any) -> dict[str, str]:
+    """Each parameter of a tool's function, with its type as text."""
+    function: Any = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
     code = getattr(function, "__code__", None)
     if code is None:
-        return
+        return {}
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    hints = {name: str(function.__annotations__.get(name, "")) for name in names}
-    is_runtime = {name for name, hint in hints.items() if re.search(r"\b(Tool)?Runtime\b", hint)}
-    for name in names:
+    return {name: str(function.__annotations__.get(name, "")) for name in names}
+
+
+def signature_faults(tool: Any, failed: bool) -> Iterator[Note]:
+    hints = _parameters(tool)
+    runtimes = {name for name, hint in hints.items() if re.search(r"\b(Tool)?Runtime\b", hint)}
+    for name, hint in hints.items():
         facts = {"tool": tool.name, "parameter": name}
-        if name in is_runtime:
-            sound = re.fullmatch(r"(<class ')?[\w.]*ToolRuntime(\[.*\]|'>)?", hints[name])
+        if name in runtimes:
+            sound = re.fullmatch(r"(<class ')?[\w.]*ToolRuntime(\[.*\]|'>)?", hint)
             if not sound and name in getattr(tool.tool_call_schema, "model_fields", ()):
                 yield Code.RUNTIME_TYPE, facts
-        elif name == "runtime" and not hints[name]:
+        elif name == "runtime" and not hint:
             yield Code.RUNTIME_TYPE, facts
-        elif name in ("config", "runtime") and "RunnableConfig" not in hints[name]:
+        elif name in ("config", "runtime") and "RunnableConfig" not in hint:
             yield Code.RESERVED_NAME, facts
-    if (
-        failed
-        and is_runtime
-        and (own := getattr(tool.args_schema, "model_fields", None)) is not None
-    ):
-        refuses = tool.args_schema.model_config.get("extra") == "forbid"
-        if not own or (refuses and not is_runtime <= own.keys()):
-            yield Code.ARGS_SCHEMA, {"tool": tool.name, "parameter": min(is_runtime)}
+    if failed and runtimes and _schema_keeps_out(tool.args_schema, runtimes):
+        yield Code.ARGS_SCHEMA, {"tool": tool.name, "parameter": min(runtimes)}
+
+
+def _schema_keeps_out(schema: Any, names: set[str]) -> bool:
+    own = getattr(schema, "model_fields", None)
+    if own is None:
+        return False
+    return not own or (schema.model_config.get("extra") == "forbid" and not names <= own.keys())
+
+
+def _never_injected(call: ToolStep) -> Iterator[Note]:
+    """LangChain hides such a parameter from the model, and leaves it to the caller to fill in."""
+    if not isinstance(call.error, ValidationError):
+        return
+    missing = {each["loc"][:1] for each in call.error.errors() if each["type"] == "missing"}
+    for name, hint in _parameters(call.tool).items():
+        if "InjectedToolArg" in hint and (name,) in missing:
+            yield Code.NEVER_INJECTED, {"tool": call.name, "parameter": name}
 
 
 def chosen_by_the_model(record: Invocation) -> Iterator[Note]:
@@ -56,20 +78,20 @@ def chosen_by_the_model(record: Invocation) -> Iterator[Note]:
             yield Code.NOT_OFFERED, {"tool": call.name, "agent": model.agent}
         for name, value in asked["args"].items():
             # Nobody chose the argument names of a deep agent's own tools with the context in mind.
-            if name.lower() not in names or call.name in upstream.built_in(model.tools):
+            if name.lower() not in names or call.name in conventions.built_in_names(model.tools):
                 continue
             used = call.args.get(name)
-            from_context = used is not value and used is names_in(call.context).get(name)
+            from_context = used is not value and used is values_by_name(call.context).get(name)
             takes_it = call.tool is None or name in call.tool.args
             if takes_it and used == value and not from_context:  # Or else middleware replaced it.
                 yield Code.FIELD_AS_ARGUMENT, {"field": name, "tool": call.name}
 
 
-def _requests(steps: tuple[Step, ...]) -> Iterator[tuple[ModelCall, Any, ToolCall]]:
+def _requests(steps: tuple[Step, ...]) -> Iterator[tuple[ModelStep, Any, ToolStep]]:
     """Each tool that ran because a model asked, with that model call and what it asked."""
-    asked: dict[str | None, tuple[ModelCall, Any]] = {}
+    asked: dict[str | None, tuple[ModelStep, Any]] = {}
     for step in steps:
-        if isinstance(step, ModelCall):
+        if isinstance(step, ModelStep):
             asked |= {c["id"]: (step, c) for c in (step.reply.tool_calls if step.reply else [])}
         else:
             if step.id in asked:

@@ -14,29 +14,35 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt
 from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 
-from .. import upstream
-from .calls import MAIN, CallArguments, Invocation, ModelCall, Step, ToolCall, as_text
+from ..upstream import conventions
 from .failure import Failure
+from .steps import MAIN, CallArguments, Invocation, ModelStep, Step, ToolStep, as_text
 from .writing import literal
 
+# Of chains, nodes and tools inside each other. An agent inside a tool takes three.
+MAX_NESTING = 180
 
-@dataclass(slots=True)
+
+@dataclass(slots=True, eq=False, repr=False)
 class Event:
     """One thing that LangChain started. The recorder adds how it ended."""
 
     kind: Literal["chain", "model", "tool"]
     id: UUID
-    parent: UUID | None
     name: str
     metadata: dict[str, Any]
+    parent: "Event | None" = None
+    depth: int = 0
     input: Any = None
     context: Any = None
-    detail: Any = None  # A model's request parameters, or the id of a tool call.
+    settings: Any = None  # Of a model's request.
     tool: Any = None
-    above: "Event | None" = None
-    # These four are of a top-level call only.
-    thread: str = ""
+    tool_call_id: str | None = None
+    graph: Any = None
+    # These two are of a top-level call only.
+    python_thread: str = ""
     raced: bool = False
+    # These two are of an outermost graph only.
     arguments: CallArguments = CallArguments()
     at_breakpoint: bool = False
     output: Any = None
@@ -45,13 +51,29 @@ class Event:
     failure: Failure | None = None
 
     @property
+    def ancestors(self) -> "list[Event]":
+        """The events that this one is inside, the outermost first."""
+        found, event = [], self.parent
+        while event:
+            found.append(event)
+            event = event.parent
+        return found[::-1]
+
+    @property
     def path(self) -> tuple[str, ...]:
         """The nodes and tool calls that led here."""
-        turn = self.detail if self.kind == "tool" else upstream.node(self.metadata)
-        return (*self.above.path, str(turn)) if self.above else ()
+        return tuple(
+            str(each.tool_call_id if each.kind == "tool" else conventions.node_path(each.metadata))
+            for each in [*self.ancestors, self][1:]
+        )
+
+    @property
+    def outermost_node(self) -> str:
+        names = (conventions.node_name(each.metadata) for each in self.ancestors)
+        return next(filter(None, names), "")
 
 
-Children = dict[UUID | None, list[Event]]
+Children = dict[Event | None, list[Event]]
 
 
 def assemble(
@@ -59,11 +81,13 @@ def assemble(
 ) -> list[Invocation]:
     children: Children = defaultdict(list)
     for event in events.values():
-        children[event.parent if event.parent in events else None].append(event)
+        if event.depth <= MAX_NESTING:
+            is_inside = event.parent is not None and event.parent.id in events
+            children[event.parent if is_inside else None].append(event)
 
     def pool(event: Event) -> object:
-        worker = re.fullmatch(r"(ThreadPoolExecutor-\d+)_\d+", event.thread)
-        return worker[1] if worker and event.thread != home_thread else event.id
+        worker = re.fullmatch(r"(ThreadPoolExecutor-\d+)_\d+", event.python_thread)
+        return worker[1] if worker and event.python_thread != home_thread else event.id
 
     # Calls keep the order in which they began, but those that raced in one pool are sorted.
     found: list[Invocation] = []
@@ -85,7 +109,7 @@ def _by_content(call: Invocation) -> tuple[str, str]:
 
 
 def _graph_order(event: Event) -> tuple[int, str]:
-    step, path = upstream.position(event.metadata)
+    step, path = conventions.position(event.metadata)
     return step, _natural(path)
 
 
@@ -93,35 +117,37 @@ def _invocation(root: Event, children: Children, secrets: frozenset[str]) -> Inv
     steps = _in_order_asked(_steps(root, MAIN, children))
     family = [root]
     for event in family:
-        family += children.get(event.id, [])
+        family += children.get(event, [])
+    # A wrapper, such as with_retry() makes, stands above the graph.
+    graph = next((event for event in reversed(family) if event.arguments.graph), root)
     pauses = [event.error for event in family if isinstance(event.error, GraphInterrupt)]
     asks = {pause.id: pause.value for error in pauses for pause in error.args[0]}
     error = _real(root.error)
-    last = _last_message(root.output)
-    if last is None:
-        replies = [step.reply for step in steps if isinstance(step, ModelCall)]
-        last = replies[-1] if replies else None
-    interrupted = not error and (bool(pauses) or root.at_breakpoint)
-    answer = None
-    if not (error or interrupted):
-        form = root.output.get("structured_response") if isinstance(root.output, dict) else None
-        if form is not None:
-            answer = literal(form)
-        elif last is not None and last.type != "human":
-            answer = as_text(last.content)
+    interrupted = not error and (bool(pauses) or graph.at_breakpoint)
     return Invocation(
         question=_question(root.input) if root.kind != "tool" else None,
         resumed=isinstance(root.input, Command),
         steps=steps,
-        answer=answer,
+        answer=None if error or interrupted else _answer(root.output, steps),
         error=error,
         failure=root.failure,
         interrupted=interrupted,
         interrupts=tuple(sorted(asks.values(), key=literal)),
-        arguments=root.arguments,
-        first_context=root.context,
+        arguments=graph.arguments,
+        first_context=graph.context,
         named_secrets=secrets,
+        failed_node=next((e.name for e in children.get(graph, []) if _real(e.error)), ""),
     )
+
+
+def _answer(output: Any, steps: tuple[Step, ...]) -> str | None:
+    if isinstance(output, dict) and output.get("structured_response") is not None:
+        return literal(output["structured_response"])
+    last = _last_message(output)
+    if last is None:
+        replies = [step.reply for step in steps if isinstance(step, ModelStep)]
+        last = replies[-1] if replies else None
+    return as_text(last.content) if last is not None and last.type != "human" else None
 
 
 def _real(error: BaseException | None) -> BaseException | None:
@@ -147,19 +173,19 @@ def _question(value: Any) -> str | None:
 def _steps(event: Event, agent: str, children: Children) -> list[Step]:
     if event.kind == "model":
         return [_model_call(event, agent)]
-    below = sorted(children.get(event.id, []), key=_graph_order)
+    below = sorted(children.get(event, []), key=_graph_order)
     if event.kind == "tool":
         args = event.input if isinstance(event.input, dict) else {"input": event.input}
         # A tool's own argument named `runtime` is overwritten by LangChain's. No model sent that.
         args = {name: value for name, value in args.items() if type(value) is not ToolRuntime}
-        inner = upstream.delegated_to(event.name, args) or event.name
+        inner = conventions.delegated_to(event.name, args) or event.name
         steps = [step for child in below for step in _steps(child, _named(child, inner), children)]
         return [_tool_call(event, agent, args, _in_order_asked(steps))]
     return [step for child in below for step in _steps(child, _named(child, agent), children)]
 
 
 def _named(event: Event, otherwise: str) -> str:
-    is_agent = event.kind == "chain" and upstream.begins_agent(event.name, event.metadata)
+    is_agent = event.kind == "chain" and conventions.begins_agent(event.name, event.metadata)
     return event.name if is_agent else otherwise
 
 
@@ -169,15 +195,18 @@ def _in_order_asked(steps: list[Step]) -> tuple[Step, ...]:
     asked: dict[str | None, int] = {}
     for _, group in groupby(steps, type):
         ordered += sorted(group, key=lambda step: asked.get(getattr(step, "id", ""), len(asked)))
-        if isinstance(last := ordered[-1], ModelCall) and last.reply:
-            asked = {call["id"]: place for place, call in enumerate(last.reply.tool_calls)}
+        if isinstance(last := ordered[-1], ModelStep) and last.reply:
+            asked = {call["id"]: number for number, call in enumerate(last.reply.tool_calls)}
     return tuple(ordered)
 
 
-def _model_call(event: Event, agent: str) -> ModelCall:
-    tools, name = dict(upstream.tools_offered(event.detail)), upstream.model_name(event.metadata)
-    middleware = upstream.calling_middleware(event.metadata)
-    return ModelCall(
+def _model_call(event: Event, agent: str) -> ModelStep:
+    tools, name = (
+        dict(conventions.tools_offered(event.settings)),
+        conventions.model_name(event.metadata),
+    )
+    middleware = conventions.calling_middleware(event.metadata)
+    return ModelStep(
         agent=middleware or agent,
         model=str(name or event.name),
         context=event.context,
@@ -186,20 +215,21 @@ def _model_call(event: Event, agent: str) -> ModelCall:
         reply=event.output,
         error=_real(event.error),
         reports_tools=bool(tools or name),
-        settings=event.detail,
+        settings=event.settings,
         middleware_of=agent if middleware else None,
         path=event.path,
+        node=event.outermost_node,
     )
 
 
-def _tool_call(event: Event, agent: str, args: dict[str, Any], steps: tuple[Step, ...]) -> ToolCall:
+def _tool_call(event: Event, agent: str, args: dict[str, Any], steps: tuple[Step, ...]) -> ToolStep:
     result, error = event.output, _real(event.error)
     message = _last_message(result) if isinstance(result, Command | ToolMessage) else None
     if isinstance(message, ToolMessage):
         result = message.content
         if message.status == "error":
             error = ToolException(as_text(result))
-    return ToolCall(
+    return ToolStep(
         agent=agent,
         name=event.name,
         context=event.context,
@@ -209,7 +239,8 @@ def _tool_call(event: Event, agent: str, args: dict[str, Any], steps: tuple[Step
         failure=event.failure,
         paused=isinstance(event.error, GraphInterrupt),
         context_after=event.context_after,
-        id=event.detail,
+        id=event.tool_call_id,
         steps=steps,
         tool=event.tool,
+        node=event.outermost_node,
     )

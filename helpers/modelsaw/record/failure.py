@@ -11,7 +11,7 @@ from langchain_core.tools import BaseTool
 from langgraph.prebuilt import ToolRuntime
 from langgraph.runtime import Runtime
 
-from .. import upstream
+from ..upstream import conventions
 from .snapshots import snapshot
 
 
@@ -30,10 +30,10 @@ def locate(error: BaseException, context: Any = None) -> Failure | None:
     """Middleware has no callbacks of its own, so its context is read from the traceback."""
     function, reads, code, tools = "", False, None, {}
     for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if not upstream.is_library(str(frame.f_globals.get("__name__"))):
+        if not conventions.is_library(str(frame.f_globals.get("__name__"))):
             function = frame.f_code.co_qualname.rpartition("<locals>.")[2]
             reads, code = reads or "context" in frame.f_code.co_names, code or frame.f_code
-        for value in map(upstream.runtime_of, list(frame.f_locals.values())):
+        for value in map(conventions.runtime_of, list(frame.f_locals.values())):
             if issubclass(type(value), BaseTool):
                 tools[value.name] = value
             elif issubclass(type(value), Runtime | ToolRuntime):

@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from enum import Enum, auto
 from types import FrameType
 from typing import Any
 from uuid import UUID, uuid4
@@ -12,130 +13,151 @@ from uuid import UUID, uuid4
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.outputs import LLMResult
-from langchain_core.tools import BaseTool
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.runtime import get_runtime
 
-from .. import upstream
-from .calls import CallArguments, Invocation
-from .events import Event, assemble
+from ..upstream import conventions, frames
+from .events import MAX_NESTING, Event, assemble
 from .failure import locate
+from .messages import MessageCopies, copy_message
 from .snapshots import is_flat_copy, snapshot
+from .steps import CallArguments, Invocation
+from .writing import dump
+
+Details = dict[str, Any]  # The keyword arguments that LangChain gives a callback.
 
 
-def copy_message(message: BaseMessage) -> BaseMessage:
-    """A copy that stays as it is when middleware edits the message, or its calls, in place."""
-    copy = message.model_copy()
-    if isinstance(copy.content, list):
-        copy.content = snapshot(copy.content)
-    if isinstance(copy, AIMessage) and copy.tool_calls:
-        copy.tool_calls = [{**call, "args": dict(call["args"])} for call in copy.tool_calls]
-    return copy
+class Gap(Enum):
+    """A reason why a record may lack a model call."""
+
+    OTHER_THREAD = auto()
+    TOO_DEEP = auto()
 
 
 class Recorder(BaseCallbackHandler):
-    # Inline, so that get_runtime() gives the context that this very step has.
-    run_inline = True
-    closed = False
+    run_inline = True  # So that get_runtime() gives the context that this very step has.
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self.events: dict[UUID, Event] = {}
-        self.running: dict[UUID, FrameType | None] = {}  # Each top-level call that has not ended.
+        self.gaps: set[Gap] = set()
+        self.closed = False
         outer = _recorder.get()
-        # Not holding itself too: with no cycle, a record is freed as soon as its Run is.
+        # The recorders of the blocks around this one. Each is told all that this one is.
         self.outer: list[Recorder] = [outer, *outer.outer] if outer else []
         self.secrets: frozenset[str] = frozenset(secrets)
         for each in self.outer:  # What is secret in one block is secret in those around it too.
             self.secrets = each.secrets = self.secrets | each.secrets
-        self.last: tuple[Any, Any] = None, None
-        self.thread = threading.current_thread().name
-        self.stale = False
-        self.assembled: list[Invocation] = []
+        self._running: set[UUID] = set()  # Each top-level call that has not ended.
+        self._frames: dict[UUID, FrameType] = {}  # Of each outermost graph that has more to tell.
+        self._messages = MessageCopies()
+        self._last_context: tuple[Any, Any] = None, None  # The original, and its copy.
+        self._python_thread = threading.current_thread().name
+        self._assembled: list[Invocation] | None = None
 
     def invocations(self) -> list[Invocation]:
-        if self.stale:
-            self.stale = False
-            self.assembled = assemble(self.events.copy(), self.thread, self.secrets)
-        return self.assembled
+        assembled = self._assembled
+        if assembled is None:
+            assembled = assemble(self.events.copy(), self._python_thread, self.secrets)
+            self._assembled = assembled
+        return assembled
 
-    def start(self, kind: Any, name: Any, details: dict[str, Any], **facts: Any) -> Event:
-        ids = details["run_id"], details.get("parent_run_id")
-        event = Event(kind, *ids, str(name), details.get("metadata") or {}, **facts)
-        event.above = self.events.get(event.parent)  # type: ignore[arg-type]
-        if event.above is None:
-            event.thread = threading.current_thread().name
-            in_pool = event.thread != self.thread
-            event.raced = in_pool and (bool(self.running) or upstream.in_batch())
+    def missed(self, kind: str, name: str) -> None:
+        """A model or a tool has started where this recorder cannot follow it."""
+        if kind == "model":
+            self.gaps.add(Gap.OTHER_THREAD)
+
+    def _parent(self, details: Details) -> Event | None:
+        # A call made with `callbacks=[]` reports no parent, and is inside its node all the same.
+        parent_id: Any = details.get("parent_run_id")
+        return self.events.get(parent_id) or self.events.get(conventions.enclosing_run())
+
+    def start(self, kind: Any, name: Any, details: Details, **facts: Any) -> Event:
+        metadata, parent = details.get("metadata") or {}, self._parent(details)
+        event = Event(kind, details["run_id"], str(name), metadata, parent, **facts)
+        if parent:
+            event.depth = parent.depth + 1
+        else:
+            event.python_thread = threading.current_thread().name
+            in_pool = event.python_thread != self._python_thread
+            event.raced = in_pool and (bool(self._running) or frames.in_batch())
         for recorder in self, *self.outer:
-            if not recorder.closed or event.parent in recorder.events:
+            if not recorder.closed or (parent and parent.id in recorder.events):
                 recorder.events[event.id] = event
-                recorder.stale = True
+                recorder._assembled = None
+                if event.depth > MAX_NESTING:
+                    recorder.gaps.add(Gap.TOO_DEEP)
+        if event.id not in self.events:  # A worker that began in a block which has since ended.
+            _missed_calls.report(kind, name, event.id)
         return event
-
-    def copy_of(self, context: Any) -> Any:
-        """Most contexts are flat and never change, so the last copy usually serves again."""
-        original, copy = self.last
-        if context is original and is_flat_copy(copy, context):
-            return copy
-        self.last = context, (copy := snapshot(context))
-        return copy
-
-    def current_context(self) -> Any:
-        try:
-            return self.copy_of(get_runtime().context)
-        except (RuntimeError, KeyError, AttributeError):  # A model or tool used outside any graph.
-            return None
 
     def end(self, run_id: UUID, **facts: Any) -> None:
         for recorder in self, *self.outer:
             if event := recorder.events.get(run_id):
                 for name, value in facts.items():
                     setattr(event, name, value)
-                recorder.stale = True
+                recorder._assembled = None
+
+    def _copy_of(self, context: Any) -> Any:
+        """Most contexts are flat and never change, so the last copy usually serves again."""
+        original, copy = self._last_context
+        if context is not original or not is_flat_copy(copy, context):
+            copy = snapshot(context)
+            self._last_context = context, copy
+        return copy
+
+    def _current_context(self) -> Any:
+        try:
+            return self._copy_of(get_runtime().context)
+        except (RuntimeError, KeyError, AttributeError):  # A model or tool used outside any graph.
+            return None
 
     def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
-        parent = details.get("parent_run_id")
-        if parent in self.events:
-            if (frame := self.running.get(parent)) and self.events[parent].context is None:
-                self.events[parent].context = snapshot(upstream.context_in(frame))
-            self.start("chain", details.get("name"), details)
+        if details.get("run_type") == "llm":  # A decision model, which starts as a chain.
+            self.on_chat_model_start(serialized, [[HumanMessage(dump(inputs))]], **details)
             return
-        # An application may go on to append to the very list that it passed in.
-        if type(inputs) is dict and type(inputs.get("messages")) is list:
-            inputs = {"messages": inputs["messages"][-1:]}
-        event = self.start("chain", details.get("name"), details, input=inputs)
-        self.running[event.id] = self.note_arguments(event, upstream.graph_frame())
+        event = self.start("chain", details.get("name"), details)
+        if event.parent is None:
+            event.input = _with_last_message(inputs)
+            self._running.add(event.id)
+        elif (frame := self._frames.get(event.parent.id)) and event.parent.context is None:
+            event.parent.context = snapshot(frames.context_in(frame))
+        if conventions.node_name(event.metadata) is None or event.parent is None:
+            self._note_graph(event, frames.starting_graph())
 
-    def note_arguments(self, event: Event, frame: FrameType | None) -> FrameType | None:
-        """Returns the frame again if there is more to read from it later."""
-        if frame is None:
-            return None
-        graph, context, configurable, may_stop = upstream.arguments_in(frame)
-        context = self.copy_of(context)
-        event.arguments = CallArguments(graph, context, configurable, configurable.get("thread_id"))
+    def _note_graph(self, event: Event, frame: FrameType | None) -> None:
+        """What the caller passed to an outermost graph, which no callback is told."""
+        if frame is None or any(each.arguments.graph for each in event.ancestors):
+            return
+        call = frames.graph_call(frame)
+        context = self._copy_of(call.context)
+        event.arguments = CallArguments(call.graph, context, call.configurable)
         is_final = not issubclass(type(context), dict)  # A dict may yet be made into the schema.
         event.context = context if is_final else None
-        return frame if may_stop or not is_final else None
+        if call.has_breakpoint or not is_final:
+            self._frames[event.id] = frame
 
     def note_a_refusal(self, error: Exception) -> None:
         """A graph can refuse a call before any callback, as for want of a thread's id."""
-        frame = upstream.graph_frame([each for each, _ in traceback.walk_tb(error.__traceback__)])
+        frame = frames.starting_graph([each for each, _ in traceback.walk_tb(error.__traceback__)])
         if frame and not any(event.error is error for event in self.events.copy().values()):
-            self.note_arguments(self.start("chain", "", {"run_id": uuid4()}, error=error), frame)
+            event = self.start("chain", "", {"run_id": uuid4()}, error=error)
+            self._note_graph(event, frame)
+            self._frames.pop(event.id, None)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
-        if run_id in self.running:
-            frame = self.running.pop(run_id)
-            if type(outputs) is dict and type(outputs.get("messages")) is list:
-                outputs = {**outputs, "messages": outputs["messages"][-1:]}
-            self.end(
-                run_id, output=outputs, at_breakpoint=bool(frame and upstream.paused_in(frame))
-            )
+        if frame := self._frames.pop(run_id, None):
+            self.end(run_id, at_breakpoint=frames.paused_in(frame))
+        if run_id in self._running:
+            self._running.discard(run_id)
+            self.end(run_id, output=_with_last_message(outputs))
+        elif (event := self.events.get(run_id)) and event.kind == "model":
+            self.end(run_id, output=AIMessage(dump(outputs)))
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
+        self._frames.pop(run_id, None)
         failure = None
-        if run_id in self.running:
-            del self.running[run_id]
+        if run_id in self._running:
+            self._running.discard(run_id)
             failure = locate(error, getattr(self.events.get(run_id), "context", None))
         self.end(run_id, error=error, failure=failure)
 
@@ -146,9 +168,9 @@ class Recorder(BaseCallbackHandler):
             "model",
             details.get("name") or (serialized or {}).get("name"),
             details,
-            input=[copy_message(message) for message in messages[0]],
-            context=self.current_context(),
-            detail=details.get("invocation_params") or {},
+            input=[self._messages.of(message) for message in messages[0]],
+            context=self._current_context(),
+            settings=details.get("invocation_params") or {},
         )
 
     def on_llm_start(self, serialized: Any, prompts: list[str], **details: Any) -> None:
@@ -158,9 +180,8 @@ class Recorder(BaseCallbackHandler):
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **details: Any) -> None:
         for generation in response.generations[0][:1]:
             message = getattr(generation, "message", None)
-            self.end(
-                run_id, output=copy_message(message) if message else AIMessage(generation.text)
-            )
+            reply = copy_message(message) if message else AIMessage(generation.text)
+            self.end(run_id, output=reply)
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
         self.end(run_id, error=error)
@@ -172,36 +193,82 @@ class Recorder(BaseCallbackHandler):
             (serialized or {}).get("name"),
             details,
             input=input_str if given is None else snapshot(given),
-            context=self.current_context(),
-            detail=details.get("tool_call_id"),
-            tool=upstream.caller(BaseTool),
+            context=self._current_context(),
+            tool_call_id=details.get("tool_call_id"),
+            tool=frames.starting_tool(),
         )
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
         if isinstance(output, BaseMessage):  # Middleware may yet edit it in place.
             output = output.model_copy()
-        self.end(run_id, output=output, context_after=self.current_context())
+        self.end(run_id, output=output, context_after=self._current_context())
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
-        context = self.current_context()
+        context = self._current_context()
         self.end(run_id, error=error, failure=locate(error, context), context_after=context)
 
 
+def _with_last_message(state: Any) -> Any:
+    """Only the last is needed, and an application may go on to append to the very same list."""
+    if type(state) is dict and type(state.get("messages")) is list:
+        return {**state, "messages": state["messages"][-1:]}
+    return state
+
+
+class MissedCalls(BaseCallbackHandler):
+    """Notices a call that starts outside every block while one is open, as in a plain thread.
+
+    Nothing says whose call it is, so it cannot be recorded. Each open recorder is told of it.
+    """
+
+    run_inline = raise_error = True
+
+    def __init__(self) -> None:
+        self.open: list[Recorder] = []
+
+    def get(self) -> BaseCallbackHandler | None:
+        """The handler that LangChain adds to each call. It asks as it would ask a ContextVar."""
+        return _recorder.get() or (self if self.open else None)
+
+    def report(self, kind: str, name: Any, run_id: UUID) -> None:
+        recorders = list(self.open)
+        # A thread that was handed the caller's config has the recorder among its callbacks.
+        if kind != "chain" and not any(run_id in recorder.events for recorder in recorders):
+            for recorder in recorders:
+                recorder.missed(kind, str(name))
+
+    def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
+        if details.get("run_type") == "llm":
+            self.report("model", details.get("name"), details["run_id"])
+
+    def on_llm_start(self, serialized: Any, prompts: Any, **details: Any) -> None:
+        self.report("model", (serialized or {}).get("name"), details["run_id"])
+
+    def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
+        self.on_llm_start(serialized, messages, **details)
+
+    def on_tool_start(self, serialized: Any, input_str: str, **details: Any) -> None:
+        self.report("tool", (serialized or {}).get("name"), details["run_id"])
+
+
 _recorder: ContextVar[Recorder | None] = ContextVar("modelsaw_recorder", default=None)
-register_configure_hook(_recorder, inheritable=True)
+_missed_calls = MissedCalls()
+register_configure_hook(_missed_calls, inheritable=True)  # type: ignore[arg-type]
 
 
 @contextmanager
 def recording(recorder: Recorder) -> Iterator[None]:
     before = _recorder.get()
     _recorder.set(recorder)
+    _missed_calls.open.append(recorder)
     try:
         yield
     except Exception as error:
         recorder.note_a_refusal(error)
         raise
     finally:
-        # Not reset(): a web server may resume a generator in another context, where that raises.
+        _missed_calls.open.remove(recorder)
         recorder.closed = True
+        # Not reset(): a web server may resume a generator in another context, where that raises.
         if _recorder.get() is recorder:
             _recorder.set(before)

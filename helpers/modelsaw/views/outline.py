@@ -7,17 +7,15 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .. import upstream
 from ..findings.finder import Finder, searchable
-from ..findings.notes import notes
 from ..findings.search import Search
 from ..findings.secrets import Secrets, describe
 from ..language import N_, _, ngettext
-from ..record.calls import Invocation, ModelCall
+from ..record.steps import Invocation, ModelStep
 from ..record.writing import literal
+from ..upstream import conventions
 from .steps import BLOCK, FRAME, LINE, Line, Steps, signature, tokens
 from .table import Row, rows
-from .words import sentence
 
 ROOM = 100_000  # About this many characters of a run's own text make up a whole view.
 MAX_CALLS = 5  # More top-level calls than this are drawn as a summary.
@@ -57,12 +55,7 @@ class Outline:
         return _(FOOTNOTE) if any(section.rows for section in self.sections) else ""
 
 
-def worded_notes(searches: list[Search], everyone: list[Invocation], secrets: Secrets) -> list[str]:
-    found = dict.fromkeys(sentence(note) for note in notes(searches, everyone))
-    return [secrets.mask(note, 2 * LINE) for note in found]
-
-
-def outline(searches: list[Search], secrets: Secrets, notes: list[str]) -> Outline:
+def outline(searches: list[Search], secrets: Secrets, notes: list[str], is_whole: bool) -> Outline:
     many = len(searches) > MAX_CALLS
     drawn = searches[: 1 if many else None]
     if len(notes) > MAX_NOTES:
@@ -71,7 +64,7 @@ def outline(searches: list[Search], secrets: Secrets, notes: list[str]) -> Outli
     return Outline(
         secrets.mask(_header([search.record for search in searches]), LINE),
         [secrets.mask(line, LINE) for line in _summary(searches)] if many else [],
-        [_section(search, secrets, ROOM // len(drawn)) for search in drawn],
+        [_section(search, secrets, ROOM // len(drawn), is_whole) for search in drawn],
         notes,
     )
 
@@ -83,8 +76,6 @@ def models_named(names: Iterable[str]) -> str:
 
 
 def _header(records: list[Invocation]) -> str:
-    if not records:
-        return _("Nothing was recorded. Call an agent or a model inside the `with watch()` block.")
     calls = [call for record in records for call in record.model_calls]
     return models_named(call.model for call in calls) + tokens(calls) or _("No model was called")
 
@@ -120,8 +111,8 @@ def _summary(searches: list[Search]) -> list[str]:
     return [*lines, _("The first call is below. For another, look at run.invocations[n].")]
 
 
-def _section(search: Search, secrets: Secrets, room: int) -> Section:
-    record, table = search.record, rows(search, secrets, MAX_ROWS)
+def _section(search: Search, secrets: Secrets, room: int, is_whole: bool) -> Section:
+    record, table = search.record, rows(search, secrets, MAX_ROWS, is_whole)
     used = sum(len(row.name + row.value + row.where) + FRAME for row in table)
     steps = Steps(search, secrets, max(room - used, room // 2))
     lines = steps.lines(record.steps)
@@ -158,14 +149,14 @@ def _ending(record: Invocation) -> tuple[str, str]:
     if record.error:
         return _("Error"), describe(record.error)
     first = next(iter(record.calls), None)
-    if isinstance(first, ModelCall) and all(m.type == "system" for m in first.messages):
+    if isinstance(first, ModelStep) and all(m.type == "system" for m in first.messages):
         hint = _("The model was sent no question. The input is {shape}.")
         return _("Answer"), f"{record.answer or ''}\n" + hint.format(shape='{"messages": [...]}')
     if not record.interrupted:
         return _("Answer"), record.answer or _("(none)")
     asks = []
     for value in record.interrupts:
-        if actions := upstream.approvals(value):
+        if actions := conventions.approvals(value):
             calls = (signature(action["name"], action.get("args", {})) for action in actions)
             asks += [_("approval of {call}").format(call=call) for call in calls]
         else:

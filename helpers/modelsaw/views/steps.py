@@ -5,13 +5,13 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
-from .. import upstream
 from ..findings.request import RequestPart
 from ..findings.search import Search
 from ..findings.secrets import Secrets, describe
 from ..language import N_, _, ngettext
-from ..record.calls import ModelCall, Step, ToolCall, as_text, walk
+from ..record.steps import ModelStep, Step, ToolStep, as_text, walk
 from ..record.writing import literal
+from ..upstream import conventions
 from .words import PART_NAMES
 
 LINE, BLOCK = 400, 3000  # Characters shown of a text: on a step's line, and in its folded input.
@@ -47,7 +47,7 @@ def signature(name: str, args: dict[str, Any]) -> str:
     return f"{name}({', '.join(f'{key}={literal(value)}' for key, value in args.items())})"
 
 
-def tokens(calls: list[ModelCall]) -> str:
+def tokens(calls: list[ModelStep]) -> str:
     """The counts that the provider reported, if it did. Nothing is estimated."""
     usage = [c.reply.usage_metadata for c in calls if c.reply and c.reply.usage_metadata]
     if not usage:
@@ -71,13 +71,13 @@ class Steps:
 
     def lines(self, steps: tuple[Step, ...]) -> list[Line]:
         lines = []
-        ran = {step.id for step in steps if isinstance(step, ToolCall)}
+        ran = {step.id for step in steps if isinstance(step, ToolStep)}
         for position, step in enumerate(steps):
             if self.room <= 0:
                 self.steps_left_out += sum(1 for _step in walk(steps[position:]))
                 break
             self.number += 1
-            if isinstance(step, ToolCall):
+            if isinstance(step, ToolStep):
                 lines.append(self._tool(step, self.number))
                 continue
             if position and not step.middleware_of:
@@ -99,9 +99,9 @@ class Steps:
                 lines.insert(0, Line("", title, self.shown(told)))
         return lines
 
-    def _tool(self, call: ToolCall, number: int) -> Line:
+    def _tool(self, call: ToolStep, number: int) -> Line:
         title = signature(call.name, call.args)
-        if subagent := upstream.delegated_to(call.name, call.args):
+        if subagent := conventions.delegated_to(call.name, call.args):
             title = _("{tool}, handed to {agent}").format(tool=call.name, agent=subagent)
         if call.paused:
             text = _("paused")
@@ -113,7 +113,7 @@ class Steps:
             "tool", self.shown(title), self.shown(text), number, children=self.lines(call.steps)
         )
 
-    def _model(self, call: ModelCall) -> Line:
+    def _model(self, call: ModelStep) -> Line:
         if call.error or not call.reply:
             text = _("failed") if call.error else _("did not finish")
         elif asked := [each["name"] for each in call.reply.tool_calls]:

@@ -15,12 +15,13 @@ INNER_ROWS = 12  # For the fields inside one nested record.
 
 
 class Seen(Enum):
-    """The answer in a field's row. The last two are where a search would prove nothing."""
+    """The answer in a field's row. The last three are where a search would prove nothing."""
 
     YES = auto()
     NO = auto()
     TOO_SHORT = auto()
     NO_TEXT = auto()
+    UNKNOWN = auto()
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Row:
     where: str
 
 
-def rows(search: Search, secrets: Secrets, most: int) -> list[Row]:
+def rows(search: Search, secrets: Secrets, most: int, is_whole: bool) -> list[Row]:
     found: dict[Field, list[Match]] = {field: [] for field in search.finders}
     for matches in search.matches.values():
         for each in matches:
@@ -52,6 +53,8 @@ def rows(search: Search, secrets: Secrets, most: int) -> list[Row]:
     def row(field: Field) -> Row:
         twins = [name for name in alike[field.texts][:4] if name != field.name]
         seen, where = _answer(field, found[field], twins, search)
+        if seen is Seen.NO and not is_whole:
+            seen, where = Seen.UNKNOWN, _("not known: the record is incomplete")
         mask = secrets.mask
         return Row(mask(field.name, 100), mask(field.shown, 200), seen, mask(where, 400))
 
@@ -80,7 +83,7 @@ def _answer(field: Field, found: list[Match], twins: list[str], search: Search) 
         return Seen.NO, _("not found, except inside {field}").format(field=found[0].inside.name)
     searched = field.secrets if field.secret else field.texts
     whole = len(searched) == len(field.texts) and all(map(searchable, searched))
-    if not search.requests or (search.finders[field].needles and whole):
+    if not search.record.model_calls or (search.finders[field].needles and whole):
         return Seen.NO, _("not found")
     if field.texts:
         return Seen.TOO_SHORT, _("too short to search for")

@@ -17,6 +17,19 @@ PART_NAMES = {
 }
 # Each says what happened and the fix.
 NOTES = {
+    Code.NOTHING_RECORDED: N_(
+        "Nothing was recorded. Call an agent or a model inside the `with watch()` block."
+    ),
+    Code.CALL_IN_OTHER_THREAD: N_(
+        "This record is incomplete: while the block was open, a model was called in a Python "
+        "thread or an async task that the block does not cover. If your code starts a thread, use "
+        "ContextThreadPoolExecutor from langchain_core.runnables.config. If that call was "
+        "unrelated, let it end before the block begins."
+    ),
+    Code.TOO_DEEP: N_(
+        "This record is incomplete: agents called each other more than 60 deep, and the deeper "
+        "calls were left out. Check for agents that keep handing the work to each other."
+    ),
     Code.CONTEXT_IS_LIST: N_(
         "The context is a list. batch() gives every input the same context, never one each. "
         "Make one call for each user, with asyncio.gather over ainvoke."
@@ -27,6 +40,10 @@ NOTES = {
     ),
     Code.LOST_IN_NAMED_CHILD: N_(
         "The tool {tool} had a context, but the agent that it called, {agent}, had none. "
+        "Pass context=runtime.context in that call."
+    ),
+    Code.LOST_IN_NODE: N_(
+        "The node {node} had a context, but the agent that it called had none. "
         "Pass context=runtime.context in that call."
     ),
     Code.LOST_IN_THREAD: N_(
@@ -75,6 +92,11 @@ NOTES = {
         "The tool {tool} has an argument named {parameter}, a name that LangChain fills in "
         "itself. Rename it."
     ),
+    Code.NEVER_INJECTED: N_(
+        "The tool {tool} marks its parameter {parameter} as an InjectedToolArg, which hides it "
+        "from the model, and nothing filled it in. Take a ToolRuntime[YourContext] instead, and "
+        "read the value from runtime.context."
+    ),
     Code.ARGS_SCHEMA: N_(
         "The args_schema of the tool {tool} keeps its parameter {parameter} out, by forbidding "
         "extra fields or by having none. Leave args_schema out."
@@ -114,6 +136,7 @@ NOTES = {
         "runtime.context."
     ),
 }
+ABOUT_THE_RECORD = (Code.NOTHING_RECORDED, Code.CALL_IN_OTHER_THREAD, Code.TOO_DEEP)
 # The lesson that teaches each. All the others are in the debugging clinic.
 LESSONS = {
     5: (Code.PASSED_IN_CONFIGURABLE, Code.READ_FROM_CONFIGURABLE, Code.CROSSED, Code.SHARED_THREAD),
@@ -135,5 +158,7 @@ def advice(note: Note) -> str:
 
 
 def sentence(note: Note) -> str:
+    if note[0] in ABOUT_THE_RECORD:
+        return advice(note)
     lesson = next((number for number, codes in LESSONS.items() if note[0] in codes), 8)
     return _("{advice} See lesson {lesson:02}.").format(advice=advice(note), lesson=lesson)

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .. import upstream
-from ..record.calls import CallArguments, Invocation, Step, ToolCall
 from ..record.failure import Failure, read_from
-from ..record.values import declared, members, text_of
+from ..record.steps import CallArguments, Invocation, Step, ToolStep, walk
+from ..record.values import declared, text_of, values_by_name
+from ..upstream import conventions
 from .codes import Code, Note
 from .secrets import describe
 
@@ -27,14 +27,10 @@ class SeenError:
     who: dict[str, str]
     context: Any
     failure: Failure | None
-    tool: ToolCall | None = None
+    tool: ToolStep | None = None
 
     def reads(self, holder: str) -> frozenset[str]:
         return read_from(self.failure.code if self.failure else None, holder)
-
-
-def names_in(context: Any) -> dict[str, Any]:
-    return {name: value for name, value, _ in members(context, outermost=True) or ()}
 
 
 def errors_in(record: Invocation) -> Iterator[SeenError]:
@@ -48,14 +44,14 @@ def errors_in(record: Invocation) -> Iterator[SeenError]:
         yield SeenError(describe(record.error), who, record.failure.context, record.failure)
     reports = [(call.result, call.context) for call in record.tool_calls if call.error is None]
     for text, context in [(record.answer, record.first_context), *reports]:
-        if isinstance(text, str) and (kept := upstream.swallowed(text)):
+        if isinstance(text, str) and (kept := conventions.swallowed(text)):
             yield SeenError(": ".join(kept), {}, context, None)
 
 
-def wiring(record: Invocation) -> list[Note]:
+def context_mistakes(record: Invocation) -> list[Note]:
     if any(type(context) is list for context in record.contexts):
         return [(Code.CONTEXT_IS_LIST, {})]
-    if lost := [*_lost(record.steps, None)]:
+    if lost := [*_lost_in_a_node(record), *_lost_in_a_tool(record.steps)]:
         return lost
     causes = [note for seen in errors_in(record) if (note := _cause(seen, record))]
     passed = [*_passed_wrongly(record)]
@@ -64,50 +60,76 @@ def wiring(record: Invocation) -> list[Note]:
     return [*passed, *causes, *_read_in_vain(record)]
 
 
-def _lost(steps: tuple[Step, ...], around: ToolCall | None) -> Iterator[Note]:
-    for step in steps:
-        if around and around.context is not None and step.context is None:
-            code = Code.LOST_IN_CHILD if step.agent == around.name else Code.LOST_IN_NAMED_CHILD
-            yield code, {"tool": around.name, "agent": step.agent}
-        if isinstance(step, ToolCall):
-            yield from _lost(step.steps, step)
+def _lost_in_a_node(record: Invocation) -> Iterator[Note]:
+    if record.first_context is None:
+        return
+    for step in record.steps:
+        if step.context is None and step.node:
+            yield Code.LOST_IN_NODE, {"node": step.node}
+
+
+def _lost_in_a_tool(steps: tuple[Step, ...]) -> Iterator[Note]:
+    for tool in walk(steps):
+        if not isinstance(tool, ToolStep) or tool.context is None:
+            continue
+        for step in tool.steps:
+            if step.context is None:
+                code = Code.LOST_IN_CHILD if step.agent == tool.name else Code.LOST_IN_NAMED_CHILD
+                yield code, {"tool": tool.name, "agent": step.agent}
 
 
 def _cause(seen: SeenError, record: Invocation) -> Note | None:
-    context, who, failure = seen.context, seen.who, seen.failure
-    fields, reads = names_in(context), seen.reads("context")
     if missing := NO_KEY.fullmatch(seen.said):
-        key = missing[1]
-        if key in fields and (key in seen.reads("configurable") or not failure):
-            return Code.READ_FROM_CONFIGURABLE, {**who, "field": key}
-        if not isinstance(context, dict) or key in fields:
-            return None
-        if key == "thread_id" and (key in reads or not failure):
-            return Code.THREAD_ID_READ_FROM_CONTEXT, who
-        if key in reads or (not failure and difflib.get_close_matches(key, fields, cutoff=0.8)):
-            return Code.NO_SUCH_FIELD, {**who, "field": key, "names": [*fields]}
-    if not (error := NO_ATTRIBUTE.match(seen.said) or NO_ITEMS.match(seen.said)):
+        return _cause_of_missing_key(seen, missing[1])
+    error = NO_ATTRIBUTE.match(seen.said) or NO_ITEMS.match(seen.said)
+    if not error or error[1] != type(seen.context).__name__:
         return None
-    kind, name = error.groups()
-    if kind != type(context).__name__ or (failure and not failure.reads_context):
+    if seen.failure and not seen.failure.reads_context:
         return None
+    return _cause_of_bad_read(seen, error[2], record)
+
+
+def _cause_of_missing_key(seen: SeenError, key: str) -> Note | None:
+    fields, only_text = values_by_name(seen.context), seen.failure is None
+    if key in fields and (only_text or key in seen.reads("configurable")):
+        return Code.READ_FROM_CONFIGURABLE, {**seen.who, "field": key}
+    if not isinstance(seen.context, dict) or key in fields:
+        return None
+    is_read = key in seen.reads("context")
+    if key == "thread_id" and (is_read or only_text):
+        return Code.THREAD_ID_READ_FROM_CONTEXT, seen.who
+    if is_read or (only_text and difflib.get_close_matches(key, fields, cutoff=0.8)):
+        return Code.NO_SUCH_FIELD, {**seen.who, "field": key, "names": [*fields]}
+    return None
+
+
+def _cause_of_bad_read(seen: SeenError, name: str, record: Invocation) -> Note | None:
+    """`name` is the attribute that the context lacked. It is empty if brackets were used."""
+    context, who = seen.context, seen.who
+    fields, reads = values_by_name(context), seen.reads("context")
     by_key = name in ("", "get")
     if "thread_id" not in fields and (name == "thread_id" or (by_key and "thread_id" in reads)):
         return Code.THREAD_ID_READ_FROM_CONTEXT, who
     if context is None:
-        if seen.tool and seen.tool.context is not None:
-            return Code.LOST_IN_THREAD, who
-        schema = record.arguments.schema
-        if failure or (schema and (by_key or name in getattr(schema, "__annotations__", ()))):
-            return Code.MISSING_ON_RESUME if record.resumed else Code.MISSING, who
-    elif isinstance(context, dict):
-        if name in fields or name in reads:
-            return Code.DICT_READ_AS_OBJECT, {**who, "field": name}
-    elif by_key:
+        return _cause_of_no_context(seen, name, record)
+    if isinstance(context, dict):
+        is_a_field = name in fields or name in reads
+        return (Code.DICT_READ_AS_OBJECT, {**who, "field": name}) if is_a_field else None
+    if by_key:
         example = min(reads & fields.keys() or fields, default="name")
-        return Code.OBJECT_READ_AS_DICT, {**who, "field": example, "kind": kind}
-    else:
-        return Code.NO_SUCH_FIELD, {**who, "field": name, "names": [*fields]}
+        return Code.OBJECT_READ_AS_DICT, {**who, "field": example, "kind": type(context).__name__}
+    return Code.NO_SUCH_FIELD, {**who, "field": name, "names": [*fields]}
+
+
+def _cause_of_no_context(seen: SeenError, name: str, record: Invocation) -> Note | None:
+    if seen.tool and seen.tool.context is not None:
+        return Code.LOST_IN_THREAD, seen.who
+    if seen.failure and record.first_context is not None:  # The caller did pass one.
+        return Code.LOST_IN_NODE, {"node": record.failed_node}
+    schema = record.arguments.schema
+    is_a_field = schema and name in ("", "get", *getattr(schema, "__annotations__", ()))
+    if seen.failure or is_a_field:
+        return Code.MISSING_ON_RESUME if record.resumed else Code.MISSING, seen.who
     return None
 
 
@@ -117,7 +139,7 @@ def _passed_wrongly(record: Invocation) -> Iterator[Note]:
         yield from _in_configurable(record)
     if record.error and not record.calls:
         wants_thread = getattr(given.graph, "checkpointer", None) and given.thread is None
-        if wants_thread and "thread_id" in names_in(given.context):
+        if wants_thread and "thread_id" in values_by_name(given.context):
             yield Code.THREAD_ID_PASSED_IN_CONTEXT, {}
     if isinstance(given.context, dict) and (schema := declared(given.schema)):
         yield from _keys(given, schema, context, refused=bool(record.error) and context is None)
@@ -125,7 +147,7 @@ def _passed_wrongly(record: Invocation) -> Iterator[Note]:
 
 def _in_configurable(record: Invocation) -> Iterator[Note]:
     """A value that was meant for the context. One that both hold alike does no harm."""
-    given, fields = record.arguments, names_in(record.first_context)
+    given, fields = record.arguments, values_by_name(record.first_context)
     wanted = {*declared(given.schema), *fields}
     wanted |= {name for seen in errors_in(record) for name in seen.reads("context")}
     wanted |= {"context"} if record.first_context is None else set()
@@ -159,7 +181,7 @@ def _read_in_vain(record: Invocation) -> Iterator[Note]:
         from_context, from_config = read_from(code, "context"), read_from(code, "configurable")
         if not (from_config or "thread_id" in from_context) or not record.arguments.graph:
             continue
-        fields = names_in(call.context)
+        fields = values_by_name(call.context)
         for name in sorted(from_config - from_context - {"thread_id"}):
             if name in fields and name not in record.arguments.configurable:
                 yield Code.READ_FROM_CONFIGURABLE, {**who, "field": name}

@@ -1,22 +1,17 @@
-"""Every guess about the insides of LangChain, LangGraph and deepagents.
-
-None of this is promised by them, so each name has a test in `test_upstream.py`. After an
-upgrade, a failure there names the guess that no longer holds.
-"""
+"""The names, metadata and messages that LangChain, LangGraph and deepagents use."""
 
 import inspect
 import re
 import sys
-import traceback
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from functools import cache, reduce
-from importlib import import_module
-from types import FrameType, FunctionType, MethodType
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable
+from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel
 from langgraph.pregel.protocol import StreamProtocol
@@ -44,7 +39,7 @@ def is_library(module: str) -> bool:
     return module.partition(".")[0] in LIBRARIES
 
 
-def built_in(tools: Collection[str]) -> set[str]:
+def built_in_names(tools: Collection[str]) -> set[str]:
     """Which of an agent's tools are a deep agent's own, and not the application's."""
     deep = "ls" in tools and "read_file" in tools
     return {name for name in tools if deep and (name in OWN_TOOLS or name == TASK)}
@@ -91,12 +86,6 @@ def graphs_in(agent: Any) -> list[tuple[str, Pregel]]:
     ]
 
 
-def refused_arguments(error: BaseException) -> bool:
-    """Whether a tool's schema refused a call, so that the tool's function never began."""
-    frames = traceback.walk_tb(error.__traceback__)
-    return any(frame.f_code.co_name == "_parse_input" for frame, _ in frames)
-
-
 def delegate(subagent: str, description: str = "Do your job.") -> dict[str, Any]:
     """The tool call that hands work to a subagent."""
     return {"name": TASK, "args": {"description": description, "subagent_type": subagent}}
@@ -133,9 +122,29 @@ def begins_agent(name: str, metadata: Mapping[str, Any]) -> bool:
     return name == metadata.get("lc_agent_name") and "langgraph_node" in metadata
 
 
-def node(metadata: Mapping[str, Any]) -> Any:
+def node_path(metadata: Mapping[str, Any]) -> Any:
     """Which node of its graph a step is in. Two that run at once get different answers."""
     return metadata.get("langgraph_path")
+
+
+def node_name(metadata: Mapping[str, Any]) -> str | None:
+    return metadata.get("langgraph_node")
+
+
+def begins_node(tags: Iterable[str] | None) -> bool:
+    """Whether a chain is one run of a graph's node."""
+    return any(tag.startswith("graph:step:") for tag in tags or ())
+
+
+def enclosing_run() -> Any:
+    """The id of the node or tool that the running code is in, if any."""
+    config = var_child_runnable_config.get() or {}
+    return getattr(config.get("callbacks"), "parent_run_id", None)
+
+
+def says_no_such_tool(text: str) -> bool:
+    """Whether a tool result is the agent's complaint of a tool or subagent that it lacks."""
+    return bool(re.match(r"Error: .* is not a valid tool, try|We cannot invoke subagent ", text))
 
 
 def calling_middleware(metadata: Mapping[str, Any]) -> str | None:
@@ -156,16 +165,21 @@ def swallowed(text: str) -> tuple[str, str] | None:
     return (said[1], said[2]) if said else None
 
 
-@cache
-def own_text() -> str:
+def built_in_text() -> str:
     """All that deepagents says of its built-in tools, to tell it from an application's words."""
-    texts = []
-    for name in "deepagents.middleware.filesystem", "deepagents.middleware.subagents", TODO:
-        for value in vars(import_module(name)).values():
-            is_schema = isinstance(value, type) and hasattr(value, "model_fields")
-            if is_schema and value.__module__ == name:
-                texts.append(str(value.__doc__))
-                texts += [str(field.description) for field in value.model_fields.values()]
+    names = "deepagents.middleware.filesystem", "deepagents.middleware.subagents", TODO
+    return _text_in(*(sys.modules[name] for name in names if name in sys.modules))
+
+
+@cache
+def _text_in(*modules: ModuleType) -> str:
+    texts: list[Any] = [*OWN_TOOLS]
+    for module in modules:
+        for value in vars(module).values():
+            if isinstance(value, type) and value.__module__ == module.__name__:
+                texts.append(value.__doc__)
+                for name, field in getattr(value, "model_fields", {}).items():
+                    texts += [name, field.description, str(field.default), str(field.annotation)]
             texts += value.values() if type(value) is dict else [value]
     return "\n".join(text for text in texts if type(text) is str)
 
@@ -197,74 +211,6 @@ def runtime_of(local: Any) -> Any:
     """The runtime inside a middleware's request. Anything else comes back as it is."""
     is_request = type(local).__name__ in ("ModelRequest", "ToolCallRequest")
     return getattr(local, "runtime", None) if is_request else local
-
-
-def _along(model: Any, *paths: str) -> list[Any]:
-    return [
-        reduce(lambda outer, name: getattr(outer, name, None), path.split("."), model)
-        for path in paths
-    ]
-
-
-def http_client(model: Any) -> Any:
-    """The httpx client under a provider's model, or None if it is kept somewhere else."""
-    found = _along(model, "root_client._client", "_client._client")
-    return next((client for client in found if hasattr(client, "event_hooks")), None)
-
-
-def address(model: Any) -> str | None:
-    """Where a provider's model will send its requests."""
-    paths = "root_client.base_url", "anthropic_api_url", "_client._client.base_url", "base_url"
-    return next((str(found) for found in _along(model, *paths) if found), None)
-
-
-# A callback is not told who called it, or with what. These read that from the caller's frame.
-
-
-def _frames(most: int) -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(3)
-    while frame and (most := most - 1):
-        yield frame
-        frame = frame.f_back
-
-
-def caller(kind: type) -> Any:
-    """The tool or model that the running callback is about."""
-    for frame in _frames(12):
-        if frame.f_code.co_name in CALLS and isinstance(found := frame.f_locals.get("self"), kind):
-            return found
-    return None
-
-
-def in_batch() -> bool:
-    return any(frame.f_code.co_qualname.startswith("Runnable.batch") for frame in _frames(16))
-
-
-def graph_frame(frames: Iterable[FrameType] | None = None) -> FrameType | None:
-    """The call of the graph that is just starting. None for any other kind of chain."""
-    for frame in frames or _frames(8):
-        if frame.f_code is Pregel.stream.__code__ or frame.f_code is Pregel.astream.__code__:
-            return frame
-    return None
-
-
-def arguments_in(frame: FrameType) -> tuple[Pregel, Any, dict[str, Any], bool]:
-    """The graph, the context as it was passed, the `configurable`, and any breakpoint."""
-    names = frame.f_locals
-    graph, configurable = names["self"], (names["config"] or {}).get("configurable", {})
-    own = {key: value for key, value in configurable.items() if not str(key).startswith("__")}
-    may_stop = names["interrupt_before"] or names["interrupt_after"]
-    may_stop = may_stop or graph.interrupt_before_nodes or graph.interrupt_after_nodes
-    return graph, names["context"], own, bool(may_stop)
-
-
-def context_in(frame: FrameType) -> Any:
-    return getattr(frame.f_locals.get("runtime"), "context", None)
-
-
-def paused_in(frame: FrameType) -> bool:
-    """A breakpoint, such as `interrupt_before`, raises nothing that a callback sees."""
-    return str(getattr(frame.f_locals.get("loop"), "status", "")).startswith("interrupt")
 
 
 def parts(agent: Any) -> list[Any]:

@@ -6,54 +6,46 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage
-
+from ..calls import ModelCall, ToolCall
 from .context import Field, fields
 from .failure import Failure
 from .snapshots import holds_the_same
-from .values import secret_keys
+from .values import declared, secret_keys
 
 MAIN = "main"
 
 
-@dataclass(frozen=True)
-class ModelCall:
-    """One request to a model: all that it was given, and its reply."""
+@dataclass(frozen=True, repr=False)
+class ModelStep(ModelCall):
+    """A model call, with what only the library needs to know of it."""
 
-    agent: str
-    model: str
-    context: Any = field(repr=False)
-    messages: list[BaseMessage] = field(repr=False)
-    tools: dict[str, dict[str, Any]] = field(repr=False)  # Each schema, by the tool's name.
-    reply: AIMessage | None = field(repr=False)
-    error: BaseException | None = field(repr=False)
-    # False for a test double that drops its tools, so that an empty `tools` proves nothing.
-    reports_tools: bool = field(repr=False)
-    settings: dict[str, Any] = field(default_factory=dict, repr=False)  # The rest of the request.
-    middleware_of: str | None = field(default=None, repr=False)  # For a call such as a summary's.
-    # The nodes and tool calls that led here. It is the same in a replay, whatever ran first.
-    path: tuple[str, ...] = field(default=(), repr=False)
+    error: BaseException | None
+    reports_tools: bool  # False for a test double that drops its tools, so none proves nothing.
+    middleware_of: str | None  # For a call such as a summary's, the agent that it serves.
+    path: tuple[str, ...]  # The nodes and tool calls that led here. A replay has the same.
+    node: str  # The node of the outermost graph that it is in.
+
+    def public(self) -> ModelCall:
+        return ModelCall(**{name: getattr(self, name) for name in declared(ModelCall)})
 
 
-@dataclass(frozen=True)
-class ToolCall:
-    """One run of a tool. `steps` holds the calls made inside it, such as a subagent's."""
+@dataclass(frozen=True, repr=False)
+class ToolStep(ToolCall):
+    """A tool call, with what only the library needs to know of it."""
 
-    agent: str
-    name: str
-    context: Any = field(repr=False)
-    args: dict[str, Any] = field(repr=False)
-    result: Any = field(repr=False)
-    error: BaseException | None = field(repr=False)
-    failure: Failure | None = field(repr=False)
-    paused: bool = field(repr=False)
-    context_after: Any = field(repr=False)
-    id: str | None = field(repr=False)
-    steps: "tuple[Step, ...]" = field(repr=False)
-    tool: Any = field(default=None, repr=False, compare=False)
+    failure: Failure | None
+    paused: bool
+    context_after: Any
+    id: str | None
+    steps: "tuple[Step, ...]"  # The calls made inside it, such as a subagent's.
+    tool: Any
+    node: str
+
+    def public(self) -> ToolCall:
+        return ToolCall(**{name: getattr(self, name) for name in declared(ToolCall)})
 
 
-Step = ModelCall | ToolCall
+Step = ModelStep | ToolStep
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,7 +55,10 @@ class CallArguments:
     graph: Any = None
     context: Any = None
     configurable: dict[str, Any] = field(default_factory=dict)
-    thread: Any = None
+
+    @property
+    def thread(self) -> Any:
+        return self.configurable.get("thread_id")
 
     @property
     def schema(self) -> Any:
@@ -85,6 +80,7 @@ class Invocation:
     arguments: CallArguments = CallArguments()
     first_context: Any = None  # As the graph's first node had it, before any model or tool ran.
     named_secrets: frozenset[str] = frozenset()
+    failed_node: str = ""  # The node of the outermost graph that the error came out of.
 
     @cached_property
     def calls(self) -> list[Step]:
@@ -92,12 +88,12 @@ class Invocation:
         return list(walk(self.steps))
 
     @property
-    def model_calls(self) -> list[ModelCall]:
-        return [call for call in self.calls if isinstance(call, ModelCall)]
+    def model_calls(self) -> list[ModelStep]:
+        return [call for call in self.calls if isinstance(call, ModelStep)]
 
     @property
-    def tool_calls(self) -> list[ToolCall]:
-        return [call for call in self.calls if isinstance(call, ToolCall)]
+    def tool_calls(self) -> list[ToolStep]:
+        return [call for call in self.calls if isinstance(call, ToolStep)]
 
     @cached_property
     def contexts(self) -> list[Any]:
@@ -127,11 +123,19 @@ class Invocation:
         """The context's fields. One that changed is here once for each value that it had."""
         return list(dict.fromkeys(field for found in self.fields_at.values() for field in found))
 
+    @cached_property
+    def secret_fields(self) -> list[Field]:
+        """Each field that holds a secret, of the context and of `configurable`."""
+        configurable = dict(self.arguments.configurable)
+        configurable.pop("thread_id", None)
+        passed = fields(configurable, self.named_secrets) if configurable else []
+        return [field for field in (*self.fields, *passed) if field.secrets]
+
 
 def walk(steps: tuple[Step, ...]) -> Iterator[Step]:
     for step in steps:
         yield step
-        if isinstance(step, ToolCall):
+        if isinstance(step, ToolStep):
             yield from walk(step.steps)
 
 

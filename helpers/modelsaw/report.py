@@ -1,0 +1,101 @@
+"""A record joined to its findings and its views. A `Run` is the public face of one."""
+
+from enum import Enum
+from functools import cached_property
+from typing import Any
+
+from .findings.codes import Code, Note
+from .findings.finder import Finder, searchable
+from .findings.notes import notes
+from .findings.request import RequestPart
+from .findings.search import Requests, Search, find, searches_of
+from .findings.secrets import Secrets
+from .language import _
+from .record.recorder import Gap, Recorder
+from .record.steps import Invocation, ModelStep, ToolStep
+from .record.values import SECRET_TYPES, text_of
+from .views.outline import Outline, outline
+from .views.steps import LINE
+from .views.words import advice, sentence
+
+GAPS = {Gap.OTHER_THREAD: Code.CALL_IN_OTHER_THREAD, Gap.TOO_DEEP: Code.TOO_DEEP}
+
+
+class Report:
+    """What a recorder holds at this moment: all its top-level calls, or `only` one of them."""
+
+    def __init__(self, recorder: Recorder, only: Invocation | None = None) -> None:
+        self.everyone = recorder.invocations()
+        self.records = [only] if only else self.everyone
+        self.gaps: list[Note] = [(code, {}) for gap, code in GAPS.items() if gap in recorder.gaps]
+
+    @property
+    def model_calls(self) -> list[ModelStep]:
+        return [call for record in self.records for call in record.model_calls]
+
+    @property
+    def tool_calls(self) -> list[ToolStep]:
+        return [call for record in self.records for call in record.tool_calls]
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        """Those of the whole block, since a shared thread can show one call's to another."""
+        return Secrets.of(field for record in self.everyone for field in record.secret_fields)
+
+    @cached_property
+    def requests(self) -> Requests:
+        return Requests(self.records)
+
+    @cached_property
+    def searches(self) -> list[Search]:
+        return searches_of(self.records, self.requests)
+
+    def notes(self, secrets: Secrets) -> list[str]:
+        found = [*self.gaps, *notes(self.records, self.everyone, self.requests)]
+        return [secrets.mask(text, 2 * LINE) for text in dict.fromkeys(map(sentence, found))]
+
+    def outline(self, more: Secrets | None = None) -> Outline:
+        """What a view says. `more` are secrets from elsewhere, such as a form's earlier runs."""
+        secrets = more | self.secrets if more else self.secrets
+        return outline(self.searches, secrets, self.notes(secrets), is_whole=not self.gaps)
+
+    def why_incomplete(self) -> str:
+        return " ".join(map(advice, self.gaps))
+
+    def why_nothing_to_search(self, agent: str | None = None) -> str:
+        agents = list(dict.fromkeys(call.agent for call in self.model_calls))
+        if not agents:
+            return self.why_incomplete() or _(
+                "No model call was recorded, so there is nothing to search. "
+                "Call the agent inside the `with watch()` block, and look at run.error."
+            )
+        if agent is not None and agent not in agents:
+            return _(
+                "No model call was recorded for the agent {agent!r}, only for {agents}. "
+                "Check the name. If it is a subagent, the model did not delegate to it: "
+                "name it in the request."
+            ).format(agent=agent, agents=agents)
+        return ""
+
+    def first_sight(self, value: Any, agent: str | None) -> tuple[ModelStep, RequestPart] | None:
+        """The first request that held a value: any model's, or one agent's."""
+        calls = [c for c in self.model_calls if agent in (None, c.agent, c.middleware_of)]
+        return next(find(self.finder_for(value), self.requests, calls), None)
+
+    def finder_for(self, value: Any) -> Finder:
+        texts = texts_of(value)
+        if type(value) in SECRET_TYPES or texts[0] in self.secrets.texts:
+            return Finder(secrets=texts)
+        return Finder(texts)
+
+
+def texts_of(value: Any) -> list[str]:
+    """What to search for. An enum may be written by its value or by its name."""
+    if type(value) in SECRET_TYPES:
+        value = value.get_secret_value()
+    text = None if value is None or isinstance(value, bool) else text_of(value)
+    if not (text and text.strip()):
+        raise ValueError(_('The search needs some text to look for, as in model_saw("green").'))
+    if isinstance(value, Enum) and searchable(value.name):
+        return [text, value.name]
+    return [text]
