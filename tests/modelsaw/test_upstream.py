@@ -1,9 +1,10 @@
-"""Each guess in `upstream.py`, held against the real libraries."""
+"""Each guess in `upstream/`, held against the real libraries."""
 
 import traceback
 
 import pytest
 from deepagents import create_deep_agent
+from deepagents.backends import CompositeBackend, LocalShellBackend, StateBackend, StoreBackend
 from langchain.agents.middleware import (
     HumanInTheLoopMiddleware,
     ModelRetryMiddleware,
@@ -14,18 +15,18 @@ from langchain.agents.middleware import (
     wrap_tool_call,
 )
 from langchain.chat_models import init_chat_model
-from langchain.tools import ToolRuntime, tool
+from langchain.tools import tool
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import StateGraph
+from langgraph.graph import MessagesState, StateGraph
 from langgraph.types import Command
 from pydantic import TypeAdapter, ValidationError
 
 from helpers import scripted_model, watch
 from helpers.modelsaw.experiments.running import invoke
 from helpers.modelsaw.run import report_of
-from helpers.modelsaw.upstream import conventions, frames
+from helpers.modelsaw.upstream import built_in_tools, conventions, frames, graphs
 from tests.support.agents import (
     THREAD,
     Guest,
@@ -145,31 +146,53 @@ def test_what_is_read_from_the_callers_frame(is_async):
     assert record.first_context == Guest(room="Iris") and record.tool_calls[0].tool is get_room
 
 
-def test_with_custom_stream():
-    @tool
-    def report(runtime: ToolRuntime[Guest]) -> str:
-        """Report."""
-        runtime.stream_writer(runtime.context.room)
-        return "Ok"
-
-    model = scripted_model(
-        call("report"), conventions.delegate(conventions.GENERAL_PURPOSE), call("report"), "", ""
-    )
-    config = conventions.with_custom_stream({}, None, (written := []).append)
-    deep_hotel(model, tools=[report]).invoke(ask("Go."), config, context=Guest())
-    assert written == ["Orchid", "Orchid"]
-
-
-def test_subagents_held_and_agents_named_by_and_graphs_in():
-    held = conventions.subagents_held(conventions.tools_of(deep_hotel())[conventions.TASK])
+def test_subagents_of_and_graphs_inside():
+    held = graphs.subagents_of(graphs.tools_of(deep_hotel())[conventions.TASK])
     assert set(held) == {conventions.GENERAL_PURPOSE, "porter", "locksmith"}
+    assert {name for name, _ in graphs.graphs_inside(deep_hotel())} == set(held)
     child = hotel()
     asks = tool("ask", description=".")(lambda: child.invoke({}))
-    assert conventions.agents_named_by(asks) == [child] and not conventions.agents_named_by(
-        get_room
-    )
-    assert {name for name, _ in conventions.graphs_in(deep_hotel())} >= set(held)
-    assert {child.get_name(), *child.nodes} - {"__start__"} == set(conventions.UNNAMED)
+    assert list(graphs.graphs_inside(hotel(tools=[asks, get_room]))) == [("ask", child)]
+
+
+def test_a_copy_has_its_graphs_marker():
+    agent = hotel()
+    assert graphs.marker_of(agent.with_config(tags=["a"])) is graphs.marker_of(agent)
+    assert graphs.marker_of(agent.builder.compile()) is not graphs.marker_of(agent)
+
+
+def test_own_code_in():
+    runnable = {"name": "plain", "description": ".", "runnable": RunnableLambda(print)}
+    own = StateGraph(MessagesState).add_node("agent", hotel()).add_node("mine", lambda state: None)
+    assert not list(graphs.own_code_in(deep_hotel(middleware=[TodoListMiddleware()])))
+    assert list(graphs.own_code_in(own.set_entry_point("agent").compile())) == ["mine"]
+    assert list(graphs.own_code_in(create_deep_agent(scripted_model(), subagents=[runnable]))) == [
+        "plain"
+    ]
+
+
+def test_which_built_in_tools_touch_only_the_run(tmp_path):
+    def others(**options):
+        tools = graphs.tools_of(deep_hotel(middleware=[TodoListMiddleware()], **options))
+        return {
+            name: built_in_tools.reaches_outside(each)
+            for name, each in tools.items()
+            if not built_in_tools.touches_only_the_run(each)
+        }
+
+    files = dict.fromkeys(conventions.OWN_TOOLS - {"execute", "write_todos"}, False)
+    routed = CompositeBackend(StateBackend(), {"/kept/": StoreBackend(namespace=lambda _: ("a",))})
+    assert others() == {} and others(backend=routed) == files
+    assert others(backend=LocalShellBackend(tmp_path)) == files | {"execute": True}
+
+
+def test_asks_for_a_form_and_node_run():
+    heard = Listener()
+    model = scripted_model(call("Guest"), "Done.").with_config(callbacks=[heard])
+    model.with_structured_output(Guest).invoke("Fill it in.", {"callbacks": [heard]})
+    model.invoke("Hello.")
+    assert [conventions.asks_for_a_form(each) for each in heard.models] == [True, False]
+    assert len({conventions.node_run(each["metadata"]) for each in listen(hotel()).models}) == 2
 
 
 def test_refused_arguments():
@@ -196,15 +219,13 @@ def test_parts_and_tools_of_and_needs_async():
 
     async def only_async(request, handler): ...
 
-    assert get_room in conventions.parts(deep_hotel()) and "get_room" in conventions.tools_of(
-        hotel()
-    )
-    assert "get_room" not in conventions.tools_of(deep_hotel())
-    assert not conventions.needs_async(deep_hotel()) and not conventions.needs_async(hotel())
+    assert get_room in graphs.parts(deep_hotel()) and "get_room" in graphs.tools_of(hotel())
+    assert "get_room" not in graphs.tools_of(deep_hotel())
+    assert not graphs.needs_async(deep_hotel()) and not graphs.needs_async(hotel())
     hooks = [kind(only_async) for kind in (wrap_model_call, wrap_tool_call, before_model)]
     for part in [{"tools": [wait]}, *({"middleware": [hook]} for hook in hooks)]:
         inside = create_deep_agent(scripted_model(), subagents=[subagent("sub", **part)])
-        assert conventions.needs_async(hotel(**part)) and conventions.needs_async(inside)
+        assert graphs.needs_async(hotel(**part)) and graphs.needs_async(inside)
 
 
 def test_model_name():

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from ..record.steps import Invocation, ModelStep, Step, ToolStep
 from ..record.values import values_by_name
-from ..upstream import conventions
+from ..upstream import conventions, graphs
 from .codes import Code, Note
 from .context_mistakes import errors_in
 
@@ -16,7 +16,7 @@ from .context_mistakes import errors_in
 def signatures(record: Invocation) -> Iterator[Note]:
     tools = {call.name: call.tool for call in record.tool_calls if call.tool}
     if record.error or conventions.swallowed(record.answer or ""):  # It may never have got to run.
-        tools |= conventions.tools_of(record.arguments.graph)
+        tools |= graphs.tools_of(record.arguments.graph)
     for seen in errors_in(record):
         if seen.failure:
             tools |= {tool.name: tool for tool in seen.failure.tools}

@@ -45,6 +45,7 @@ class Event:
     # These two are of an outermost graph only.
     arguments: CallArguments = CallArguments()
     at_breakpoint: bool = False
+    has_ended: bool = False  # With no error.
     output: Any = None
     error: BaseException | None = None
     context_after: Any = None
@@ -66,6 +67,20 @@ class Event:
             str(each.tool_call_id if each.kind == "tool" else conventions.node_path(each.metadata))
             for each in [*self.ancestors, self][1:]
         )
+
+    @property
+    def agent(self) -> str:
+        """The agent that this event belongs to: "main", a subagent, or the tool that it is in."""
+        name = MAIN
+        for each in self.ancestors[1:]:
+            name = _agent_inside(each) if each.kind == "tool" else _named(each, name)
+        return name
+
+    @property
+    def arguments_of_tool(self) -> dict[str, Any]:
+        args = self.input if isinstance(self.input, dict) else {"input": self.input}
+        # A tool's own argument named `runtime` is overwritten by LangChain's. No model sent that.
+        return {name: value for name, value in args.items() if type(value) is not ToolRuntime}
 
     @property
     def outermost_node(self) -> str:
@@ -175,13 +190,14 @@ def _steps(event: Event, agent: str, children: Children) -> list[Step]:
         return [_model_call(event, agent)]
     below = sorted(children.get(event, []), key=_graph_order)
     if event.kind == "tool":
-        args = event.input if isinstance(event.input, dict) else {"input": event.input}
-        # A tool's own argument named `runtime` is overwritten by LangChain's. No model sent that.
-        args = {name: value for name, value in args.items() if type(value) is not ToolRuntime}
-        inner = conventions.delegated_to(event.name, args) or event.name
+        inner = _agent_inside(event)
         steps = [step for child in below for step in _steps(child, _named(child, inner), children)]
-        return [_tool_call(event, agent, args, _in_order_asked(steps))]
+        return [_tool_call(event, agent, _in_order_asked(steps))]
     return [step for child in below for step in _steps(child, _named(child, agent), children)]
+
+
+def _agent_inside(tool: Event) -> str:
+    return conventions.delegated_to(tool.name, tool.arguments_of_tool) or tool.name
 
 
 def _named(event: Event, otherwise: str) -> str:
@@ -222,7 +238,7 @@ def _model_call(event: Event, agent: str) -> ModelStep:
     )
 
 
-def _tool_call(event: Event, agent: str, args: dict[str, Any], steps: tuple[Step, ...]) -> ToolStep:
+def _tool_call(event: Event, agent: str, steps: tuple[Step, ...]) -> ToolStep:
     result, error = event.output, _real(event.error)
     message = _last_message(result) if isinstance(result, Command | ToolMessage) else None
     if isinstance(message, ToolMessage):
@@ -233,7 +249,7 @@ def _tool_call(event: Event, agent: str, args: dict[str, Any], steps: tuple[Step
         agent=agent,
         name=event.name,
         context=event.context,
-        args=args,
+        args=event.arguments_of_tool,
         result=result,
         error=error,
         failure=event.failure,

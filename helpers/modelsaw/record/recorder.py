@@ -145,12 +145,14 @@ class Recorder(BaseCallbackHandler):
             self._frames.pop(event.id, None)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
+        if event := self.events.get(run_id):
+            event.has_ended = True
         if frame := self._frames.pop(run_id, None):
             self.end(run_id, at_breakpoint=frames.paused_in(frame))
         if run_id in self._running:
             self._running.discard(run_id)
             self.end(run_id, output=_with_last_message(outputs))
-        elif (event := self.events.get(run_id)) and event.kind == "model":
+        elif event and event.kind == "model":
             self.end(run_id, output=AIMessage(dump(outputs)))
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
@@ -254,6 +256,12 @@ class MissedCalls(BaseCallbackHandler):
 _recorder: ContextVar[Recorder | None] = ContextVar("modelsaw_recorder", default=None)
 _missed_calls = MissedCalls()
 register_configure_hook(_missed_calls, inheritable=True)  # type: ignore[arg-type]
+
+
+def secret_names_in_force() -> frozenset[str]:
+    """The fields that the `watch()` blocks around the running code were told are secret."""
+    recorder = _recorder.get()
+    return recorder.secrets if recorder else frozenset()
 
 
 @contextmanager

@@ -1,21 +1,14 @@
 """The names, metadata and messages that LangChain, LangGraph and deepagents use."""
 
-import inspect
 import re
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
-from types import FunctionType, MethodType, ModuleType
+from types import ModuleType
 from typing import Any
 
-from langchain.agents.middleware import AgentMiddleware
 from langchain_core.messages import BaseMessage
-from langchain_core.runnables import Runnable
 from langchain_core.runnables.config import var_child_runnable_config
-from langchain_core.tools import BaseTool
-from langgraph.pregel import Pregel
-from langgraph.pregel.protocol import StreamProtocol
-from langgraph.runtime import Runtime
 
 Schema = dict[str, Any]
 
@@ -29,8 +22,6 @@ OWN_TOOLS = frozenset(
     {"ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep", "execute"}
     | {"write_todos"}
 )
-CALLS = frozenset({"run", "arun", "generate", "agenerate", "stream", "astream"})
-UNNAMED = ("LangGraph", "model", "tools")  # An agent with no name, and its two nodes.
 TODO = "langchain.agents.middleware.todo"
 
 
@@ -52,38 +43,6 @@ def subagents(tool: Schema) -> dict[str, str]:
         return {}
     listing = tool.get("description", "").partition("\n\nSpecify subagent_type")[0]
     return dict(re.findall(r"^- ([^:\n]+): (.*)", listing, re.M))
-
-
-def subagents_held(task: Any) -> list[str]:
-    """The subagents that the `task` tool can really reach, whatever its description lists."""
-    function = getattr(task, "func", None)
-    held = inspect.getclosurevars(function).nonlocals if isinstance(function, FunctionType) else {}
-    return list(held.get("subagent_graphs", ()))
-
-
-def agents_named_by(tool: Any) -> list[Pregel]:
-    """The graphs that a tool's own function names, alone or in a dict or a list."""
-    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
-    if not isinstance(function, FunctionType):
-        return []
-    named: list[Any] = [function.__globals__.get(name) for name in function.__code__.co_names]
-    named += map(_held, function.__closure__ or ())
-    for each in list(named):
-        named += each.values() if type(each) is dict else each if type(each) is list else ()
-    return [each for each in named if issubclass(type(each), Pregel)]
-
-
-def graphs_in(agent: Any) -> list[tuple[str, Pregel]]:
-    """Each graph that an agent holds, with the name that it goes by."""
-    found = parts(agent)
-    nodes = {
-        id(n.bound): name for g in found if isinstance(g, Pregel) for name, n in g.nodes.items()
-    }
-    found += [graph for part in list(found) for graph in agents_named_by(part)]
-    graphs = [part for part in found if isinstance(part, Pregel)]
-    return [
-        (nodes.get(id(g)) or (g.config or {}).get("run_name") or g.get_name(), g) for g in graphs
-    ]
 
 
 def delegate(subagent: str, description: str = "Do your job.") -> dict[str, Any]:
@@ -125,6 +84,11 @@ def begins_agent(name: str, metadata: Mapping[str, Any]) -> bool:
 def node_path(metadata: Mapping[str, Any]) -> Any:
     """Which node of its graph a step is in. Two that run at once get different answers."""
     return metadata.get("langgraph_path")
+
+
+def node_run(metadata: Mapping[str, Any]) -> Any:
+    """Which run of which node a step is in."""
+    return metadata.get("langgraph_checkpoint_ns")
 
 
 def node_name(metadata: Mapping[str, Any]) -> str | None:
@@ -184,13 +148,9 @@ def _text_in(*modules: ModuleType) -> str:
     return "\n".join(text for text in texts if type(text) is str)
 
 
-def with_custom_stream(config: Any, store: Any, write: Callable[[Any], None]) -> Any:
-    """A config whose custom stream goes to `write`. Asking for that mode slows a run by a sixth."""
-    ours = {
-        "__pregel_stream": StreamProtocol(lambda chunk: None, set()),
-        "__pregel_runtime": Runtime(store=store, stream_writer=write),
-    }
-    return {**config, "configurable": {**config.get("configurable", {}), **ours}}
+def asks_for_a_form(details: Mapping[str, Any]) -> bool:
+    """Whether a model call comes from `with_structured_output`, which offers the form as a tool."""
+    return "ls_structured_output_format" in (details.get("options") or {})
 
 
 def model_name(metadata: Mapping[str, Any]) -> str | None:
@@ -211,66 +171,3 @@ def runtime_of(local: Any) -> Any:
     """The runtime inside a middleware's request. Anything else comes back as it is."""
     is_request = type(local).__name__ in ("ModelRequest", "ToolCallRequest")
     return getattr(local, "runtime", None) if is_request else local
-
-
-def parts(agent: Any) -> list[Any]:
-    """An agent's graphs, nodes, middleware and tools, with those of its subagents."""
-    found: dict[int, Any] = {}
-    waiting = [agent]
-    while waiting:
-        part = waiting.pop()
-        kind = type(part)
-        if id(part) in found:
-            continue
-        if issubclass(kind, Pregel):
-            waiting += [node.bound for node in part.nodes.values()]
-        elif issubclass(kind, Runnable):
-            held = vars(part)
-            waiting += [held.get(name) for name in ("bound", "func", "afunc", "_wrap_tool_call")]
-            waiting += [held.get("_awrap_tool_call"), *getattr(part, "tools_by_name", {}).values()]
-        elif kind is MethodType:
-            waiting.append(part.__self__)
-        elif kind is FunctionType:
-            if is_library(str(part.__globals__.get("__name__"))):
-                waiting += [getattr(part, "__wrapped__", None), *map(_held, part.__closure__ or ())]
-        elif kind in (dict, list, tuple):
-            waiting += part.values() if kind is dict else part
-        elif not issubclass(kind, AgentMiddleware):
-            continue
-        found[id(part)] = part
-    return [part for part in found.values() if isinstance(part, Runnable | AgentMiddleware)]
-
-
-def _held(cell: Any) -> Any:
-    try:
-        return cell.cell_contents
-    except ValueError:  # A variable that was never set.
-        return None
-
-
-def tools_of(agent: Any) -> dict[str, BaseTool]:
-    """The tools that a graph itself can run, whether or not its model is offered them."""
-    held = (
-        getattr(node.bound, "tools_by_name", {}) for node in getattr(agent, "nodes", {}).values()
-    )
-    return {name: tool for tools in held for name, tool in tools.items()}
-
-
-def needs_async(agent: Any) -> bool:
-    """Whether some part has only an `async def` form. To find out by trying would cost a run."""
-
-    def has(middleware: AgentMiddleware, hook: str) -> bool:
-        return getattr(type(middleware), hook) is not getattr(AgentMiddleware, hook)
-
-    for part in parts(agent):
-        if isinstance(part, AgentMiddleware):
-            if any(
-                has(part, f"a{h}") > has(part, h) for h in ("wrap_model_call", "wrap_tool_call")
-            ):
-                return True
-        elif isinstance(part, BaseTool) and not hasattr(part, "func"):
-            if type(part)._arun is not BaseTool._arun:
-                return True
-        elif vars(part).get("func") is None and {"afunc", "coroutine"} & vars(part).keys():
-            return True
-    return type(getattr(agent, "checkpointer", None)).__name__.startswith("Async")

@@ -1,0 +1,197 @@
+"""What a compiled graph holds: its nodes, its tools, and the graphs inside them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from types import FunctionType, MethodType
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware
+from langchain_core.runnables import Runnable, RunnableBinding
+from langchain_core.tools import BaseTool
+from langgraph.graph import START
+from langgraph.prebuilt import ToolNode
+from langgraph.pregel import Pregel
+from langgraph.pregel.protocol import PregelProtocol
+
+from .conventions import is_library
+
+AGENT_FACTORIES = ("langchain.agents.factory", "langgraph.prebuilt.chat_agent_executor")
+SUBAGENTS = "deepagents.middleware.subagents"
+WRAPPING_HOOKS = ("wrap_model_call", "wrap_tool_call")
+
+
+def function_of(part: Any) -> Any:
+    """The function that a tool or a node runs."""
+    functions = (vars(part).get(name) for name in ("func", "afunc", "coroutine"))
+    return next((function for function in functions if function is not None), None)
+
+
+def defined_in(part: Any) -> str:
+    """The module of that function. `functools.wraps` changes `__module__`, and not this."""
+    return str(getattr(function_of(part), "__globals__", {}).get("__name__"))
+
+
+def captured_by(function: Any) -> dict[str, Any]:
+    """The variables that a function has from the functions around it."""
+    found = {}
+    if isinstance(function, FunctionType):
+        cells = function.__closure__ or ()
+        for name, cell in zip(function.__code__.co_freevars, cells, strict=True):
+            with suppress(ValueError):  # A variable that was never set.
+                found[name] = cell.cell_contents
+    return found
+
+
+def nodes_of(graph: Any) -> dict[str, Any]:
+    nodes = graph.nodes if isinstance(graph, Pregel) else {}
+    return {name: node.bound for name, node in nodes.items() if name != START}
+
+
+def marker_of(graph: Any) -> Any:
+    """An object that a graph shares with its copies, such as `with_config` makes, and no other."""
+    nodes = graph.nodes if isinstance(graph, Pregel) else {}
+    return next(iter(nodes.values()), id(graph))
+
+
+def input_is_a_dict(graph: Any) -> bool:
+    schema = getattr(getattr(graph, "builder", None), "input_schema", dict)
+    return not isinstance(schema, type) or issubclass(schema, dict)
+
+
+def tools_of(graph: Any) -> dict[str, BaseTool]:
+    """The tools that a graph itself can run, whether or not its model is offered them."""
+    held = (getattr(node, "tools_by_name", {}) for node in nodes_of(graph).values())
+    return {name: tool for tools in held for name, tool in tools.items()}
+
+
+def subagents_of(tool: Any) -> dict[str, Any]:
+    """What a deep agent's `task` tool can really reach, whatever its description lists."""
+    if tool is None or defined_in(tool) != SUBAGENTS:
+        return {}
+    return dict(captured_by(function_of(tool)).get("subagent_graphs", {}))
+
+
+def is_remote(part: Any) -> bool:
+    return isinstance(part, PregelProtocol) and not isinstance(part, Pregel)
+
+
+def is_model_node(node: Any) -> bool:
+    """Whether this is the node in which an agent from `create_agent` calls its model."""
+    return defined_in(node) in AGENT_FACTORIES
+
+
+def is_own_node(node: Any) -> bool:
+    """Whether a node runs the application's code, other than its tools and its middleware."""
+    is_hook = isinstance(getattr(function_of(node), "__self__", None), AgentMiddleware)
+    return not (
+        isinstance(node, Pregel) or type(node) is ToolNode or is_hook or is_model_node(node)
+    )
+
+
+def own_code_in(graph: Any) -> Iterator[str]:
+    """Each node or subagent that is the application's own code, and that no tool stands before."""
+    waiting, seen = [graph], {marker_of(graph)}
+    for each in waiting:  # It grows as graphs are found. A forked subagent holds itself.
+        subagents = (subagents_of(tool).items() for tool in tools_of(each).values())
+        for name, part in chain(nodes_of(each).items(), *subagents):
+            if is_own_node(part):
+                yield name
+            elif isinstance(part, Pregel) and marker_of(part) not in seen:
+                seen.add(marker_of(part))
+                waiting.append(part)
+
+
+def graphs_inside(graph: Any) -> Iterator[tuple[str, Any]]:
+    """The graphs one level down, each with the name of the node, tool or subagent that holds it."""
+    for name, part in [*nodes_of(graph).items(), *tools_of(graph).items()]:
+        if subagents := subagents_of(part):
+            for subagent, runnable in subagents.items():
+                yield from ((subagent, each) for each in _graphs_run_by(runnable))
+        else:
+            yield from ((name, each) for each in _graphs_run_by(part))
+
+
+def _graphs_run_by(part: Any) -> list[Any]:
+    """The part itself if it is a graph, or those that its function names, even in a dict."""
+    part = _unwrapped(part)
+    if isinstance(part, PregelProtocol):
+        return [part]
+    function = function_of(part)
+    if not isinstance(function, FunctionType) or is_library(defined_in(part)):
+        return []
+    variables: list[Any] = [function.__globals__.get(name) for name in function.__code__.co_names]
+    named: list[Any] = []
+    for value in [*variables, *captured_by(function).values()]:
+        if type(value) is dict:
+            named += value.values()
+        elif type(value) in (list, tuple):
+            named += value
+        else:
+            named.append(value)
+    return [each for each in map(_unwrapped, named) if issubclass(type(each), PregelProtocol)]
+
+
+def _unwrapped(value: Any) -> Any:
+    while issubclass(type(value), RunnableBinding):
+        value = value.bound
+    return value
+
+
+def all_graphs(agent: Any) -> list[Any]:
+    """An agent and every graph that can be found in it, each once, the nearest first."""
+    found, seen = [agent], {marker_of(agent)}
+    for graph in found:  # It grows as graphs are found.
+        for _holder, inner in graphs_inside(graph):
+            if marker_of(inner) not in seen:
+                seen.add(marker_of(inner))
+                found.append(inner)
+    return found
+
+
+def parts(agent: Any) -> list[Any]:
+    """An agent's graphs, nodes, middleware and tools, with those of its subagents."""
+    found: dict[int, Any] = {}
+    waiting = [agent]
+    while waiting:
+        part = waiting.pop()
+        if id(part) not in found:
+            found[id(part)] = part
+            waiting += _held_by(part)
+    return [part for part in found.values() if issubclass(type(part), Runnable | AgentMiddleware)]
+
+
+def _held_by(part: Any) -> list[Any]:
+    kind = type(part)
+    if issubclass(kind, Pregel):
+        return list(nodes_of(part).values())
+    if issubclass(kind, Runnable):
+        names = "bound", "func", "afunc", "_wrap_tool_call", "_awrap_tool_call", "_tools_by_name"
+        return [vars(part).get(name) for name in names]
+    if kind is MethodType:
+        return [part.__self__]
+    if kind is FunctionType and is_library(str(part.__globals__.get("__name__"))):
+        return [getattr(part, "__wrapped__", None), *captured_by(part).values()]
+    if kind is dict:
+        return list(part.values())
+    return list(part) if kind in (list, tuple) else []
+
+
+def needs_async(agent: Any) -> bool:
+    """Whether some part has only an `async def` form. To find out by trying would cost a run."""
+    has_async_saver = type(getattr(agent, "checkpointer", None)).__name__.startswith("Async")
+    return has_async_saver or any(map(_is_only_async, parts(agent)))
+
+
+def _is_only_async(part: Any) -> bool:
+    if isinstance(part, AgentMiddleware):
+        return any(
+            _defines(part, f"a{hook}") and not _defines(part, hook) for hook in WRAPPING_HOOKS
+        )
+    if isinstance(part, BaseTool) and not hasattr(part, "func"):
+        return type(part)._arun is not BaseTool._arun
+    return vars(part).get("func") is None and function_of(part) is not None
+
+
+def _defines(middleware: AgentMiddleware, hook: str) -> bool:
+    return getattr(type(middleware), hook) is not getattr(AgentMiddleware, hook)
