@@ -1,0 +1,72 @@
+"""A text as words, numbers and ids, and which of them correspond in two texts."""
+
+import re
+from difflib import SequenceMatcher
+from itertools import accumulate
+from typing import NamedTuple
+
+from .finder import Span
+
+UUID = r"[0-9a-f]{8}-?[0-9a-f]{4}-?[47][0-9a-f]{3}-?[0-9a-f]{4}-?[0-9a-f]{12}"
+SHORT_ID = r"(?<![0-9A-Za-z])[0-9a-fA-F]{6,16}(?![0-9A-Za-z]|[-:./+]\d)"  # As uuid4().hex[:8] is.
+NUMBER = r"\d+(?:[-:./T+]\d+)*"  # A date or a time is one number.
+TOKEN = re.compile(rf"({UUID}|{SHORT_ID}|{NUMBER})|[A-Za-z][A-Za-z0-9]*|\s+|.", re.S | re.A)
+AN_ID = re.compile(f"{UUID}|(?=.*[a-fA-F]){SHORT_ID}")
+MAX_TOKENS = 3000  # A longer stretch that differs is taken as one change, to stay quick.
+
+
+class Stretch(NamedTuple):
+    """Tokens of one text that correspond to none of the other. Each is a range of positions."""
+
+    ours: range
+    theirs: range
+
+
+class Tokens:
+    def __init__(self, text: str) -> None:
+        found = list(TOKEN.finditer(text))
+        self.words = [match[0] for match in found]
+        # Any number or id has the same shape as any other. A word has its own.
+        self.shapes = ["<number>" if match[1] else match[0] for match in found]
+        self.starts = [0, *accumulate(map(len, self.words))]
+
+    def span(self, positions: range) -> Span:
+        return self.starts[positions.start], self.starts[positions.stop]
+
+    def against(self, other: "Tokens") -> tuple[dict[int, int], list[Stretch]]:
+        """For each token with a counterpart of the same shape, its position. Then the rest."""
+        ours, theirs = self.shapes, other.shapes
+        head = _common_start(ours, theirs)
+        tail = _common_start(ours[head:][::-1], theirs[head:][::-1])
+        pairs = {at: at for at in range(head)}
+        pairs |= {len(ours) - back: len(theirs) - back for back in range(1, tail + 1)}
+        stretches = []
+        middles = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
+        for kind, start, stop, their_start, their_stop in _opcodes(*middles):
+            here = range(head + start, head + stop)
+            there = range(head + their_start, head + their_stop)
+            if kind == "equal":
+                pairs |= dict(zip(here, there, strict=True))
+            else:
+                stretches.append(Stretch(here, there))
+        return pairs, stretches
+
+
+def _common_start(one: list[str], other: list[str]) -> int:
+    differing = (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(one), len(other)))
+
+
+def _opcodes(one: list[str], other: list[str]) -> list[tuple[str, int, int, int, int]]:
+    if max(len(one), len(other)) >= MAX_TOKENS:
+        return [("replace", 0, len(one), 0, len(other))]
+    return list(SequenceMatcher(None, one, other).get_opcodes())
+
+
+def shape_of(text: str) -> str:
+    """A text with its numbers and ids left out."""
+    return "".join(Tokens(text).shapes)
+
+
+def same_shape(one: str, other: str) -> bool:
+    return one == other or shape_of(one) == shape_of(other)
