@@ -8,9 +8,9 @@ import pytest
 
 def pytest_configure(config: pytest.Config) -> None:
     # The environment outranks any .env, and the kernels that nbval starts inherit it.
-    os.environ.update(
-        COURSE_MODEL="offline", LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false"
-    )
+    os.environ["COURSE_MODEL"] = "offline"
+    for name in "LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2":
+        os.environ[name] = "false"
     for name in [
         name for name in os.environ if name.startswith(("DEEPSEEK_", "OPENAI_", "COURSE_LANG"))
     ]:

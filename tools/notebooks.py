@@ -46,6 +46,8 @@ def stored_form(notebook: NotebookNode) -> bytes:
     notebook.metadata = nbformat.from_dict(METADATA)
     for cell in notebook.cells:
         cell.metadata = {"tags": cell.metadata["tags"]} if cell.metadata.get("tags") else {}
+        if "outputs" in cell:  # A slow experiment's progress line leaves an empty output behind.
+            cell.outputs = [output for output in cell.outputs if output.get("data") != {}]
         for output in cell.get("outputs", []):
             # A widget dies with its kernel. The form's static HTML is what is stored.
             output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)

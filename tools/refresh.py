@@ -13,6 +13,7 @@ OFFLINE = {
     "COURSE_MODEL": "offline",
     "COURSE_LANG": "en",
     "LANGSMITH_TRACING": "false",
+    "LANGSMITH_TRACING_V2": "false",
     "LANGCHAIN_TRACING_V2": "false",
 }
 

@@ -1,1 +1,1 @@
-"""Running an agent on a model that does what it is told."""
+"""Experiments run the application's agent with values of their own, and compare what it did."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from langchain_core import exceptions
+from langchain_core.caches import BaseCache
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.tool import tool_call_chunk
@@ -29,14 +30,11 @@ class ModelError(RuntimeError, exceptions.ModelError):
         return [f"{type(self).__name__}: {self}"]
 
 
-class OfflineModel(BaseChatModel):
-    """Tool binding and streaming, for a model that has only to say what its reply is."""
+class LocalModel(BaseChatModel):
+    """A chat model that needs no network, and can be offered tools."""
 
     model_name: str
-
-    @abstractmethod
-    def reply(self, messages: list[BaseMessage], tools: list[Schema], forced: bool) -> Reply:
-        """The next reply. `forced` says that the caller demands a tool call."""
+    cache: BaseCache | bool | None = False  # Or `set_llm_cache` would play another script's reply.
 
     @property
     def _llm_type(self) -> str:
@@ -49,6 +47,14 @@ class OfflineModel(BaseChatModel):
 
     def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> Runnable[Any, AIMessage]:
         return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools], **kwargs)
+
+
+class OfflineModel(LocalModel):
+    """Streaming and tool calls, for a model that has only to say what its reply is."""
+
+    @abstractmethod
+    def reply(self, messages: list[BaseMessage], tools: list[Schema], forced: bool) -> Reply:
+        """The next reply. `forced` says that the caller demands a tool call."""
 
     def _message(self, messages: list[BaseMessage], options: dict[str, Any]) -> AIMessage:
         tools = [tool["function"] for tool in options.get("tools", []) if "function" in tool]

@@ -1,0 +1,56 @@
+"""Keeping secrets out of an experiment's results, and out of the errors that it raises."""
+
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..findings.secrets import Secrets, describe
+from ..record.context import fields
+from ..record.recorder import secret_names_in_force
+from ..record.values import secret_keys
+
+__tracebackhide__ = True
+
+
+class KnownSecrets:
+    """The secrets that an experiment has come across so far."""
+
+    def __init__(self) -> None:
+        self.names = secret_names_in_force()  # Those of any `watch(secrets=...)` around it.
+        self.texts: set[str] = set()
+
+    def add_schema(self, schema: Any) -> None:
+        self.names |= secret_keys(schema)
+
+    def add(self, record: Any) -> None:
+        self.add_fields(fields(record, self.names))
+
+    def add_config(self, config: Any) -> None:
+        configurable = dict((config or {}).get("configurable", {}))
+        configurable.pop("thread_id", None)
+        self.add(configurable)
+
+    def add_fields(self, found: Iterable[Any]) -> None:
+        self.texts.update(text for field in found for text in field.secrets)
+
+    @property
+    def secrets(self) -> Secrets:
+        return Secrets(self.texts)
+
+
+@contextmanager
+def masking_errors() -> Iterator[KnownSecrets]:
+    """An error that holds no secret passes through as it is."""
+    known = KnownSecrets()
+    try:
+        yield known
+    except Exception as error:
+        secrets = known.secrets
+        printed = "".join(traceback.format_exception(error, limit=0))
+        # Pydantic quotes a shortened input, which the search might miss.
+        if isinstance(error, ValidationError) or secrets.finder.merged(printed):
+            raise ValueError(secrets.mask(describe(error), 2000)) from None
+        raise

@@ -1,0 +1,27 @@
+"""The model that an experiment gives to `build`."""
+
+from typing import Any, Literal
+
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+
+from ..language import _
+from .recorder import MADE, MARK
+from .scripted import LocalModel, ModelError
+
+
+class ExperimentModel(LocalModel):
+    """It keeps nothing. Each reply comes from the run's recorder, which knows where the call is."""
+
+    model_name: str = "scripted"
+    metadata: dict[str, Any] | None = {MARK: MADE}
+    disable_streaming: bool | Literal["tool_calling"] = True
+
+    def _generate(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        for recorder in run_manager.handlers:
+            if hasattr(recorder, "reply_to"):
+                reply = recorder.reply_to(recorder.events[run_manager.run_id])
+                return ChatResult(generations=[ChatGeneration(message=reply)])
+        raise ModelError(_("build called its model. It should only build the agent with it."))

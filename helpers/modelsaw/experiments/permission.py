@@ -1,0 +1,94 @@
+"""`may_run`: which of the application's code an experiment is allowed to run."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.memory import InMemoryStore
+
+from ..language import _
+from ..upstream import built_in_tools, graphs
+
+__tracebackhide__ = True
+
+MayRun = bool | str | Iterable[str]
+
+
+@dataclass(frozen=True)
+class Permission:
+    everything: bool = False
+    names: tuple[str, ...] = ()
+    # A made-up shell command or request is no test data. Where the experiment makes up the calls,
+    # these are the only tools of that kind that run: those whose arguments the caller gave.
+    outside_tools: Collection[str] | None = None
+
+    @classmethod
+    def of(cls, may_run: MayRun, outside_tools: Collection[str] | None = None) -> "Permission":
+        if isinstance(may_run, bool):
+            return cls(may_run, (), outside_tools)
+        is_one = isinstance(may_run, str) or not isinstance(may_run, Iterable)
+        names: list[Any] = [may_run] if is_one else list(may_run)
+        if not all(isinstance(name, str) for name in names):
+            raise TypeError(_('may_run takes names of tools, as in ["get_orders"], or True.'))
+        return cls(False, tuple(names), outside_tools)
+
+    def allows(self, name: str, tool: Any) -> bool:
+        if self.lacks_arguments(name, tool):
+            return False
+        return self.everything or name in self.names or built_in_tools.touches_only_the_run(tool)
+
+    def lacks_arguments(self, name: str, tool: Any) -> bool:
+        is_made_up = self.outside_tools is not None and name not in self.outside_tools
+        return is_made_up and built_in_tools.reaches_outside(tool)
+
+    def argument_with(self, tools: Iterable[str]) -> str:
+        """The argument that would let these tools run too."""
+        names = list(dict.fromkeys([*self.names, *tools]))
+        return f"may_run={json.dumps(names, ensure_ascii=False)}"
+
+    def require_safe(self, agent: Any, build_again: Callable[[], Any]) -> None:
+        """Refuse an agent that could change real data without starting any tool."""
+        if self.everything:
+            return
+        if node := next(graphs.own_code_in(agent), None):
+            problem = _(
+                "Nothing was run. {node!r} is code of your own and not a tool, so the experiment "
+                "cannot stop it from changing real data. Let build use test data only, and then "
+                "pass may_run=True."
+            )
+            raise ValueError(problem.format(node=node))
+        storage = _storage_of(agent)
+        again = _storage_of(build_again()) if storage else []
+        for each in storage:
+            if not _is_in_memory(each) or any(each is other for other in again):
+                problem = _(
+                    "Nothing was run. The agent's {kind} outlives build, so the experiment could "
+                    "change what it holds. Make a new InMemoryStore or InMemorySaver inside "
+                    "build. Or, if it holds test data only, pass may_run=True."
+                )
+                raise ValueError(problem.format(kind=type(each).__name__))
+
+    def require_known(self, tools: Collection[str]) -> None:
+        """Catch a misspelt name. `tools` are all that the agent held, offered or started."""
+        for name in self.names:
+            if name not in tools:
+                message = _("may_run names {name!r}, and the agent has no such tool, only {names}.")
+                raise ValueError(message.format(name=name, names=sorted(tools)))
+
+
+def _storage_of(agent: Any) -> list[Any]:
+    found = (
+        getattr(graph, name, None)
+        for graph in graphs.all_graphs(agent)
+        for name in ("store", "checkpointer")
+    )
+    return [each for each in found if each is not None and not isinstance(each, bool)]
+
+
+def _is_in_memory(storage: Any) -> bool:
+    if type(storage) is InMemorySaver:  # It can be given a dict that writes to a file.
+        return type(storage.storage) is defaultdict
+    return type(storage) is InMemoryStore
