@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from enum import Enum
+from functools import partial
 from pathlib import Path
 from typing import Literal
 from uuid import uuid4
@@ -101,6 +102,10 @@ def prompted(write, *middleware, **options):
 
 
 def traced(build, context, model=None, **options):
+    """With leave to run, and with real values for a shopper's fields that do nothing."""
+    if "unused" in (context if isinstance(context, dict) else vars(context)):
+        options.setdefault("vary", {"unused": "something", "spare": 43})
+    options.setdefault("may_run", True)
     return trace(build, model or offline_model(), ask("Which room?"), context=context, **options)
 
 
@@ -114,7 +119,7 @@ def test_it_finds_a_flag_arithmetic_a_hash_and_an_encoding(context):
     for view in both_views(result):
         assert "tok-5f1c9a77" not in view and "dG9rLTVm" not in view and "stand-in" not in view
     assert "- quote, sign\n    + quote, sign, wipe" in repr(result)
-    assert "unused = 'nothing' → 'qrwklqjx'\n  NO EFFECT" in repr(result)
+    assert "unused = 'nothing' → 'something'\n  NO EFFECT" in repr(result)
 
 
 def test_async_tools_in_parallel_subagents_inside_a_running_loop():
@@ -131,7 +136,8 @@ def test_async_tools_in_parallel_subagents_inside_a_running_loop():
 
     async def notebook():
         question = ask("Have pricer quote, and have signer sign.")
-        return trace(build, offline_model(), question, context=Shopper())
+        options = {"may_run": ["quote", "sign"], "vary": {"unused": "something"}}
+        return trace(build, offline_model(), question, context=Shopper(), **options)
 
     pauses = itertools.cycle([0.02, 0, 0, 0.02])
     result = asyncio.run(notebook())
@@ -152,9 +158,11 @@ def test_it_tells_state_the_store_and_the_stream_apart():
     def build(model):
         return create_agent(model, [work], store=InMemoryStore(), checkpointer=InMemorySaver())
 
-    result = traced(build, Shopper(), scripted_model(call("work"), "Done."))
+    vary = {"user_id": "bob-2210", "city": "Porto", "unused": "something"}
+    result = traced(build, Shopper(), scripted_model(call("work"), "Done."), vary=vary)
     reached = [result.reached(name) for name in ("user_id", "city", "token", "unused")]
     assert reached == [{"store"}, {"stream"}, {"state"}, set()]
+    assert "user_id = 'ann-4471' → 'bob-2210'\n  NO EFFECT ON THE MODEL" in repr(result)
     assert result.verdict("token") == "no effect" and "tok-5f1c" not in repr(result)
 
 
@@ -163,7 +171,8 @@ def test_a_real_model_is_called_in_the_first_run_only(env_file, server):
         summary: str
 
     env_file.write_text(server.settings)
-    result = traced(lambda model: hotel(model, response_format=Stay), Guest(), get_model())
+    build = partial(hotel, response_format=Stay)
+    result = traced(build, Guest(), get_model(), vary={"wing": "Garden"})
     assert verdicts(result, "room wing door_code") == ["shown", "no effect", "no effect"]
     assert len(server.requests) == 2
 
@@ -178,6 +187,7 @@ def ticking(every):
     [
         lambda: lambda: datetime.now(UTC).isoformat(),
         lambda: lambda: f"{time.time()} {uuid4()} {uuid4().hex}",
+        lambda: lambda: f"ticket-{uuid4().hex[:7]}a",
         lambda: ticking(1),
         lambda: ticking(3),  # It stands still for the first two runs.
     ],
@@ -224,10 +234,10 @@ def test_every_choice_is_tried_and_no_place_is_invented():
         return f"{c.plan is Plan.GOLD} {c.level == 'top'} {c.role == 'manager'} {c.guest.wing}"
 
     result = traced(prompted(write), Seat())
-    assert verdicts(result, "plan level role") == ["shaped", "shaped", "no effect"]
+    assert verdicts(result, "plan level role") == ["shaped", "shaped", "undecided"]
     assert verdicts(result, "home api pool") == ["undecided"] * 3
-    assert verdicts(result, "guest guest.wing guest.room") == ["shown", "shown", "no effect"]
-    assert "never invented" in repr(result) and "open-sesame" not in repr(result)
+    assert verdicts(result, "guest guest.wing guest.room") == ["shown", "shown", "undecided"]
+    assert "never made up" in repr(result) and "open-sesame" not in repr(result)
     assert traced(prompted(write), Seat(), vary={"role": "manager"}).verdict("role") == "shaped"
 
 
@@ -243,11 +253,13 @@ def test_a_derived_field_follows_and_a_prefix_is_added_once():
             self.can_delete, self.name = self.role == "admin", f"user:{self.name}"
             return self
 
-    result = traced(prompted(lambda c: f"{c.can_delete} {c.name}"), Derived())
+    result = traced(
+        prompted(lambda c: f"{c.can_delete} {c.name}"), Derived(), vary={"note": "some"}
+    )
     assert verdicts(result, "role name note") == ["shaped", "shown", "no effect"]
 
 
-def test_another_model_stops_it_and_is_never_called_in_a_replay():
+def test_another_model_stops_it_and_is_never_called():
     large = scripted_model("One.", "Two.").model_copy(update={"model_name": "large"})
 
     @wrap_model_call
@@ -256,9 +268,11 @@ def test_another_model_stops_it_and_is_never_called_in_a_replay():
 
     build = prompted(lambda c: "Hi.", ModelRetryMiddleware(initial_delay=0), pick)
     viewer, admin = traced(build, Shopper()), traced(build, Shopper(is_admin=True))
-    assert verdicts(viewer, "is_admin city") == ["undecided", "no effect"]
-    assert admin.verdict("city") == "undecided" and "not given: large" in repr(admin)
-    assert large.replies == ["Two."]
+    assert verdicts(viewer, "is_admin unused") == ["undecided", "no effect"]
+    assert admin.verdict("unused") == "undecided" and "The agent calls large, and not" in repr(
+        admin
+    )
+    assert large.replies == ["One.", "Two."]
 
 
 @pytest.mark.parametrize("shared", ["checkpointer", "store"])
@@ -286,7 +300,7 @@ def test_a_run_that_fails_with_the_other_value_is_undecided():
 def test_a_pause_is_stated():
     pause = HumanInTheLoopMiddleware({"get_room": True})
     result = traced(lambda m: hotel(m, middleware=[pause], checkpointer=InMemorySaver()), Guest())
-    assert "nothing after the pause was tried" in repr(result)
+    assert "nothing after that was tried" in repr(result)
 
 
 def test_the_callers_context_is_left_alone_and_markup_stays_text():

@@ -1,0 +1,233 @@
+"""From the runs of `trace()` to a verdict. "No effect" needs proof that the experiment worked."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from ...findings.changes import Change, changes, repeats
+from ...findings.finder import Finder, searchable
+from ...findings.pieces import Piece, Pieces, is_form, of_both
+from ...findings.request import RequestPart
+from ...findings.search import finder_of
+from ...findings.secrets import describe
+from ...findings.spellings import fold
+from ...findings.untested import script_mistakes
+from ...language import _
+from ...record.writing import dump
+from ...report import Report
+from ...views.words import PART_NAMES
+from ..stops import NotPermitted
+from .effects import MODEL, STATE, STORE, STREAM, Effect, strongest
+from .plans import Plan, Slot, Variant
+from .replay import Outcome, Scenario
+
+DESTINATIONS = (MODEL, STATE, STORE, STREAM)
+WRITTEN_BY_A_MODEL = (RequestPart.REPLY, RequestPart.TASK)
+
+
+def why_unfinished(outcome: Outcome, scenario: Scenario) -> str:
+    """Why a run did not show all that the agent would do, if it did not."""
+    recorder, runner = outcome.recorder, outcome.runner
+    blocked = [stop.tool for stop in recorder.stops if isinstance(stop, NotPermitted)]
+    if runner.paused:
+        blocked = recorder.not_permitted(runner.agent, recorder.tools_waiting(runner.pauses))
+        arguments = [] if scenario.approve else ["approve=True"]
+        if blocked:
+            arguments.append(scenario.permission.argument_with(blocked))
+        message = _("The run paused, and nothing after that was tried. To go on, pass {arguments}.")
+        return message.format(arguments=", ".join(arguments) or "may_run=True")
+    if blocked:
+        message = _(
+            "The run stopped before it could run {tools}. If the agent has only test data, pass "
+            "{argument}."
+        )
+        names = sorted(set(blocked))
+        argument = scenario.permission.argument_with(names)
+        return message.format(tools=", ".join(names), argument=argument)
+    if recorder.stops:
+        return str(recorder.stops[0])
+    if runner.error:
+        message = _("A replay failed with {error}. Give a value that works in vary.")
+        return message.format(error=describe(runner.error).rstrip("."))
+    return Report(recorder).why_incomplete()
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Holds the three runs with the caller's own context. They show what varies by itself."""
+
+    scenario: Scenario
+    first: Outcome  # On the caller's model.
+    base: Outcome  # The first replay, which each changed run is compared with.
+    last: Outcome  # A replay after all the changed runs.
+
+    def effect_of(self, plan: Plan, outcomes: list[Outcome]) -> Effect:
+        slot = plan.slot
+        if not plan.variants:
+            doubts = dict.fromkeys(DESTINATIONS, plan.problem)
+            return Effect(slot.name, slot.secret, slot.value, doubts=doubts)
+        pairs = zip(plan.variants, outcomes, strict=True)
+        effects = [self._effect(slot, variant, outcome) for variant, outcome in pairs]
+        return replace(_combined(effects), is_made_up=plan.is_made_up)
+
+    def _effect(self, slot: Slot, variant: Variant, changed: Outcome) -> Effect:
+        unfinished = self._obstacle or why_unfinished(changed, self.scenario)
+        found, doubts = {}, {}
+        for destination in DESTINATIONS:
+            differences = self._differences(destination, changed)
+            if sure := [change for change in differences if change.spans]:
+                found[destination] = sure
+            elif unfinished:
+                doubts[destination] = unfinished
+            elif differences or not self._repeats[destination]:
+                doubts[destination] = _(
+                    "Runs with the same context differ too, which hides the answer. Let build "
+                    "make fresh test data, and give what is random a seed."
+                )
+            elif piece := self._still_holding(slot, variant, changed, destination):
+                doubts[destination] = _why_still_there(piece)
+        in_requests = found.get(MODEL, [])
+        shown = next((each for each in in_requests if _shows(each, slot, variant.value)), None)
+        in_requests.sort(key=lambda change: change is not shown)
+        tried = (variant.value,)
+        return Effect(slot.name, slot.secret, slot.value, tried, found, bool(shown), doubts)
+
+    @cached_property
+    def _obstacle(self) -> str:
+        """What keeps every field from "no effect", if anything does."""
+        if problem := why_unfinished(self.first, self.scenario):
+            return problem
+        if mistake := next(script_mistakes(self.first.recorder.invocations()), None):
+            return mistake
+        if not self.first.recorder.model_calls:
+            return _("No model was called, so there is no request to compare.")
+        if self._carries_over:
+            return _(
+                "Something outlives build, and carried over from one run to the next. Make the "
+                "checkpointer, the store and the test data inside build."
+            )
+        for outcome in self.base, self.last:
+            if error := outcome.runner.error:
+                message = _(
+                    "A second run with the same context failed with {error}. Let build make fresh "
+                    "test data."
+                )
+                return message.format(error=describe(error).rstrip("."))
+            if problem := why_unfinished(outcome, self.scenario):
+                return problem
+        return ""
+
+    @cached_property
+    def _carries_over(self) -> bool:
+        first, last = (each.recorder.model_calls[:1] for each in (self.first, self.last))
+        pairs = zip(first, last, strict=False)
+        history_grew = any(len(now.messages) > len(once.messages) for once, now in pairs)
+        return history_grew or not repeats(self.first.test_data, self.last.test_data)
+
+    @cached_property
+    def _repeats(self) -> dict[str, bool]:
+        """For each destination, whether the three runs agree, but for numbers and ids."""
+        first, base, last = self.first.pieces, self.base.pieces, self.last.pieces
+        agree = {each: repeats(base[each], last[each]) for each in DESTINATIONS}
+        # A provider words its tool schemas and settings in its own way, and has its own replies.
+        agree[MODEL] &= repeats(_texts(first[MODEL]), _texts(base[MODEL]))
+        for each in STORE, STREAM:
+            agree[each] &= repeats(first[each], base[each])
+        return agree
+
+    def _differences(self, destination: str, changed: Outcome) -> list[Change]:
+        runs = self.base, changed, self.first, self.last
+        before, after, earlier, later = (each.pieces[destination] for each in runs)
+        if self._carries_over:
+            return []
+        if not all(each.is_finished for each in runs):
+            if destination != MODEL:
+                return []
+            # How far a stopped run got can depend on chance. What it sent on the way does not.
+            before, after = of_both(before, after)
+        # A piece that a run with the same context lacks comes and goes by itself.
+        later = dict.fromkeys(before, Piece("")) | later
+        earlier = _texts(earlier) if destination == MODEL else earlier
+        return list(changes(before, after, earlier, later))
+
+    def _still_holding(
+        self, slot: Slot, variant: Variant, changed: Outcome, destination: str
+    ) -> Piece | None:
+        """A piece of the changed run that holds the old value, which so got there another way."""
+        old, kept = slot.as_field(slot.value), set(slot.as_field(variant.value).texts)
+        gone = replace(
+            old,
+            texts=tuple(text for text in old.texts if text not in kept),
+            secrets=tuple(text for text in old.secrets if text not in kept),
+            aliases={text: name for text, name in old.aliases.items() if text not in kept},
+        )
+        finder = finder_of(gone)
+        if destination != MODEL and any(map(finder.is_in, self._written_by_user_or_model)):
+            return None  # State holds the whole conversation, and a tool may copy from it.
+        pieces = changed.pieces[destination]
+        if destination == MODEL:
+            pieces = {key: piece for key, piece in pieces.items() if self._is_ours(key, piece)}
+        distinct = {piece.text: piece for piece in pieces.values()}
+        return next((piece for text, piece in distinct.items() if finder.is_in(fold(text))), None)
+
+    @cached_property
+    def _typed(self) -> str:
+        return dump(self.scenario.input)
+
+    @cached_property
+    def _written_by_user_or_model(self) -> list[str]:
+        replies = [dump(call.reply) for call in self.first.recorder.model_calls]
+        return [fold(text) for text in (self._typed, *replies)]
+
+    def _is_ours(self, key: Any, piece: Piece) -> bool:
+        """Whether the application's code wrote a piece of a request."""
+        if is_form(key) or piece.part in WRITTEN_BY_A_MODEL:
+            return False
+        return not (piece.part is RequestPart.USER_MESSAGE and piece.text in self._typed)
+
+
+def _texts(pieces: Pieces) -> Pieces:
+    keys: list[Any] = list(pieces)
+    return {key: pieces[key] for key in keys if key[1] == "text"}
+
+
+def _why_still_there(piece: Piece) -> str:
+    where = _(PART_NAMES[piece.part]) if piece.part else _("state, store or stream")
+    return _(
+        "The field was changed, and its old value is still in the {part}. Something may outlive "
+        "build, such as a cache. Or the same text is in configurable, in another field or in "
+        "fixed text."
+    ).format(part=where)
+
+
+def _shows(change: Change, slot: Slot, other: Any) -> bool:
+    """Whether the text of the value is part of what changed."""
+
+    def is_more_often(value: Any, here: str, there: str) -> bool:
+        finder = Finder(spellings_of(value))
+        return len(set(finder.spans(fold(here)))) > len(set(finder.spans(fold(there))))
+
+    def spellings_of(value: Any) -> list[str]:
+        field = slot.as_field(value)
+        return [*field.texts, *field.aliases.values()]
+
+    left = is_more_often(slot.value, change.before.text, change.after.text)
+    came = is_more_often(other, change.after.text, change.before.text)
+    if left and came:
+        return True
+    # A text such as 3 or True turns up by chance, so one must have left as the other came.
+    return (left or came) and all(map(searchable, spellings_of(slot.value if left else other)))
+
+
+def _combined(effects: list[Effect]) -> Effect:
+    """One field's finding from all its other values. It names the one that showed the most."""
+    best = strongest(effects)
+    found = {where: each for effect in [*effects, best] for where, each in effect.changes.items()}
+    doubts = {where: why for effect in effects for where, why in effect.doubts.items()}
+    every_value = tuple(value for effect in effects for value in effect.tried)
+    return replace(
+        best,
+        tried=best.tried if best.changes or best.doubts else every_value,
+        changes={where: found[where] for where in DESTINATIONS if where in found},
+        doubts={where: why for where, why in doubts.items() if where not in found},
+    )
