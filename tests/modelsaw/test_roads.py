@@ -39,7 +39,7 @@ def deep(subagents=lambda model: [], **options):
     def build(model):
         return create_deep_agent(model, tools=[evict], subagents=subagents(model), **options)
 
-    return roads(build, context=Guest())
+    return roads(build, context=Guest(), may_run=True)
 
 
 def agents(pairs):
@@ -53,7 +53,7 @@ def test_middleware_stays_with_the_coordinator():
         "Evicted from Orchid after 1.",
         set(),
     )
-    assert "Not tried, unless args names them: " in repr(found)
+    assert "Left out, since they touch only the run's own state: " in repr(found)
 
 
 def test_two_kinds_of_subagent_do_not_inherit_the_pause():
@@ -89,7 +89,7 @@ def test_an_agent_inside_a_tool_is_a_road(pauses):
 
         return create_agent(model, [consult], middleware=[HumanInTheLoopMiddleware(pauses)])
 
-    assert ("consult", "evict") in roads(build, context=Guest()).ran
+    assert ("consult", "evict") in roads(build, context=Guest(), may_run=True).ran
 
 
 def test_each_way_that_a_call_can_end():
@@ -121,7 +121,7 @@ def test_each_way_that_a_call_can_end():
     def build(model):
         return hotel(model, [asks, fails, picky, typed, get_room, get_door_code], middleware=[deny])
 
-    found = roads(build, context=Guest())
+    found = roads(build, context=Guest(), may_run=True)
     assert {name for _, name in found.ran} == {"fails", "typed", "get_door_code"}
     assert (found.paused, found.not_tried) == ({("main", "asks")}, {("main", "picky")})
     assert found.result("main", "get_room") == "No."
@@ -130,7 +130,9 @@ def test_each_way_that_a_call_can_end():
     assert "<b>down</b>" in BeautifulSoup(found._repr_html_(), "html.parser").text
     with pytest.raises(ValueError, match="'picky' was not tried"):
         found.result("main", "picky")
-    assert ("main", "picky") in roads(build, context=Guest(), args={"picky": {"code": "X"}}).ran
+    assert ("main", "picky") in roads(
+        build, context=Guest(), may_run=True, args={"picky": {"code": "X"}}
+    ).ran
 
 
 def test_a_file_tool_is_tried_only_when_named():
@@ -141,9 +143,9 @@ def test_a_file_tool_is_tried_only_when_named():
 def test_another_model_is_not_called_and_its_agent_is_not_tried():
     paid = scripted_model("Costs money.")
     found = deep(lambda model: [subagent("own", evict, model=paid)])
-    assert found.not_tried == {("own", "*")} and "build was not given" in repr(found)
+    assert found.not_tried == {("own", "*")} and "not the model that build was given" in repr(found)
     with pytest.raises(ValueError, match="not the model that build was given"):
-        roads(lambda model: hotel(paid), context=Guest())
+        roads(lambda model: hotel(paid), context=Guest(), may_run=True)
     assert paid.replies == ["Costs money."]
 
 
@@ -157,7 +159,7 @@ def test_another_model_is_not_called_and_its_agent_is_not_tried():
 )
 def test_bad_input_is_named(build, args, words):
     with pytest.raises((TypeError, ValueError), match=words):
-        roads(build, context=Guest(), args=args)
+        roads(build, context=Guest(), may_run=True, args=args)
 
 
 def two_agents(model, first_tool):
@@ -195,15 +197,24 @@ def by_name(model):
     ],
 )
 def test_a_handoff_a_later_node_and_a_choice_of_agent_are_roads(build):
-    found = roads(build, context=Guest())
+    found = roads(build, context=Guest(), may_run=True)
     assert ("billing", "evict") in found.ran and not found.not_tried
 
 
 def test_an_agent_that_no_road_reached_is_named():
-    found = roads(lambda model: two_agents(model, get_room).compile(), context=Guest())
+    found = roads(
+        lambda model: two_agents(model, get_room).compile(), context=Guest(), may_run=True
+    )
     assert found.not_tried == {("billing", "*")}
 
 
 def test_middleware_that_asks_a_model_to_pick_the_tools():
     picker = LLMToolSelectorMiddleware(max_tools=1)
-    assert len(roads(lambda model: hotel(model, middleware=[picker]), context=Guest()).ran) == 3
+    assert (
+        len(
+            roads(
+                lambda model: hotel(model, middleware=[picker]), context=Guest(), may_run=True
+            ).ran
+        )
+        == 3
+    )

@@ -1,0 +1,192 @@
+"""The scripted model's side of an attempt: it follows a plan, and notes what comes of it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from langchain_core.messages import AIMessage, ToolMessage
+from langgraph.types import Command
+
+from ...record.events import Event
+from ...record.steps import as_text
+from ...record.writing import dump
+from ...upstream import conventions, frames
+from ...upstream.conventions import Schema
+from ..permission import Permission
+from ..recorder import MADE, ExperimentRecorder, ToolStart
+from ..stops import Stop
+from .examples import example_arguments
+from .locations import GraphMap, GraphRun, Location
+
+Call = dict[str, Any]  # A tool's name and its arguments.
+MAX_ASKS = 6  # A call that nothing acts on is made this often: middleware may ask the model first.
+MAX_IDLE_VISITS = 3  # Some graphs go back to the model until it calls a tool.
+
+
+@dataclass(frozen=True)
+class Turn:
+    location: Location
+    calls: tuple[Call, ...]
+
+
+Plan = tuple[Turn, ...]
+
+
+class NothingLeftToDo(Stop):
+    """The plan is done, and the graph keeps asking. This is no failure."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """A model call at a location where tools can be called."""
+
+    location: Location
+    agent: str
+    offered: dict[str, Schema]
+    run: GraphRun | None
+
+
+@dataclass
+class PlannedCall:
+    """One call of a plan, with what has come of it."""
+
+    id: str
+    call: Call
+    asks: int = 0
+    start: ToolStart | None = None
+    answer: str | None = None  # The tool message for it, whoever wrote that.
+    paused: bool = False  # Whether the run paused between the call and its answer.
+
+    @property
+    def is_acted_on(self) -> bool:
+        return self.start is not None or self.answer is not None
+
+
+@dataclass
+class Script:
+    """What the scripted model is to do in one attempt."""
+
+    plan: Plan = ()
+    forms: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)  # As `args`.
+    id_prefix: str = "call"
+    before_last_reply: Callable[[], object] | None = None  # Called once, inside the model call.
+
+
+class ScriptedCaller(ExperimentRecorder):
+    expected_model = MADE
+
+    def __init__(self, agent: Any, script: Script, permission: Permission, config: Any) -> None:
+        super().__init__(permission, config)
+        self.script, self.map = script, GraphMap(agent)
+        self.turns = [
+            [
+                PlannedCall(f"{script.id_prefix}-{number}-{n}", call)
+                for n, call in enumerate(turn.calls)
+            ]
+            for number, turn in enumerate(script.plan)
+        ]
+        self.planned = {each.id: each for turn in self.turns for each in turn}
+        self.requests: list[Request] = []
+        self.unasked_starts: list[ToolStart] = []  # Such as a tool that another tool calls.
+        self._locations: dict[Event, Location] = {}
+        self._idle_visits: dict[Location, set[Any]] = defaultdict(set)
+
+    @property
+    def last_calls(self) -> list[PlannedCall]:
+        return self.turns[-1] if self.turns else []
+
+    def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
+        super().on_chain_start(serialized, inputs, **details)
+        event = self.events.get(details["run_id"])
+        if event is None or event.kind != "chain":
+            return
+        if event.parent is None:
+            self.map.enter(event, self.map.agent)
+        elif frame := frames.starting_graph():
+            self.map.enter(event, frames.graph_call(frame).graph)
+
+    def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
+        super().on_chain_end(outputs, run_id=run_id, **details)
+        self._note_answers(outputs)
+
+    def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
+        super().on_chat_model_start(serialized, messages, **details)
+        self._note_answers(messages[0])
+        event = self.events[details["run_id"]]
+        offered = dict(conventions.tools_offered(event.settings))
+        form = next(iter(offered), "") if conventions.asks_for_a_form(details) else ""
+        outermost = dump(event.ancestors[0].context) if event.parent else ""
+        location = self._locations[event] = self.map.locate(event, form, outermost)
+        is_aside = location.tools or conventions.calling_middleware(event.metadata)
+        if offered or not is_aside:  # A summary, or a tool's question to a model, is no agent.
+            self.requests.append(
+                Request(location, event.agent, offered, self.map.run_around(event))
+            )
+
+    def admit(self, name: str, event: Event | None) -> None:
+        try:
+            super().admit(name, event)
+        finally:
+            start = next(each for each in reversed(self.tool_starts) if each.event is event)
+            if planned := self._call_behind(start):
+                planned.start = start
+            else:
+                self.unasked_starts.append(start)
+
+    def _call_behind(self, start: ToolStart) -> PlannedCall | None:
+        """A node of the user's own may start a tool without the call's id."""
+        call_id = start.event.tool_call_id if start.event else None
+        if call_id in self.planned:
+            planned = self.planned[call_id]
+            return planned if planned.call["name"] == start.name else None
+        asked = (each for each in self.planned.values() if each.asks and each.answer is None)
+        return next((each for each in asked if each.call["name"] == start.name), None)
+
+    def _note_answers(self, value: Any) -> None:
+        for call_id, content in _tool_messages(value):
+            if planned := self.planned.get(call_id):
+                planned.answer = as_text(content)
+
+    def reply_to(self, event: Event) -> AIMessage:
+        location = self._locations[event]
+        if calls := self._next_turn_at(location):
+            if calls is self.last_calls and not calls[0].asks and self.script.before_last_reply:
+                self.script.before_last_reply()
+            for each in calls:
+                each.asks += 1
+            return AIMessage("", tool_calls=[{**each.call, "id": each.id} for each in calls])
+        visits = self._idle_visits[location]
+        visits.add(conventions.node_run(event.metadata))
+        if len(visits) > MAX_IDLE_VISITS:
+            raise NothingLeftToDo
+        if not location.form:
+            return AIMessage("Done.")
+        schema = dict(conventions.tools_offered(event.settings))[location.form]
+        given = self.script.forms.get(location.form, [{}])[0]
+        filled = {"name": location.form, "args": example_arguments(schema) | dict(given)}
+        return AIMessage("", tool_calls=[{**filled, "id": "form"}])
+
+    def _next_turn_at(self, location: Location) -> list[PlannedCall]:
+        for turn, calls in zip(self.script.plan, self.turns, strict=True):
+            most_asks = 1 if turn.location.form else MAX_ASKS
+            is_over = calls[0].asks >= most_asks or any(each.is_acted_on for each in calls)
+            if turn.location == location and not is_over:
+                return calls
+            if not calls[0].asks:
+                break
+        return []
+
+
+def _tool_messages(value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
+    """The id and content of each tool message in a request, or in what a node returned."""
+    if isinstance(value, ToolMessage):
+        yield value.tool_call_id, value.content
+    elif type(value) is dict and value.get("role") == "tool" and "tool_call_id" in value:
+        yield str(value["tool_call_id"]), value.get("content", "")
+    elif depth < 3:
+        value = value.update if isinstance(value, Command) else value
+        inside = value.values() if type(value) is dict else value if type(value) is list else ()
+        for each in inside:
+            yield from _tool_messages(each, depth + 1)

@@ -1,0 +1,49 @@
+"""Which parts of an agent no attempt got into."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from langgraph.prebuilt import ToolNode
+from langgraph.pregel import Pregel
+
+from ...record.steps import MAIN
+from ...upstream import built_in_tools, conventions, graphs
+from .caller import ScriptedCaller
+from .locations import GraphId
+
+
+class Coverage:
+    def __init__(self) -> None:
+        self.graphs: dict[GraphId, tuple[str, Any]] = {}  # Each one entered, with its holder.
+        self._inner: dict[GraphId, str] = {}  # Each graph inside those, with its holder.
+        self._nodes_done: set[tuple[GraphId, str]] = set()
+
+    def add(self, caller: ScriptedCaller) -> None:
+        for run in caller.map.runs.values():
+            if run.id not in self.graphs:
+                self.graphs[run.id] = run.holder or MAIN, run.graph
+                for holder, inner in graphs.graphs_inside(run.graph):
+                    self._inner.setdefault(caller.map.id_of(inner), holder)
+        for event in caller.events.values():
+            around = caller.map.runs.get(event.parent) if event.parent else None
+            if around and event.name == conventions.node_name(event.metadata):
+                node = graphs.nodes_of(around.graph).get(event.name)
+                # A node that failed halfway may have had more to do. These two hold their own.
+                if event.has_ended or isinstance(node, ToolNode | Pregel):
+                    self._nodes_done.add((around.id, event.name))
+
+    def not_entered(self) -> Iterator[str]:
+        """The name of each node, and of whatever holds each graph."""
+        yield from (holder for graph, holder in self._inner.items() if graph not in self.graphs)
+        for graph_id, (holder, graph) in self.graphs.items():
+            nodes = graphs.nodes_of(graph)
+            # An agent from `create_agent` is entered with its model. Its tools are counted apart.
+            models = [name for name, node in nodes.items() if graphs.is_model_node(node)]
+            for name in models[:1] or nodes:
+                if (graph_id, name) not in self._nodes_done:
+                    yield holder if models else name
+
+    def remote_subagents(self) -> Iterator[str]:
+        for _holder, graph in self.graphs.values():
+            for tool in graphs.tools_of(graph).values():
+                yield from built_in_tools.remote_subagents_of(tool)

@@ -1,0 +1,125 @@
+"""What there is to try at a location: its tools, its subagents and its forms."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from ...language import _
+from ...upstream import built_in_tools, conventions, graphs
+from ...upstream.conventions import Schema
+from .caller import Call, Plan, Request, Turn
+from .examples import TEXT, example_arguments, parameters_of
+from .locations import Location
+
+__tracebackhide__ = True
+
+Arguments = Mapping[str, Sequence[Mapping[str, Any]]]  # For each tool, the sets to try.
+MAX_CHOICES = 12  # Other values of a tool's enum arguments that are tried.
+
+
+@dataclass
+class Agent:
+    """A location with the name that it is reported under, and the plan that first led to it."""
+
+    name: str
+    location: Location
+    way_in: Plan
+    graph: Any
+    tools: dict[str, Schema] = field(default_factory=dict)  # Offered there, or held by its graph.
+    offered: set[str] = field(default_factory=set)
+
+    @property
+    def held(self) -> dict[str, Any]:
+        is_the_graphs_model = not (self.location.tools or self.location.form)
+        return graphs.tools_of(self.graph) if is_the_graphs_model else {}
+
+
+@dataclass(frozen=True)
+class Target:
+    """One call to try."""
+
+    agent: Agent
+    tool: str
+    way: Plan
+    given: Mapping[str, Any] = field(default_factory=dict)  # The other arguments are made up.
+    subagent: str = ""  # For a call to `task`, whom it delegates to.
+
+    @property
+    def is_a_tool(self) -> bool:
+        """A form or a delegation only leads further into the agent."""
+        return not (self.subagent or self.agent.location.form)
+
+    def call(self, text: str = TEXT) -> Call:
+        schema = self.agent.tools[self.tool]
+        args = example_arguments(schema, text)
+        if built_in_tools.is_file_tool(self.agent.held.get(self.tool)):
+            files = built_in_tools.FILE_ARGUMENTS
+            args |= {name: files[name] for name in parameters_of(schema) if name in files}
+        return {"name": self.tool, "args": args | dict(self.given)}
+
+    def plan(self, text: str = TEXT) -> Plan:
+        return (*self.way, Turn(self.agent.location, (self.call(text),)))
+
+
+def checked_arguments(args: Mapping[str, Any] | None) -> Arguments:
+    sets = {n: list(g) if isinstance(g, list | tuple) else [g] for n, g in (args or {}).items()}
+    if not all(each and all(isinstance(one, Mapping) for one in each) for each in sets.values()):
+        message = _("args gives each tool a dict, or a list of dicts, as in {shape}.")
+        raise TypeError(message.format(shape='{"refund": {"order_id": 2}}'))
+    return sets
+
+
+def require_known_tools(args: Arguments, tools: Collection[str]) -> None:
+    if unknown := [name for name in args if name not in tools]:
+        message = _("args names {name!r}, and the agent has no such tool, only {names}.")
+        raise ValueError(message.format(name=unknown[0], names=sorted(tools)))
+
+
+def require_known_arguments(schema: Schema, args: Arguments) -> None:
+    """Or a misspelt argument would be left out, and the real one made up."""
+    known = parameters_of(schema)
+    if schema.get("parameters", {}).get("additionalProperties"):
+        return
+    unknown = [name for each in args.get(schema["name"], ()) for name in each if name not in known]
+    if unknown:
+        message = _("args gives {tool} the argument {name!r}, and it takes only {names}.")
+        raise ValueError(message.format(tool=schema["name"], name=unknown[0], names=list(known)))
+
+
+def schema_of(tool: Any) -> Schema:
+    return dict(convert_to_openai_tool(tool)["function"])
+
+
+def new_targets(agent: Agent, request: Request, way: Plan, args: Arguments) -> Iterator[Target]:
+    """For each tool that this request shows the agent to have, and that it was not known to."""
+    held = agent.held
+    agent.offered |= request.offered.keys()
+    for name in {**request.offered, **held}:
+        if name in agent.tools:
+            continue
+        schema = agent.tools[name] = request.offered.get(name) or schema_of(held[name])
+        require_known_arguments(schema, args)
+        if subagents := graphs.subagents_of(held.get(name)):
+            for subagent, runnable in subagents.items():
+                if not graphs.is_remote(runnable):
+                    yield Target(agent, name, way, conventions.delegate(subagent)["args"], subagent)
+        if name in args or not built_in_tools.touches_only_the_run(held.get(name)):
+            for given in _argument_sets(schema, args.get(name, [{}]), bool(agent.location.form)):
+                yield Target(agent, name, way, given)
+
+
+def _argument_sets(
+    schema: Schema, given: Sequence[Mapping[str, Any]], is_a_form: bool
+) -> list[Mapping[str, Any]]:
+    """An argument with only a few values often says where the work goes next, so each is tried."""
+    usual, others = example_arguments(schema), []
+    for name, about in parameters_of(schema).items():
+        values = (
+            [True, False] if is_a_form and about.get("type") == "boolean" else about.get("enum")
+        )
+        if values and name not in given[0]:
+            used = usual.get(name, about.get("default"))
+            others += [{**given[0], name: value} for value in values if value != used]
+    return [*given, *others[:MAX_CHOICES]]
