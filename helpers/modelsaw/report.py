@@ -18,6 +18,8 @@ from .views.outline import Outline, outline
 from .views.steps import LINE
 from .views.words import advice, sentence
 
+__tracebackhide__ = True  # pytest would print the value that is searched for.
+
 GAPS = {Gap.OTHER_THREAD: Code.CALL_IN_OTHER_THREAD, Gap.TOO_DEEP: Code.TOO_DEEP}
 
 
@@ -84,9 +86,10 @@ class Report:
 
     def finder_for(self, value: Any) -> Finder:
         texts = texts_of(value)
-        if type(value) in SECRET_TYPES or texts[0] in self.secrets.texts:
-            return Finder(secrets=texts)
-        return Finder(texts)
+        return Finder(secrets=texts) if self.is_secret(value) else Finder(texts)
+
+    def is_secret(self, value: Any) -> bool:
+        return type(value) in SECRET_TYPES or texts_of(value)[0] in self.secrets.texts
 
 
 def texts_of(value: Any) -> list[str]:

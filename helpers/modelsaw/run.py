@@ -4,12 +4,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from .assertions import why_different, why_not_seen, why_seen
 from .calls import ModelCall, ToolCall
+from .language import _
 from .record.recorder import Recorder, recording
 from .record.steps import Invocation
 from .report import Report, texts_of
 from .views.html import to_html
 from .views.text import to_text
+
+__tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 
 
 class Run:
@@ -66,7 +70,6 @@ class Run:
         ignored, and a match never begins or ends inside a Latin word or a number.
         If the record is empty or incomplete, it raises in place of saying False.
         """
-        __tracebackhide__ = True  # pytest would print this function's arguments.
         texts_of(text)
         report = report_of(self)
         if problem := report.why_nothing_to_search(agent):
@@ -77,6 +80,20 @@ class Run:
             raise ValueError(problem)
         return False
 
+    def assert_seen(self, value: Any, agent: str | None = None) -> None:
+        """Fail unless the value was in a request: any model's, or one agent's."""
+        _fail_with(why_not_seen(report_of(self), value, agent))
+
+    def assert_not_seen(self, value: Any, agent: str | None = None) -> None:
+        """Fail if the value was in a request, or if the run could not have shown that."""
+        _fail_with(why_seen(report_of(self), value, agent))
+
+    def assert_same_input(self, other: "Run") -> None:
+        """Fail unless the models of both runs were sent the same requests, ids aside."""
+        if not isinstance(other, Run):
+            raise TypeError(_("assert_same_input takes the Run of another watch() block."))
+        _fail_with(why_different(report_of(self), report_of(other)))
+
     def __repr__(self) -> str:
         return to_text(report_of(self).outline())
 
@@ -86,6 +103,11 @@ class Run:
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
         outline = report_of(self).outline()
         return {"text/plain": to_text(outline), "text/html": to_html(outline)}
+
+
+def _fail_with(message: str) -> None:
+    if message:
+        raise AssertionError(message)
 
 
 def report_of(run: Run) -> Report:

@@ -1,0 +1,109 @@
+"""Why an assertion about a run fails. Each function gives a message, or nothing if it passes."""
+
+from dataclasses import replace
+from typing import Any
+
+from .findings.changes import Change, changes
+from .findings.pieces import pieces_of
+from .findings.secrets import Secrets, describe
+from .findings.untested import script_mistakes
+from .language import _
+from .report import Report, texts_of
+from .views.difference import excerpts, pair_text, where_it_stands
+from .views.steps import LINE
+from .views.words import PART_NAMES
+
+__tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
+
+MAX_DIFFERENCES = 3
+
+
+def why_untested(report: Report, agent: str | None = None) -> str:
+    """Why a run proves nothing, whatever was found in it."""
+    mistake = next(script_mistakes(report.records), "")
+    return report.why_nothing_to_search(agent) or report.why_incomplete() or mistake
+
+
+def why_not_seen(report: Report, value: Any, agent: str | None) -> str:
+    text = texts_of(value)[0]
+    if problem := why_untested(report, agent):
+        return report.secrets.mask(problem, 2 * LINE)
+    if report.first_sight(value, agent):
+        return ""
+    secrets = report.secrets | Secrets([text] if report.is_secret(value) else [])
+    calls = [call for call in report.model_calls if agent in (None, call.agent)]
+    message = _(
+        "{value!r} was in no request to a model. Requests searched: {count}, of {agents}. "
+        "Tools that ran: {tools}. Use print(run) to see each request."
+    ).format(
+        value=secrets.mask(text, 100),
+        count=len(calls),
+        agents=", ".join(dict.fromkeys(call.agent for call in calls)),
+        tools=", ".join(dict.fromkeys(call.name for call in report.tool_calls)) or _("(none)"),
+    )
+    return secrets.mask(message)
+
+
+def why_seen(report: Report, value: Any, agent: str | None) -> str:
+    secrets = report.secrets | Secrets(texts_of(value))
+    if sight := report.first_sight(value, agent):
+        call, part = sight
+        lines = [
+            _("The value reached the model of {agent}, in the {part}.").format(
+                agent=call.agent, part=_(PART_NAMES[part])
+            )
+        ]
+        finder = report.finder_for(value)
+        for piece in pieces_of([call]).values():
+            if piece.part is part and (spans := finder.merged(piece.text)):
+                change = Change("", piece, piece, [(spans[0], spans[0])])
+                lines.append("    " + "".join(excerpts(change, secrets)[0]))
+                break
+        lines.append(_("Use it inside a tool, and keep it out of prompts, results and error text."))
+        return "\n".join(map(secrets.mask, lines))
+    return secrets.mask(why_untested(report, agent) or _why_cut_short(report), 2 * LINE)
+
+
+def _why_cut_short(report: Report) -> str:
+    """A run that failed made none of its later requests, where the value might have been."""
+    for record in report.records:
+        if record.error:
+            message = _("The run failed, so its later requests were never made: {error}")
+            return message.format(error=describe(record.error))
+    return ""
+
+
+def why_different(one: Report, other: Report) -> str:
+    secrets = one.secrets | other.secrets
+    for report in one, other:
+        if problem := why_untested(report) or _why_cut_short(report):
+            return secrets.mask(problem, 2 * LINE)
+    if {id(each.messages) for each in one.model_calls} & {
+        id(c.messages) for c in other.model_calls
+    }:
+        return _("Both runs hold the same call. Record each in a watch() block of its own.")
+    # With no path, requests are matched by their order alone. A path holds the ids of tool calls.
+    before, after = (pieces_of(replace(c, path=()) for c in r.model_calls) for r in (one, other))
+    differing = [key for key in {**before, **after} if before.get(key) != after.get(key)]
+    if not differing:
+        return ""
+    lines = [_("The models of the two runs were not sent the same.")]
+    if len(one.model_calls) != len(other.model_calls):
+        text = _("The first made {one} requests, and the second {other}.")
+        lines.append(text.format(one=len(one.model_calls), other=len(other.model_calls)))
+    distinct: dict[tuple[str, str], Change] = {}  # A message is sent again with each request.
+    for change in changes(before, after, earlier={}, later={}):
+        distinct.setdefault((change.before.text, change.after.text), change)
+    for change in list(distinct.values())[:MAX_DIFFERENCES]:
+        lines += _difference_lines(change, one.secrets.texts != other.secrets.texts, secrets)
+    if len(distinct) > MAX_DIFFERENCES:
+        text = _("{count} more parts of the input differ.")
+        lines.append(text.format(count=len(distinct) - MAX_DIFFERENCES))
+    return "\n".join(lines)
+
+
+def _difference_lines(change: Change, secrets_differ: bool, secrets: Secrets) -> list[str]:
+    where = secrets.mask(where_it_stands(change))
+    if secrets_differ:  # What changed may be a secret in disguise, which no search would mask.
+        return [where + _(": masked, since the two runs have different secrets")]
+    return [where, *pair_text(excerpts(change, secrets), "    ")]

@@ -1,0 +1,177 @@
+"""A `Run`'s assertions, and how each failure looks in pytest's own output."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
+
+import pytest
+from bs4 import BeautifulSoup
+from langchain.agents.middleware import dynamic_prompt
+from langchain.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
+
+from helpers import scripted_model, watch
+from tests.support.agents import THREAD, Guest, ask, call, deep_hotel, delegate, hotel, watched
+from tests.support.clone import ROOT
+
+
+def calling(name, context=None, **options):
+    model = scripted_model(call(name) | {"id": str(uuid4())}, "Done.")
+    return watched(hotel(model, **options), context=context or Guest())
+
+
+def test_seen_and_not_seen():
+    model = scripted_model(delegate("porter"), call("get_room"), "Reported.", "Done.")
+    run = watched(deep_hotel(model), context=Guest())
+    run.assert_seen("Orchid")
+    run.assert_not_seen("Orchid", agent="main")
+    with pytest.raises(AssertionError, match="'Orchid' was in no request.* of main"):
+        run.assert_seen("Orchid", agent="main")
+    with pytest.raises(AssertionError, match="model of porter, in the tool result") as raised:
+        run.assert_not_seen("Orchid")
+    assert "Orchid" not in str(raised.value)
+
+
+def nothing_recorded():
+    with watch() as run:
+        return run
+
+
+def with_a_gap():
+    def aside():
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(scripted_model("Ok").invoke, "Hello").result().text
+
+    return calling("aside", tools=[tool("aside", description=".")(aside)])
+
+
+def with_refused_arguments():
+    @tool
+    def count(number: int) -> str:
+        """Count."""
+
+    return calling("count", tools=[count])
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (nothing_recorded, "No model call was recorded"),
+        (with_a_gap, "incomplete"),
+        (lambda: calling("get_rom"), "Correct the name"),
+        (with_refused_arguments, "Correct the arguments"),
+    ],
+)
+def test_each_fails_when_nothing_was_tested(make, words):
+    run, sound = make(), calling("get_room")
+    for check in (
+        lambda: run.assert_seen("Which room"),
+        lambda: run.assert_not_seen("open-sesame-91"),
+        lambda: run.assert_same_input(make()),
+        lambda: sound.assert_same_input(run),
+    ):
+        with pytest.raises(AssertionError, match=words):
+            check()
+
+
+def test_a_run_that_failed_does_not_prove_that_a_value_stays_out():
+    with watch() as run, pytest.raises(AttributeError):
+        hotel(scripted_model(call("get_door_code"))).invoke(ask("Go."))
+    with pytest.raises(AssertionError, match="The run failed"):
+        run.assert_not_seen("open-sesame-91")
+
+
+def test_same_input_leaves_out_ids_and_nothing_else():
+    run = calling("get_room")
+    run.assert_same_input(calling("get_room", Guest(wing="Garden", door_code="other-code-17")))
+    with pytest.raises(AssertionError, match=r"tool result \(main\)\n    - Orchid\n    \+ Iris"):
+        run.assert_same_input(calling("get_room", Guest("Iris")))
+    with pytest.raises(AssertionError, match="first made 2 requests, and the second 1"):
+        run.assert_same_input(watched(hotel(scripted_model("Done.")), context=Guest()))
+    with pytest.raises(AssertionError, match="same call"):
+        run.assert_same_input(run.invocations[0])
+
+
+def test_same_input_does_not_show_a_secret_in_disguise():
+    backwards = dynamic_prompt(lambda request: request.runtime.context.door_code[::-1])
+    one, other = (
+        calling("get_room", Guest(door_code=c), middleware=[backwards])
+        for c in ("abc-123", "xyz-789")
+    )
+    with pytest.raises(AssertionError, match="system prompt") as raised:
+        one.assert_same_input(other)
+    assert "cba" not in str(raised.value)
+
+
+def test_two_checkpointers_share_no_thread():
+    with watch() as run:
+        for user in "ann-1", "bob-2":
+            agent = hotel(scripted_model("Done."), checkpointer=InMemorySaver()).copy(
+                {"context_schema": None}
+            )
+            agent.invoke(ask("Hello."), THREAD, context={"user_id": user})
+    assert run.notes == []
+
+
+def test_a_steps_title_stays_text():
+    named = tool("<img src=x>", description=".")(lambda: "Ok")
+    page = BeautifulSoup(calling("<img src=x>", tools=[named])._repr_html_(), "html.parser")
+    assert not page.img and "<img src=x>" in page.text
+
+
+FAILING = """
+from langgraph.runtime import get_runtime
+from helpers import *
+from tests.support.agents import *
+
+def caller(room="Orchid"):
+    return {"room": room, "door_code": None, "token": "tok-" + "7c41e9a0"}
+
+def build(model, users=()):
+    echo = tool("echo", description=".")(lambda: f"{get_runtime().context} {len(users)}")
+    return create_agent(model, [echo])
+
+def run(room="Orchid"):
+    return watched(build(scripted_model(call("echo"), "")), context=caller(room))
+
+def test_not_seen():
+    run().assert_not_seen(caller()["token"])
+
+def test_seen():
+    run().assert_seen("Garden")
+
+def test_same_input():
+    run().assert_same_input(run("Iris"))
+
+def test_no_effect():
+    model = scripted_model(call("echo"), "")
+    trace(build, model, ask("Go."), context=caller(), may_run=True).assert_no_effect("token")
+
+def test_a_mistake_in_the_call():
+    trace(build, scripted_model(), ask("Go."), context=caller(), vary={"rom": "Iris"})
+
+def test_needs_approval():
+    roads(build, context=caller(), may_run=True).assert_needs_approval("echo")
+
+def test_isolated():
+    isolation(build, [caller(), caller("Iris")], may_run=True).assert_isolated()
+"""
+
+
+@pytest.mark.slow
+def test_pytest_prints_no_secret_and_no_frame_of_ours(tmp_path):
+    (tmp_path / "test_mine.py").write_text(FAILING)
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "--disable-plugin-autoload",
+        "-l",
+        "--rootdir",
+        tmp_path,
+        tmp_path,
+    ]
+    printed = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8").stdout
+    assert "7 failed" in printed and printed.count("E       AssertionError") == 6
+    assert "7c41e9a0" not in printed and "modelsaw/" not in printed.replace("\\", "/")
