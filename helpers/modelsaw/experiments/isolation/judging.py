@@ -1,0 +1,149 @@
+"""From the trials of `isolation()` to leaks, and to the tools that are proved to have none."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from ...findings.changes import Change, changes
+from ...findings.finder import Finder
+from ...findings.leaks import SAME_FOR_ALL, private_values
+from ...findings.pieces import Piece, is_form, of_both
+from ...findings.request import RequestPart
+from ...findings.spellings import fold
+from ...record.context import Field
+from ...record.writing import dump
+from .trials import Observed, Sent, Trial, Trials, User
+
+__tracebackhide__ = True
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Something that one user's model was sent differently, because of the other user."""
+
+    user: int
+    tool: str | None  # None for another part of the request, such as the prompt.
+    trial: Trial
+    change: Change
+    caused_by: str | None = None  # The other user's tool, if that one call was enough.
+
+    @property
+    def agent(self) -> str:
+        return self.change.before.agent
+
+    @property
+    def key(self) -> tuple[int, str, str | RequestPart | None]:
+        return self.user, self.agent, self.tool or self.change.before.part
+
+
+@dataclass
+class Findings:
+    leaks: dict[object, Difference] = field(default_factory=dict)  # The first of each kind.
+    unsure: dict[object, Difference] = field(default_factory=dict)  # Hidden by what is random.
+    proven: set[tuple[str, str | None]] = field(default_factory=set)  # By agent and tool.
+    obstacles: dict[str, None] = field(default_factory=dict)  # An ordered set.
+
+    def add(self, difference: Difference) -> None:
+        found = self.leaks if difference.change.spans else self.unsure
+        found.setdefault(difference.key, difference)
+
+
+@dataclass(frozen=True)
+class Judge:
+    trials: Trials
+    fields: list[list[Field]]  # Of each user's context.
+    findings: Findings = field(default_factory=Findings)
+
+    def try_both_ways(self, one: User, other: User) -> None:
+        for user, stranger in (one, other), (other, one):
+            base = self.trials.alone(user)
+            self._try(user, stranger, base, overlap=True)
+            # A user's own write or delete can hide a leak from the tools that come after it.
+            backwards = user.in_reverse()
+            if len(backwards.probes) > 1:
+                other_base = self.trials.alone(backwards)
+                if any(sent.reply != base[probe].reply for probe, sent in other_base.items()):
+                    self._try(backwards, stranger.in_reverse(), other_base, overlap=False)
+
+    def _try(self, user: User, other: User, base: Observed, overlap: bool) -> None:
+        trials, findings = self.trials, self.findings
+        observed = {
+            Trial.DATA: trials.with_other_data(user),
+            Trial.EARLIER: trials.after_other_calls(user, other),
+        }
+        if overlap:
+            observed[Trial.OVERLAP] = trials.with_overlapping_call(user, other)
+        unproven = [
+            p for p in user.probes if p.is_a_tool and (p.agent, p.tool) not in findings.proven
+        ]
+        control = trials.control(user) if unproven else {}
+        last = trials.alone(user)  # It shows what varies by itself.
+
+        known = set(findings.leaks)
+        for trial, changed in observed.items():
+            for difference in _differences(user, trial, base, changed, last):
+                findings.add(difference)
+        for alone in base, last:
+            for difference in self._values_of_the_other(user, other, alone):
+                findings.add(difference)
+        for probe in unproven:
+            if _depends_on_own_data(base[probe], control[probe], last[probe]):
+                findings.proven.add((probe.agent, probe.tool))
+        for each in base, *observed.values():
+            findings.obstacles |= {sent.obstacle: None for sent in each.values() if sent.obstacle}
+        new = [leak for key, leak in findings.leaks.items() if key not in known]
+        self._find_causes([leak for leak in new if leak.trial is Trial.EARLIER], user, other, base)
+
+    def _find_causes(
+        self, leaks: list[Difference], user: User, other: User, base: Observed
+    ) -> None:
+        """A write across users shows in the reply of another tool, so look for the one at fault."""
+        unexplained = {leak.key: leak for leak in leaks}
+        suspects = [leak.caused_by for leak in self.findings.leaks.values()]
+        tools = dict.fromkeys([None, *suspects, *(probe.tool for probe in other.probes)])
+        for tool in tools:  # None is first: if a call with no tool is enough, no tool is at fault.
+            if not unexplained:
+                return
+            changed = self.trials.after_other_calls(user, other.calling_only(tool))
+            last = self.trials.alone(user)
+            for each in _differences(user, Trial.EARLIER, base, changed, last):
+                if each.change.spans and each.key in unexplained:
+                    self.findings.leaks[each.key] = replace(
+                        unexplained.pop(each.key), caused_by=tool
+                    )
+
+    def _values_of_the_other(
+        self, user: User, other: User, alone: Observed
+    ) -> Iterator[Difference]:
+        """What is kept outside `build`, as at module level, is in the baseline too."""
+        own = [text for each in self.fields[user.number] for text in each.texts]
+        own += [dump(probe.target.plan()[-1].calls) for probe in user.probes if probe.target]
+        theirs = [value.finder for value in private_values(self.fields[other.number])]
+        finders = [f for f in theirs if not any(f.is_in(fold(text)) for text in own)]
+        finders.append(Finder([other.other_text]))
+        for probe, sent in alone.items():
+            pieces: list[tuple[str | None, Piece]] = [(probe.tool, sent.reply["reply"])]
+            pieces += [(None, piece) for key, piece in sent.rest.items() if not is_form(key)]
+            for tool, piece in pieces:
+                if piece.part in SAME_FOR_ALL:
+                    continue
+                for span in [span for each in finders for span in each.merged(piece.text)][:1]:
+                    change = Change("", replace(piece, text=""), piece, [((0, 0), span)])
+                    yield Difference(user.number, tool, Trial.ALONE, change)
+
+
+def _differences(
+    user: User, trial: Trial, base: Observed, changed: Observed, last: Observed
+) -> Iterator[Difference]:
+    for probe, before in base.items():
+        after, later = changed[probe], last[probe]
+        in_reply = list(changes(before.reply, after.reply, {}, later.reply))
+        # A tool that fails ends the run. The requests that are then missing are no second leak.
+        rests = of_both(before.rest, after.rest) if in_reply else (before.rest, after.rest)
+        yield from (Difference(user.number, probe.tool, trial, change) for change in in_reply)
+        in_rest = changes(*rests, {}, later.rest)
+        yield from (Difference(user.number, None, trial, change) for change in in_rest)
+
+
+def _depends_on_own_data(base: Sent, control: Sent, last: Sent) -> bool:
+    differences = changes(base.reply, control.reply, {}, last.reply)
+    return base.tool_ran and control.tool_ran and any(change.spans for change in differences)
