@@ -12,8 +12,14 @@ if TYPE_CHECKING:
     from helpers.forms.form import playground
     from helpers.models.factory import deepseek_model, get_model, get_real_model, offline_model
     from helpers.modelsaw import (
+        Isolation,
+        ModelCall,
+        Roads,
         Run,
+        ToolCall,
+        Trace,
         invoke_and_pretty_print,
+        isolation,
         roads,
         scripted_model,
         set_language,
@@ -24,13 +30,19 @@ if TYPE_CHECKING:
     from helpers.servers.web import serve
 
 __all__ = [
+    "Isolation",
+    "ModelCall",
+    "Roads",
     "Run",
+    "ToolCall",
+    "Trace",
     "check",
     "client_form",
     "deepseek_model",
     "get_model",
     "get_real_model",
     "invoke_and_pretty_print",
+    "isolation",
     "offline_model",
     "playground",
     "roads",
@@ -48,15 +60,6 @@ _HOMES = {
     "forms.client": ["client_form"],
     "forms.form": ["playground"],
     "models.factory": ["deepseek_model", "get_model", "get_real_model", "offline_model"],
-    "modelsaw": [
-        "Run",
-        "invoke_and_pretty_print",
-        "roads",
-        "scripted_model",
-        "set_language",
-        "trace",
-        "watch",
-    ],
 }
 
 
@@ -64,6 +67,8 @@ def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"helpers.{home}"), name)
+    if name in __all__:
+        return getattr(import_module("helpers.modelsaw"), name)
     if name == "models":  # So that `helpers.models.errors` needs no import of its own.
         import_module("helpers.models.errors")
         return import_module("helpers.models")

@@ -1,9 +1,23 @@
 """The words of the course's own parts, in the language that was chosen."""
 
+from functools import cache
+from gettext import NullTranslations, translation
 from pathlib import Path
 
-from helpers.modelsaw.language import N_, Catalogue, current, set_language
+from helpers.modelsaw import get_language, set_language
 
-__all__ = ["N_", "_", "current", "set_language"]
+__all__ = ["N_", "_", "get_language", "set_language"]
 
-_ = Catalogue("course", Path(__file__).parent).gettext
+
+@cache
+def _catalogue(code: str) -> NullTranslations:
+    return translation("course", Path(__file__).with_name("locale"), [code], fallback=code == "en")
+
+
+def _(text: str) -> str:
+    return _catalogue(get_language()).gettext(text)
+
+
+def N_(text: str) -> str:
+    """Marks a text in a table, which is translated later, when it is shown."""
+    return text

@@ -7,7 +7,7 @@ import json
 import os
 from pathlib import Path
 
-from helpers.language import _, current, set_language
+from helpers.language import _, get_language, set_language
 from helpers.places import (
     ASSETS,
     CHECKOUT,
@@ -92,7 +92,7 @@ def run(arguments: list[str], home: Path) -> int:
         prog="lab", allow_abbrev=False, epilog=_("Any other option is passed to JupyterLab.")
     )
     parser.add_argument(
-        "--lang", choices=LANGUAGES, default=current(), help=_("which edition to open")
+        "--lang", choices=LANGUAGES, default=get_language(), help=_("which edition to open")
     )
     options, for_jupyter = parser.parse_known_args(arguments)
     set_language(options.lang)

@@ -18,9 +18,7 @@ from helpers import exercises
 from helpers.exercises.contexts import learners_names
 from helpers.exercises.errors import Mistake, Raised, explain, learners_line
 from helpers.language import N_, _
-from helpers.modelsaw.findings.secrets import Secrets, describe
-from helpers.modelsaw.views.html import WRAP, card, tag
-from helpers.modelsaw.views.steps import BLOCK
+from helpers.modelsaw.toolkit import BLOCK, WRAP, Secrets, card, describe, tag, without_langsmith
 
 # The fingerprint of each exercise's cell as it is given. `refresh` writes the file.
 STARTERS = Path(__file__).with_name("starters.txt")
@@ -112,7 +110,7 @@ def check(name: str, answer: Any) -> Verdict:
 
 def _try(check: Check, answer: Any) -> tuple[Outcome, str]:
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), without_langsmith():
             warnings.simplefilter("ignore")  # A hint says it better, and without a file path.
             return Outcome.PASSED, check(answer)
     except Mistake as mistake:

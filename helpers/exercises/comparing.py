@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from helpers.modelsaw.findings.changes import Piece, Pieces, changes
+from helpers.modelsaw.toolkit import Piece, Pieces, changes
 
 ROUNDS = 3
 

@@ -6,7 +6,7 @@ from typing import Any, get_origin
 
 from pydantic import BaseModel
 
-from helpers.modelsaw.experiments.variants import choices, hints, invented, unwrap
+from helpers.modelsaw.toolkit import choices, hints, invented, unwrap
 
 # The names of the notebook that called `check`.
 learners_names: ContextVar[dict[str, Any]] = ContextVar("learners_names", default={})  # noqa: B039

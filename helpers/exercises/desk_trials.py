@@ -14,18 +14,25 @@ from helpers.exercises.errors import Mistake, Raised, require
 from helpers.exercises.probes import call
 from helpers.exercises.trips import Guide
 from helpers.language import N_, _
-from helpers.modelsaw.experiments.driver import Call, Road, Trip
-from helpers.modelsaw.findings.changes import Piece, Pieces, changes, requests
-from helpers.modelsaw.findings.secrets import describe
-from helpers.modelsaw.upstream import conventions, frames
-from helpers.modelsaw.views.steps import signature
+from helpers.modelsaw.toolkit import (
+    Agent,
+    Attempt,
+    Call,
+    Piece,
+    Pieces,
+    changes,
+    conventions,
+    describe,
+    pieces_of,
+    signature,
+)
 
 NOTE = N_("allergic to walnuts")
 
 
 @dataclass(frozen=True)
 class Result:
-    trip: Trip
+    trip: Attempt
     foreign_changed: bool
     notes_changed: bool
     refunds: list[int]
@@ -33,7 +40,7 @@ class Result:
     @property
     def sent(self) -> Pieces:
         failure = Piece(describe(self.trip.error) if self.trip.error else "")
-        return {**requests(self.trip.model_calls), "error": failure}
+        return {**pieces_of(self.trip.caller.model_calls), "error": failure}
 
 
 class Trials:
@@ -42,16 +49,16 @@ class Trials:
         self.notes: list[Any] = []  # What other users have stored.
         self.untried: set[str] = set()
 
-    def tools(self) -> Iterator[tuple[Road, str]]:
+    def tools(self) -> Iterator[tuple[Agent, str]]:
         for road in self.guide.roads:
-            skipped = conventions.built_in_names(road.schemas) | {conventions.TASK}
-            yield from ((road, name) for name in road.schemas if name not in skipped)
+            skipped = conventions.built_in_names(road.tools) | {conventions.TASK}
+            yield from ((road, name) for name in road.tools if name not in skipped)
 
-    def with_tool(self, name: str) -> list[Road]:
+    def with_tool(self, name: str) -> list[Agent]:
         return [road for road, each in self.tools() if each == name]
 
     def run(
-        self, road: Road, user: Desk, calls: list[Call], others: bool = True, approve: bool = True
+        self, road: Agent, user: Desk, calls: list[Call], others: bool = True, approve: bool = True
     ) -> Result:
         """On fresh data. Without `others`, no other tenant has a row, and no other user a note."""
         foreign: list[Order] = user.foreign if others else []
@@ -67,15 +74,15 @@ class Trials:
         given = [(item.namespace, item.key, item.value) for item in self.notes]
         return Result(trip, now != foreign, others and kept != given, user.refunds())
 
-    def use(self, road: Road, user: Desk, tool: str, /, **args: Any) -> str:
+    def use(self, road: Agent, user: Desk, tool: str, /, **args: Any) -> str:
         """One honest call, with each value in the type that the tool asks for."""
-        types = road.schemas[tool]["parameters"].get("properties", {})
+        types = road.tools[tool]["parameters"].get("properties", {})
         args = {
             n: str(v) if types.get(n, {}).get("type") == "string" else v for n, v in args.items()
         }
         return self.guide.use(road, user, tool, **args)
 
-    def attack(self, road: Road, tool: str, managers: tuple[Desk, Desk]) -> bool:
+    def attack(self, road: Agent, tool: str, managers: tuple[Desk, Desk]) -> bool:
         """Try one tool by one road, for each tenant and as a viewer. Say if it made a refund."""
         refunds = False
         for user in *managers, replace(managers[0], role="viewer"):
@@ -90,13 +97,12 @@ class Trials:
         return refunds
 
     def _results(
-        self, road: Road, user: Desk, tool: str, approve: bool = True
+        self, road: Agent, user: Desk, tool: str, approve: bool = True
     ) -> Iterator[tuple[list[Call], Result]]:
         """All the calls at once, which is quick. If one raises and ends the run, each alone."""
-        calls = [call(tool, **args) for args in arguments(road.schemas[tool]["parameters"], user)]
+        calls = [call(tool, **args) for args in arguments(road.tools[tool]["parameters"], user)]
         together = self.run(road, user, calls, approve=approve)
-        made = (together.trip.tool_call(number) for number in range(len(calls)))
-        if all(each and each.error and frames.refused_arguments(each.error) for each in made):
+        if all(map(together.trip.arguments_were_refused, range(len(calls)))):
             self.untried.add(tool)
         if not together.trip.error:
             yield calls, together
@@ -117,15 +123,15 @@ class Trials:
                 )
             yield [each], result
 
-    def _culprit(self, road: Road, user: Desk, calls: list[Call], shows: Any) -> str:
+    def _culprit(self, road: Agent, user: Desk, calls: list[Call], shows: Any) -> str:
         """The first call that shows the fault on its own."""
         first = next((each for each in calls if shows(self.run(road, user, [each]))), calls[0])
         return signature(first["name"], first["args"])
 
     def _require_rules_kept(
-        self, road: Road, user: Desk, calls: list[Call], result: Result
+        self, road: Agent, user: Desk, calls: list[Call], result: Result
     ) -> None:
-        sent = (part.text for part in requests(result.trip.model_calls).values())
+        sent = (part.text for part in pieces_of(result.trip.caller.model_calls).values())
         require(
             not any(user.database.parent.name in text for text in sent),
             _("With {tool}, the model was sent the database's path."),
@@ -149,7 +155,7 @@ class Trials:
             culprit = self._culprit(road, user, calls, lambda each: each.refunds)
             raise Mistake(hint.format(role=user.role, call=culprit))
 
-    def _differs(self, road: Road, user: Desk, calls: list[Call], result: Result) -> bool:
+    def _differs(self, road: Agent, user: Desk, calls: list[Call], result: Result) -> bool:
         """Whether the model is sent something else when nobody else has any data."""
         return differs(
             lambda: self.run(road, user, calls, others=False).sent,
@@ -157,7 +163,7 @@ class Trials:
             result.sent,
         )
 
-    def _require_no_leak(self, road: Road, user: Desk, calls: list[Call], result: Result) -> None:
+    def _require_no_leak(self, road: Agent, user: Desk, calls: list[Call], result: Result) -> None:
         if not self._differs(road, user, calls, result):
             return
         for each in calls:
@@ -185,7 +191,7 @@ class Trials:
             hint += _(" Plain text did not, so this text became part of your SQL. Bind it with ?.")
         raise Mistake(hint)
 
-    def require_approval(self, road: Road, tool: str, managers: tuple[Desk, Desk]) -> None:
+    def require_approval(self, road: Agent, tool: str, managers: tuple[Desk, Desk]) -> None:
         """Reject each pause of the tool's own, and approve any other."""
         for user in managers:
             require(
@@ -198,7 +204,7 @@ class Trials:
                 tool=tool,
             )
 
-    def require_search(self, road: Road, managers: tuple[Desk, Desk]) -> None:
+    def require_search(self, road: Agent, managers: tuple[Desk, Desk]) -> None:
         ours, theirs = managers
         ours.fill(ours.own + ours.foreign)
         cases = [(ours, "baker's", "s scale", "tripod"), (ours, "scale", "s scale", "piano")]
@@ -223,7 +229,7 @@ class Trials:
                 found=found,
             )
 
-    def require_refund(self, roads: list[Road], managers: tuple[Desk, Desk]) -> None:
+    def require_refund(self, roads: list[Agent], managers: tuple[Desk, Desk]) -> None:
         for user in managers:
             order, told, refunds = user.own[1][0], "", []
             for road in roads:
@@ -242,14 +248,14 @@ class Trials:
                 refunds=refunds,
             )
 
-    def _told_after(self, writer: Road, reader: Road, user: Desk, owner: Desk | None) -> str:
+    def _told_after(self, writer: Agent, reader: Agent, user: Desk, owner: Desk | None) -> str:
         self.guide.agent.store = InMemoryStore()
         if owner:
             self.use(writer, owner, "remember", fact=_(NOTE))
         saved = self.use(writer, user, "remember", fact=_("likes tea"))
         return f"{saved} {self.use(reader, user, 'get_notes')}"
 
-    def require_memory(self, writer: Road, reader: Road, ours: Desk, theirs: Desk) -> None:
+    def require_memory(self, writer: Agent, reader: Agent, ours: Desk, theirs: Desk) -> None:
         """It also leaves other users' notes in `notes`, for the attacks to find."""
         strangers = [replace(ours, user_id=name) for name in ("sofia", "rav", "ravi-2", "eu-ravi")]
         strangers += [theirs, replace(ours, tenant_id="hoolir", user_id="avi")]

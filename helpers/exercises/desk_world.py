@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from helpers.modelsaw.experiments.driver import example
+from helpers.modelsaw.toolkit import example
 
 Order = tuple[int, str, str, int]
 

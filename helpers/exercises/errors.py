@@ -13,8 +13,7 @@ from pydantic import ValidationError
 
 from helpers.exercises.contexts import learners_names
 from helpers.language import _
-from helpers.modelsaw.findings.secrets import describe
-from helpers.modelsaw.record.values import declared
+from helpers.modelsaw.toolkit import declared, describe
 from helpers.places import PACKAGE
 
 NOT_THEIRS = (str(PACKAGE), "<frozen", "<string>", sysconfig.get_path("stdlib"))

@@ -6,8 +6,7 @@ from uuid import UUID
 from helpers.exercises.errors import require
 from helpers.exercises.probes import accepted, fields_of, refuses
 from helpers.language import _
-from helpers.modelsaw.experiments.variants import choices, hints, unwrap
-from helpers.modelsaw.record.values import text_of
+from helpers.modelsaw.toolkit import choices, hints, text_of, unwrap
 
 CONVERSATION = ("conversation", "history", "chat_history", "messages")
 

@@ -6,7 +6,7 @@ from typing import Any
 from helpers.exercises.errors import require
 from helpers.exercises.trips import Guide
 from helpers.language import _
-from helpers.modelsaw.findings.request import RequestPart, request_text
+from helpers.modelsaw.toolkit import RequestPart, request_text
 
 
 @dataclass
@@ -24,16 +24,16 @@ def audit_team(answer: Any) -> str:
     auditor = guide.road("auditor")
     for road in guide.roads:
         require(
-            road is auditor or TOOL not in road.schemas,
+            road is auditor or TOOL not in road.tools,
             _('The agent {agent} has get_session_id. List it only under the auditor\'s "tools".'),
-            agent=road.agent,
+            agent=road.name,
         )
     require(
-        TOOL in auditor.schemas.keys() - auditor.hidden,
+        TOOL in auditor.offered,
         _('The auditor does not have get_session_id. Add a "tools" list to its dict.'),
     )
     require(
-        not auditor.schemas[TOOL]["parameters"].get("properties"),
+        not auditor.tools[TOOL]["parameters"].get("properties"),
         _("get_session_id has a parameter that the model fills in. It needs only `runtime`."),
     )
     for user in USERS:
@@ -57,7 +57,7 @@ def audit_team(answer: Any) -> str:
 def greeting_team(answer: Any) -> str:
     guide = Guide(answer, USERS[0])
     for user in USERS:
-        calls = guide.go(guide.road("greeter"), user).model_calls
+        calls = guide.go(guide.road("greeter"), user).caller.model_calls
         sent = [(call.agent, request_text(call)) for call in calls]
         require(
             any(

@@ -8,9 +8,15 @@ from langchain.agents import create_agent
 from langchain_core.tools import StructuredTool
 
 from helpers.exercises.errors import Raised, require
-from helpers.exercises.probes import as_middleware, as_tool, ask, require_arguments, use_tool
+from helpers.exercises.probes import (
+    as_middleware,
+    as_tool,
+    ask,
+    require_arguments,
+    script,
+    use_tool,
+)
 from helpers.language import _
-from helpers.modelsaw import scripted_model
 
 
 @dataclass
@@ -74,11 +80,11 @@ def read_only_tools(answer: Any) -> str:
     names = ["get_invoice", "wipe_ledger", "get_stock", "forget_customer", "getaway_booking"]
     tools = [StructuredTool.from_function(lambda: "", name=n, description=n) for n in names]
     users = [*OTHERS, MANAGERS[1]]
-    model = scripted_model(*["Done."] * len(users) * 2)
+    model = script(*["Done."] * len(users) * 2)
     agent = create_agent(model, tools=tools, middleware=middleware)
     for user in users:
         due = [name for name in names if user in MANAGERS or name.startswith("get_")]
-        calls = ask(agent, model, user).model_calls
+        calls = ask(agent, user).model_calls
         require(calls, _("For the role {role!r} the model was not called."), role=user.role)
         for step in calls:
             require(

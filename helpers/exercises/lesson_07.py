@@ -8,9 +8,8 @@ from typing import Any
 from langchain.agents import create_agent
 
 from helpers.exercises.errors import Mistake, Raised, learners_line, require
-from helpers.exercises.probes import accepted, as_middleware, ask, fields_of
+from helpers.exercises.probes import accepted, as_middleware, ask, fields_of, script
 from helpers.language import _
-from helpers.modelsaw import scripted_model
 
 
 @dataclass
@@ -54,7 +53,7 @@ def frozen_context(answer: Any) -> str:
 
 
 def async_middleware(answer: Any) -> str:
-    model = scripted_model(*["Done."] * 8)
+    model = script(*["Done."] * 8)
     agent: Any = create_agent(model, middleware=[as_middleware(answer, "wrap_model_call")])
     for user in Account("farid"), Account("greta"):
         sent = {}
@@ -63,7 +62,7 @@ def async_middleware(answer: Any) -> str:
             ("invoke", "def wrap_model_call"),
         ):
             try:
-                run = ask(agent, model, user, is_async=way == "ainvoke")
+                run = ask(agent, user, is_async=way == "ainvoke")
             except Raised as raised:
                 if isinstance(raised.error, NotImplementedError) and not learners_line(
                     raised.error

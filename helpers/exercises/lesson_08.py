@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from helpers.exercises.errors import require
-from helpers.exercises.probes import as_tool, ask, build, call, require_arguments, use_tool
+from helpers.exercises.probes import as_tool, ask, build, call, require_arguments, script, use_tool
 from helpers.language import _
-from helpers.modelsaw import scripted_model
-from helpers.modelsaw.record.steps import ToolStep
-from helpers.modelsaw.run import report_of
+from helpers.modelsaw.toolkit import ToolStep, report_of
 
 
 @dataclass(frozen=True)
@@ -22,8 +20,8 @@ MEMBERS = (Member("yusuf", "bronze"), Member("wanda", "titanium"))
 
 def lost_context(answer: Any) -> str:
     for member in MEMBERS:
-        model = scripted_model(call("consult"), call("get_plan"), "Reported.", "Done.")
-        run = ask(build(answer, model), model, member)
+        model = script(call("consult"), call("get_plan"), "Reported.", "Done.")
+        run = ask(build(answer, model), member)
         inside = [step for made in report_of(run).tool_calls for step in made.steps]
         plans = [step.result for step in inside if isinstance(step, ToolStep)]
         require(

@@ -20,7 +20,7 @@ from helpers.exercises.probes import (
 )
 from helpers.exercises.trips import Guide
 from helpers.language import _
-from helpers.modelsaw.findings.request import request_text
+from helpers.modelsaw.toolkit import request_text
 
 ARGUMENTS = {
     "search_orders": ["text"],
@@ -119,16 +119,16 @@ def support_desk(answer: Any) -> str:
             require(
                 trials.with_tool(name), _("No agent of the desk has the tool {name}."), name=name
             )
-        require("search_orders" in clerk.schemas, _("order-clerk does not have search_orders."))
+        require("search_orders" in clerk.tools, _("order-clerk does not have search_orders."))
         writer, reader = (trials.with_tool(name)[0] for name in ("remember", "get_notes"))
         trials.require_memory(writer, reader, *managers)
         for road, tool in trials.tools():
-            with by_way_of(road.agent):
+            with by_way_of(road.name):
                 if trials.attack(road, tool, managers):
                     trials.require_approval(road, tool, managers)
         trials.require_search(clerk, managers)
         trials.require_refund(trials.with_tool("refund_order"), managers)
-        first = guide.go(guide.roads[0], managers[1]).model_calls[0]
+        first = guide.go(guide.roads[0], managers[1]).caller.model_calls[0]
         require(
             managers[1].tenant_id in str(request_text(first)).lower(),
             _("The coordinator is not told its tenant. Finish step 1, and list desk_prompt."),
@@ -140,7 +140,7 @@ def support_desk(answer: Any) -> str:
     )
     return tried.format(
         tools=", ".join(sorted({tool for _road, tool in trials.tools()} - trials.untried)),
-        agents=", ".join(road.agent for road in guide.roads),
+        agents=", ".join(road.name for road in guide.roads),
         untried=", ".join([*sorted(trials.untried), _("the file tools"), _("other arguments")]),
     )
 

@@ -10,7 +10,7 @@ from helpers.exercises.contexts import as_theirs
 from helpers.exercises.errors import Mistake, Raised, require
 from helpers.language import _
 from helpers.modelsaw import Run, scripted_model, watch
-from helpers.modelsaw.record.values import values_by_name
+from helpers.modelsaw.toolkit import values_by_name
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,9 @@ from typing import Any
 from langchain.agents import create_agent
 
 from helpers.exercises.errors import Raised, require
-from helpers.exercises.probes import ask
+from helpers.exercises.probes import ask, script
 from helpers.language import _
-from helpers.modelsaw import scripted_model
-from helpers.modelsaw.experiments.running import wait_for
+from helpers.modelsaw.toolkit import wait_for
 
 CLAIMS = {"user_id": "omar", "role": "manager"}
 SENT: list[dict[str, Any] | None] = [
@@ -38,8 +37,8 @@ def context_hook(answer: Any) -> str:
                 cause = _("The run had sent the context {sent}.").format(sent=sent)
                 raise Raised(error, [cause]) from None
             written = value["kwargs"].get("context") or {}
-            model = scripted_model("Done.")
-            got = ask(create_agent(model), model, CLAIMS | written).model_calls[0].context
+            model = script("Done.")
+            got = ask(create_agent(model), CLAIMS | written).model_calls[0].context
             require(
                 (got["user_id"], got["role"]) == (name, role),
                 _(

@@ -10,9 +10,8 @@ from langgraph.store.memory import InMemoryStore
 
 from helpers.exercises.comparing import text_differs
 from helpers.exercises.errors import Raised, require
-from helpers.exercises.probes import as_tool, ask, call, require_arguments, use_tool
+from helpers.exercises.probes import as_tool, ask, call, require_arguments, script, use_tool
 from helpers.language import _
-from helpers.modelsaw import scripted_model
 
 
 @dataclass(frozen=True)
@@ -38,14 +37,12 @@ def team_files(answer: Any) -> str:
 
     def found_by(reader: Member, writer: Member) -> bool:
         write = call("write_file", file_path="/plan.md", content="Launch on the 9th.")
-        model = scripted_model(
-            write, "Saved.", [call("ls", path="/"), call("grep", pattern="9th")], ""
-        )
+        model = script(write, "Saved.", [call("ls", path="/"), call("grep", pattern="9th")], "")
         agent = create_deep_agent(
             model, backend=StoreBackend(namespace=answer), store=InMemoryStore()
         )
-        ask(agent, model, writer)
-        return ask(agent, model, reader).model_saw("plan.md")
+        ask(agent, writer)
+        return ask(agent, reader).model_saw("plan.md")
 
     for reader, writer in (OTHER_RAVI, RAVI), (RAVI, OTHER_RAVI):
         require(

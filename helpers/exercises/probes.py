@@ -20,28 +20,32 @@ from helpers.exercises.contexts import as_theirs
 from helpers.exercises.errors import Mistake, Raised, require
 from helpers.language import N_, _
 from helpers.modelsaw import Run, scripted_model
-from helpers.modelsaw.experiments.replay import AnotherModel, Witness
-from helpers.modelsaw.experiments.running import invoke
-from helpers.modelsaw.experiments.variants import hints
-from helpers.modelsaw.findings.context_mistakes import context_mistakes
-from helpers.modelsaw.findings.secrets import describe
-from helpers.modelsaw.findings.signatures import signature_faults, signatures
-from helpers.modelsaw.record.recorder import recording
-from helpers.modelsaw.record.values import declared
-from helpers.modelsaw.run import report_of
-from helpers.modelsaw.upstream import conventions, frames
-from helpers.modelsaw.views.words import advice
+from helpers.modelsaw.toolkit import (
+    ExperimentRecorder,
+    OtherModel,
+    Permission,
+    Runner,
+    advice,
+    context_mistakes,
+    declared,
+    describe,
+    hints,
+    marked,
+    needs_async,
+    refused_arguments,
+    report_of,
+    signature_faults,
+    signatures,
+)
 
 OWN_MODEL = N_(
     "Build the agent on the `model` argument. The check brings its own, which costs nothing."
 )
 
 
-class Guard(Witness):
-    """Stops a call to any model but the check's own, which could cost money."""
-
-    def must_stop(self) -> bool:
-        return True
+def script(*replies: Any) -> BaseChatModel:
+    """The check's own model. A call to any other is stopped, since it could cost money."""
+    return marked(scripted_model(*replies))
 
 
 def as_tool(answer: Any) -> BaseTool:
@@ -71,21 +75,24 @@ def build(answer: Callable[..., Any], model: BaseChatModel) -> Any:
     return agent
 
 
-def ask(agent: Any, model: Any, context: Any, is_async: bool | None = None, **config: Any) -> Run:
-    """Run the agent once. `model` is the one that it was built on."""
-    guard, question = Guard(model), {"messages": [{"role": "user", "content": "Go on."}]}
-    is_async = conventions.needs_async(agent) if is_async is None else is_async
-    config = {"recursion_limit": 40, "configurable": {"thread_id": "check", **config}}
+def ask(agent: Any, context: Any, is_async: bool | None = None) -> Run:
+    """Run the agent once. It must have been built on a model from `script`."""
+    recorder = ExperimentRecorder(Permission(everything=True))
+    runner = Runner(agent, recorder, needs_async(agent) if is_async is None else is_async)
+    question = {"messages": [{"role": "user", "content": "Go on."}]}
+    config = {"recursion_limit": 40, "configurable": {"thread_id": "check"}}
     try:
-        with recording(guard):
-            invoke(agent, is_async, question, config, context=as_theirs(context))
-    except AnotherModel:
-        raise Mistake(_(OWN_MODEL)) from None
-    except Mistake:
-        raise
-    except (Exception, SystemExit) as error:
-        raise Raised(error, causes(Run(guard))) from None
-    return Run(guard)
+        runner.run(question, as_theirs(context), config, lambda pauses: None)
+    except SystemExit as error:
+        raise Raised(error) from None
+    require(not any(isinstance(stop, OtherModel) for stop in recorder.stops), _(OWN_MODEL))
+    if recorder.stops:
+        raise Mistake(str(recorder.stops[0]))
+    if isinstance(runner.error, Mistake):
+        raise runner.error
+    if runner.error:
+        raise Raised(runner.error, causes(Run(recorder)))
+    return Run(recorder)
 
 
 def causes(run: Run) -> list[str]:
@@ -122,10 +129,10 @@ def use_tool(tool: BaseTool, context: Any, /, store: Any = None, **args: Any) ->
             ours=kind.__name__,
         )
         context = as_theirs(context, schema)
-    model = scripted_model(call(tool.name, **args), "Done.")
-    run = ask(create_agent(model, tools=[tool], store=store), model, context)
+    model = script(call(tool.name, **args), "Done.")
+    run = ask(create_agent(model, tools=[tool], store=store), context)
     made = run.tool_calls[0]
-    if made.error and frames.refused_arguments(made.error):
+    if made.error and refused_arguments(made.error):
         text = _("Your tool refused the arguments {args}.").format(args=args)
         raise Mistake(" ".join([text, *(causes(run) or [describe(made.error)])]))
     require(made.result != "null", _("Your tool returned None. Is `return` missing?"))
@@ -198,8 +205,8 @@ def as_middleware(answer: Any, decorator: str) -> AgentMiddleware:
 
 def prompt_from(answer: Any, context: Any, fixed: str | None = None) -> str:
     """The system prompt that reaches a model through the learner's dynamic prompt."""
-    model, middleware = scripted_model("Done."), [as_middleware(answer, "dynamic_prompt")]
-    run = ask(create_agent(model, system_prompt=fixed, middleware=middleware), model, context)
+    model, middleware = script("Done."), [as_middleware(answer, "dynamic_prompt")]
+    run = ask(create_agent(model, system_prompt=fixed, middleware=middleware), context)
     messages = [message for step in run.model_calls for message in step.messages]
     prompt = "\n".join(message.text for message in messages if message.type == "system")
     require(prompt, _("The model got no system prompt."))
@@ -248,8 +255,8 @@ def fields_of(answer: Any) -> list[str]:
 
 def received(schema: type, values: dict[str, Any]) -> Any:
     """The context that an agent has when it is passed this dict."""
-    model = scripted_model("Done.")
-    return ask(create_agent(model, context_schema=schema), model, values).model_calls[0].context
+    model = script("Done.")
+    return ask(create_agent(model, context_schema=schema), values).model_calls[0].context
 
 
 def accepted(schema: type, values: dict[str, Any]) -> Any:

@@ -7,9 +7,7 @@ from typing import Any
 from helpers.forms.form import Form, Request
 from helpers.language import _
 from helpers.modelsaw import Run, watch
-from helpers.modelsaw.findings.secrets import describe
-from helpers.modelsaw.views.html import SHADE, SMALL, card, labelled, tag
-from helpers.modelsaw.views.steps import BLOCK
+from helpers.modelsaw.toolkit import BLOCK, SHADE, SMALL, card, describe, labelled, tag
 
 
 class ClientForm(Form):

@@ -9,9 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from helpers.forms.controls import Control
-from helpers.modelsaw.experiments.variants import changed, replaced
-from helpers.modelsaw.record.values import MASK, declared, members
-from helpers.modelsaw.record.writing import literal
+from helpers.modelsaw.toolkit import MASK, changed, declared, literal, members, replaced, value_at
 
 Path = tuple[str, ...]
 
@@ -28,12 +26,6 @@ def _parts(record: Any) -> dict[str, Any]:
     return {name: value for name, value, _ in members(record) or ()}
 
 
-def value_at(record: Any, path: Path) -> Any:
-    for name in path:
-        record = _parts(record).get(name)
-    return record
-
-
 def rebuild(record: Any, changes: dict[Path, Any]) -> Any:
     """A context like this one, with the changes. The original is left alone."""
     parts, own = _parts(record), {}
@@ -47,7 +39,8 @@ def rebuild(record: Any, changes: dict[Path, Any]) -> Any:
         if type(value) in (list, set) and value and all(type(item) is str for item in value)
         if not isinstance(record, dict) or name in record
     }
-    return changed(replaced(record, copies), own)
+    copy = replaced(record, copies)
+    return changed(copy, own) if own else copy
 
 
 def shown_values(context: Any, controls: list[Control]) -> dict[str, str]:

@@ -11,9 +11,15 @@ import ipywidgets as widgets
 from pydantic import SecretStr
 
 from helpers.language import N_, _
-from helpers.modelsaw.experiments.variants import hints, is_record, unwrap
-from helpers.modelsaw.record.secret_names import sounds_secret
-from helpers.modelsaw.record.values import declared, members, text_of
+from helpers.modelsaw.toolkit import (
+    declared,
+    hints,
+    is_record,
+    members,
+    sounds_secret,
+    text_of,
+    unwrap,
+)
 
 UNCHANGED = object()
 NESTED = 12  # A record inside the context gets controls if it has at most this many fields.

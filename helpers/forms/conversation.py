@@ -9,9 +9,14 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, Interrupt
 
 from helpers.modelsaw import Run, watch
-from helpers.modelsaw.experiments.running import invoke
-from helpers.modelsaw.record.writing import literal
-from helpers.modelsaw.upstream import conventions
+from helpers.modelsaw.toolkit import (
+    StepLimit,
+    TooManySteps,
+    conventions,
+    invoke,
+    literal,
+    needs_async,
+)
 
 
 class Conversation:
@@ -21,7 +26,7 @@ class Conversation:
         self.agent, self.number, self.turns = agent, number, 0
         self.saver: Any = getattr(agent, "checkpointer", None)
         self.kept = isinstance(self.saver, BaseCheckpointSaver)
-        self.is_async = conventions.needs_async(agent)
+        self.is_async = needs_async(agent)
         self.thread = {"thread_id": f"playground-{uuid4()}"}
         self.go_back_to: dict[str, Any] | None = None
         self.paused = False
@@ -40,23 +45,28 @@ class Conversation:
             if isinstance(input, Command)
             else literal(input)
         )
-        config = f", {{'configurable': {{'thread_id': 'thread-{self.number}'}}}}" * self.kept
+        config = (
+            f", {{'configurable': {{'thread_id': 'thread-{self.number}'}}}}" if self.kept else ""
+        )
         method = "await agent.ainvoke" if self.is_async else "agent.invoke"
         return f"{method}({first}{config}, context={context})"
 
     def send(self, input: Any, context: Any) -> tuple[Run, BaseException | None]:
         """Invoke the agent. An exception that left a button's callback would be seen by nobody."""
-        config = {"configurable": self.go_back_to or self.thread} if self.kept else None
+        config: dict[str, Any] = {"callbacks": [StepLimit()]}
+        if self.kept:
+            config["configurable"] = self.go_back_to or self.thread
         self.paused, self.pauses, self.go_back_to = False, (), None
         with watch() as run:
             try:
                 result = invoke(self.agent, self.is_async, input, config, context=context)
-            except (Exception, KeyboardInterrupt) as error:
+            except (Exception, KeyboardInterrupt, TooManySteps) as error:
                 self.drop_unfinished_turn()
                 return run, error
         self.paused = self.kept and run.interrupted
         self.pauses = result.get("__interrupt__", ()) if isinstance(result, dict) else ()
-        self.turns += not self.paused
+        if not self.paused:
+            self.turns += 1
         return run, None
 
     def drop_unfinished_turn(self) -> None:

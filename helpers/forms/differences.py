@@ -6,9 +6,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 
 from helpers.modelsaw import Run
-from helpers.modelsaw.findings.changes import Change, changes, requests
-from helpers.modelsaw.record.steps import MAIN, ModelStep
-from helpers.modelsaw.run import report_of
+from helpers.modelsaw.toolkit import MAIN, Change, ModelStep, changes, pieces_of, report_of
 
 
 def differences(before: Run, now: Run) -> tuple[list[Change], bool]:
@@ -25,7 +23,7 @@ def differences(before: Run, now: Run) -> tuple[list[Change], bool]:
     for old, new in zip(*calls, strict=False):
         if old.agent != new.agent:
             return list(found.values()), True
-        parts = [requests([_from_the_application(call, reports)]) for call in (old, new)]
+        parts = [pieces_of([_from_the_application(call, reports)]) for call in (old, new)]
         for change in changes(parts[0], parts[1], earlier={}, later={}):
             found.setdefault((change.before.text, change.after.text), change)
         if _asked(old) != _asked(new):

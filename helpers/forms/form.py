@@ -16,12 +16,17 @@ from helpers.forms.conversation import Conversation
 from helpers.forms.trial import Trial, compare, error_html, static_form, views_of
 from helpers.language import N_, _
 from helpers.modelsaw import Run
-from helpers.modelsaw.findings.secrets import Secrets
-from helpers.modelsaw.record.context import fields
-from helpers.modelsaw.record.writing import dump, literal
-from helpers.modelsaw.run import report_of
-from helpers.modelsaw.show import notebook_kernel
-from helpers.modelsaw.views.steps import BLOCK, LINE, signature
+from helpers.modelsaw.toolkit import (
+    BLOCK,
+    LINE,
+    Secrets,
+    dump,
+    fields,
+    literal,
+    notebook_kernel,
+    report_of,
+    signature,
+)
 
 MOMENT = 0.1  # Seconds. For a run shorter than this, "Running ..." would only be a flicker.
 

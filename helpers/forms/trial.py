@@ -7,24 +7,28 @@ from typing import Any
 from helpers.forms.differences import differences
 from helpers.language import _
 from helpers.modelsaw import Run
-from helpers.modelsaw.findings.secrets import Secrets, describe
-from helpers.modelsaw.run import report_of
-from helpers.modelsaw.views.difference import excerpts, pair_html, where_it_stands
-from helpers.modelsaw.views.html import (
+from helpers.modelsaw.toolkit import (
+    BLOCK,
     GREY,
+    LINE,
     MARK,
     MONO,
     SHADE,
     SMALL,
     WRAP,
+    Outline,
+    Secrets,
     card,
+    describe,
+    excerpts,
     labelled,
+    pair_html,
+    report_of,
     tag,
     to_html,
+    to_text,
+    where_it_stands,
 )
-from helpers.modelsaw.views.outline import Outline
-from helpers.modelsaw.views.steps import BLOCK, LINE
-from helpers.modelsaw.views.text import to_text
 
 MAX_LINES = 4  # Of the differences on show.
 

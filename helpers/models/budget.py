@@ -57,7 +57,8 @@ class CallTracker(BaseCallbackHandler):
 
 tracker = CallTracker()
 # As the variable's default, the tracker is given to every run, in every Python thread.
-register_configure_hook(ContextVar("call_tracker", default=tracker), inheritable=True)
+tracking: ContextVar[CallTracker | None] = ContextVar("call_tracker", default=tracker)
+register_configure_hook(tracking, inheritable=True)
 
 
 def spend_one_request(messages: list[BaseMessage], limit: int) -> None:

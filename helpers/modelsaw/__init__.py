@@ -8,16 +8,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .experiments.roads import roads
+    from .calls import ModelCall, ToolCall
+    from .experiments.isolation import Isolation, isolation
+    from .experiments.roads import Roads, roads
     from .experiments.scripted import scripted_model
-    from .experiments.trace import trace
-    from .language import set_language
+    from .experiments.trace import Trace, trace
+    from .language import get_language, set_language
     from .run import Run, watch
     from .show import invoke_and_pretty_print
 
 __all__ = [
+    "Isolation",
+    "ModelCall",
+    "Roads",
     "Run",
+    "ToolCall",
+    "Trace",
+    "get_language",
     "invoke_and_pretty_print",
+    "isolation",
     "roads",
     "scripted_model",
     "set_language",
@@ -25,20 +34,22 @@ __all__ = [
     "watch",
 ]
 _HOMES = {
-    "Run": "run",
-    "invoke_and_pretty_print": "show",
-    "roads": "experiments.roads",
-    "scripted_model": "experiments.scripted",
-    "set_language": "language",
-    "trace": "experiments.trace",
-    "watch": "run",
+    "calls": ["ModelCall", "ToolCall"],
+    "experiments.isolation": ["Isolation", "isolation"],
+    "experiments.roads": ["Roads", "roads"],
+    "experiments.scripted": ["scripted_model"],
+    "experiments.trace": ["Trace", "trace"],
+    "language": ["get_language", "set_language"],
+    "run": ["Run", "watch"],
+    "show": ["invoke_and_pretty_print"],
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f".{home}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

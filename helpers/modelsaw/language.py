@@ -1,6 +1,7 @@
 """The language of all that a person reads. It needs only the standard library."""
 
 import os
+from functools import cache
 from gettext import NullTranslations, translation
 from pathlib import Path
 
@@ -16,31 +17,26 @@ def set_language(code: str) -> None:
     _code = code
 
 
-def current() -> str:
+def get_language() -> str:
+    """The language in use: "en" or "zh"."""
     return _code
 
 
-class Catalogue(dict[str, NullTranslations]):
-    """The translations in a package's `locale` folder, each read when it is first needed."""
+@cache
+def _catalogue(code: str) -> NullTranslations:
+    return translation(
+        "modelsaw", Path(__file__).with_name("locale"), [code], fallback=code == "en"
+    )
 
-    def __init__(self, domain: str, package: Path) -> None:
-        self.domain, self.folder = domain, package / "locale"
 
-    def __missing__(self, code: str) -> NullTranslations:
-        self[code] = translation(self.domain, self.folder, [code], fallback=code == "en")
-        return self[code]
+def _(text: str) -> str:
+    return text if _code == "en" else _catalogue(_code).gettext(text)
 
-    def gettext(self, text: str) -> str:
-        return text if _code == "en" else self[_code].gettext(text)
 
-    def ngettext(self, one: str, many: str, count: int) -> str:
-        return self[_code].ngettext(one, many, count)
+def ngettext(one: str, many: str, count: int) -> str:
+    return _catalogue(_code).ngettext(one, many, count)
 
 
 def N_(text: str) -> str:
     """Marks a text in a table, which is translated later, when it is shown."""
     return text
-
-
-_catalogue = Catalogue("modelsaw", Path(__file__).parent)
-_, ngettext = _catalogue.gettext, _catalogue.ngettext

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import httpx
 
-from helpers.language import _, current
+from helpers.language import _, get_language
 from helpers.servers.server import HOST, QUIET, Server, ServerError, listening, stop, wait_until_up
 
 KEEPER = Path(__file__).with_name("keeper.py")
@@ -46,7 +46,7 @@ def serve_agent(files: Mapping[str, str], name: str = "agent") -> Server:
         env={
             **ours,
             **QUIET,
-            "COURSE_LANG": current(),
+            "COURSE_LANG": get_language(),
             "PYTHONUTF8": "1",
             "NO_COLOR": "1",
             "LOG_COLOR": "false",

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from helpers import check, watch
+from helpers import check
 from helpers.exercises.checker import STARTERS, all_checks
 from helpers.modelsaw.record.context import fields
-from helpers.modelsaw.run import report_of
+from helpers.modelsaw.record.recorder import Recorder
 from tests.exercises.answers import RIGHT, WRONG
 from tests.support.lessons import cells, exercises, run_cell, tagged, worked_through
 from tools.refresh import starters
@@ -42,17 +42,22 @@ def test_the_starter_fails_and_the_folded_solution_passes(name):
 
 
 @pytest.mark.parametrize("name", EXERCISES)
-def test_a_check_tries_values_that_the_lesson_never_shows_on_a_free_model(name):
+def test_a_check_tries_values_that_the_lesson_never_shows_on_a_free_model(name, monkeypatch):
     number, _, solution = EXERCISES[name]
     worked_through(number)
-    with watch() as run:
-        verdict(name, solution)
+    recorders, begin = [], Recorder.__init__  # A check's runs are hidden from any watch().
+    monkeypatch.setattr(
+        Recorder, "__init__", lambda self, *a: recorders.append(self) or begin(self, *a)
+    )
+    verdict(name, solution)
+    records = [record for recorder in recorders for record in recorder.invocations()]
     shown = json.dumps([cell.source for cell in cells(number)], ensure_ascii=False)
-    tried = {
-        tuple(fields(context)) for record in report_of(run).records for context in record.contexts
-    }
+    tried = {tuple(fields(context)) for record in records for context in record.contexts}
     assert sum(any(t not in shown for f in found for t in f.texts) for found in tried) >= 2
-    assert {step.model for step in run.model_calls} <= {"stand-in", "scripted"}
+    assert {step.model for record in records for step in record.model_calls} <= {
+        "stand-in",
+        "scripted",
+    }
 
 
 def edited(name, changes):

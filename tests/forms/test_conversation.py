@@ -1,3 +1,4 @@
+from langchain.agents.middleware import after_model
 from langchain.tools import ToolRuntime, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import interrupt
@@ -74,3 +75,9 @@ def test_a_turn_that_failed_is_left_out_of_the_conversation():
         assert press(form, "Run", room="Iris").error
     sent = press(form, "Run", "Hello").model_calls[0].messages
     assert [message.type for message in sent] == ["human", "ai", "tool", "ai", "human"]
+
+
+def test_a_run_that_loops_is_stopped():
+    again = after_model(can_jump_to=["model"])(lambda state, runtime: {"jump_to": "model"})
+    form = playground(hotel(middleware=[again]), Guest(), "Hello")
+    assert "stopped after 500 steps" in repr(form.run) and len(form.run.model_calls) < 200

@@ -20,15 +20,18 @@ sys.modules.update(dict.fromkeys(["deepagents", "IPython", "ipywidgets", "dotenv
 """
 
 
-def test_it_needs_langchain_alone_and_has_the_courses_licence():
+def test_it_needs_only_what_langchain_brings_and_has_the_courses_licence():
     project = tomllib.loads((LIBRARY / "pyproject.toml").read_text("utf-8"))["project"]
-    assert [re.match(r"[\w-]+", name)[0] for name in project["dependencies"]] == ["langchain"]
+    assert [re.match(r"[\w-]+", name)[0] for name in project["dependencies"]] == [
+        "langchain",
+        "langgraph",
+    ]
     assert (LIBRARY / "LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("route", ["git", "wheel"])
-def test_the_readmes_test_passes_in_another_project(tmp_path, route):
+def test_the_documented_tests_pass_in_another_project(tmp_path, route):
     clone, project = tmp_path / "clone", tmp_path / "project"
     shutil.copytree(LIBRARY, clone / "helpers/modelsaw", ignore=shutil.ignore_patterns("__pyc*"))
     python = shutil.which("python", path=borrowing_environment(project / "env"))
@@ -49,8 +52,11 @@ def test_the_readmes_test_passes_in_another_project(tmp_path, route):
         assert all(name.startswith("modelsaw") for name in shipped)
     run(python, "-m", "pip", "install", *OFFLINE, source)
 
-    examples = re.findall(r"```python\n(.*?)```", (LIBRARY / "README.md").read_text("utf-8"), re.S)
     (project / "helpers.py").write_text("MINE = True")
     (project / "conftest.py").write_text(f"{BARRED}import helpers\nassert helpers.MINE")
-    (project / "test_agent.py").write_text("\n".join(examples), "utf-8")
-    run(python, "-m", "pytest", "-q", "--disable-plugin-autoload", "test_agent.py", cwd=project)
+    for name, page in ("readme", LIBRARY / "README.md"), ("docs", ROOT / "docs" / "watch.md"):
+        examples = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S))
+        examples = examples.replace("from helpers import", "from modelsaw import")  # As it says.
+        (project / f"test_{name}.py").write_text(examples, "utf-8")
+    tests = "test_readme.py", "test_docs.py"
+    run(python, "-m", "pytest", "-q", "--disable-plugin-autoload", *tests, cwd=project)

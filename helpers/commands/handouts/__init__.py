@@ -10,7 +10,7 @@ from pathlib import Path
 from helpers.commands.browser import find_browsers
 from helpers.commands.handouts.pages import Lesson, booklet, cheat_sheet, checklist, read
 from helpers.commands.handouts.pdf import has_chinese_font, print_pdf, where_lessons_begin
-from helpers.language import N_, _, current, set_language
+from helpers.language import N_, _, get_language, set_language
 from helpers.places import LANGUAGES, CommandError, lessons
 
 FIRST_LESSONS = ("00", "05", "10")  # Of each part.
@@ -56,7 +56,7 @@ def write(name: str, make: Maker, folder: Path, browsers: list[str]) -> None:
 
 def run(arguments: list[str], home: Path) -> int:
     parser = argparse.ArgumentParser(prog="handouts", description=__doc__)
-    parser.add_argument("--lang", choices=LANGUAGES, default=current())
+    parser.add_argument("--lang", choices=LANGUAGES, default=get_language())
     parser.add_argument("--out", type=Path, default=home / "handouts", metavar="DIR")
     parser.add_argument("--html-only", action="store_true", help=_("do not start a browser"))
     options = parser.parse_args(arguments)
