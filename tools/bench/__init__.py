@@ -6,9 +6,11 @@ import platform
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from helpers.models.budget import tracking
 from tools.bench.click import click
+from tools.bench.experiments import isolating, sizes, tracing
 from tools.bench.timing import Ratio
-from tools.bench.workloads import growth, importing, nbval, tracing, watching
+from tools.bench.workloads import growth, importing, nbval, watching
 from tools.refresh import OFFLINE
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Ratio]]] = {
@@ -18,6 +20,8 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Ratio]]] = {
     "nbval": nbval,
     "growth": growth,
     "trace": tracing,
+    "isolation": isolating,
+    "size": sizes,
 }
 
 
@@ -26,6 +30,7 @@ def run(arguments: list[str], home: Path) -> int:
     parser.add_argument("--only", choices=BENCHMARKS, action="append", help="may be repeated")
     names = parser.parse_args(arguments).only or BENCHMARKS
     os.environ.update(OFFLINE)
+    tracking.set(None)  # It would slow the bare side of each ratio too, and so flatter the ratio.
     print(f"Python {platform.python_version()}, {platform.system()}, {os.cpu_count()} cores")
     print(f"{'Work':<44}{'Measured':>12}{'Against':>12}{'Ratio':>7}{'Limit':>7}")
     over = False

@@ -15,9 +15,10 @@ from typing import Any
 from deepagents import SubAgent, create_deep_agent
 from langchain.agents import create_agent
 from langchain.tools import ToolRuntime, tool
+from langgraph.checkpoint.memory import InMemorySaver
 from nbformat import v4
 
-from helpers import offline_model, trace, watch
+from helpers import offline_model, watch
 from helpers.places import CHECKOUT, CommandError, lessons
 from tools.bench.timing import Ratio, interleaved, timed
 from tools.notebooks import stored_form
@@ -87,18 +88,6 @@ def watching() -> Iterator[Ratio]:
         yield Ratio(f"The same with the HTML drawn, {name}", drawn, bare, 1.30)
 
 
-def tracing() -> Iterator[Ratio]:
-    def bare(build: Callable[[], Any]) -> None:
-        for _ in range(4):  # The first run, its replay, and one for each of the two fields.
-            invoke(build())
-
-    for name, build in ("tool agent", tool_agent), ("deep agent", deep_agent):
-        question = {"messages": [("user", QUESTION)]}
-        job = partial(trace, build, offline_model(), question, context=Caller())
-        measured, against = interleaved(40, timed(job), timed(partial(bare, build)), warm_up=3)
-        yield Ratio(f"trace(), {name}", measured, against, 1.3)
-
-
 def nbval() -> Iterator[Ratio]:
     # Part three waits on real servers, which is no cost of the helpers.
     in_one_process = [path for path in lessons() if path.name < "10"]
@@ -138,6 +127,12 @@ def growth() -> Iterator[Ratio]:
         context = {"org": org, "by_id": {user["id"]: user for user in org["users"]}}
         plain.invoke({"messages": [("user", QUESTION)]}, context=context)
 
+    def thread(turns: int) -> None:
+        kept: Any = create_agent(offline_model(), checkpointer=InMemorySaver())
+        for number in range(turns):
+            question = {"messages": [("user", f"Line {number} of a long talk.")]}
+            kept.invoke(question, {"configurable": {"thread_id": "1"}}, context=Caller())
+
     plain: Any = create_agent(offline_model())
     sizes: dict[str, Callable[[int], object]] = {
         "1,000 messages against 100": lambda times: invoke(agent, 100 * times),
@@ -152,3 +147,10 @@ def growth() -> Iterator[Ratio]:
         yield Ratio(f"{name}, time", large, usual, 12)
         large, usual = interleaved(1, *(partial(peak_kilobytes, job) for job in jobs), warm_up=0)
         yield Ratio(f"{name}, memory", large, usual, 12, "kB")
+
+    # LangGraph's own cost grows faster than a thread does, so this one is against the bare run.
+    job = partial(thread, 200)
+    measured, against = interleaved(3, timed(partial(watched, job)), timed(job), warm_up=0)
+    yield Ratio("A thread of 200 turns, drawn, against bare", measured, against, 1.30)
+    measured, against = peak_kilobytes(partial(watched, job)), peak_kilobytes(job)
+    yield Ratio("The same, memory", measured, against, 1.30, "kB")
