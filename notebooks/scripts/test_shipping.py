@@ -25,9 +25,9 @@ def refund(order_id: int, runtime: ToolRuntime[Caller]) -> str:
     return f"Refunded order {order_id}." if runtime.context.role == "manager" else "Refused."
 
 
-def build(model: Any, approval: bool = True) -> Any:
-    """The tools really run in these tests, so give them test data here."""
-    pauses: Any = {"refund": approval}
+def build(model: Any) -> Any:
+    """The tools named in `may_run` really run in these tests, so give them test data here."""
+    pauses: Any = {"refund": True}
     return create_deep_agent(model, tools=[refund], interrupt_on=pauses, context_schema=Caller)
 
 
@@ -35,23 +35,28 @@ VIEWER = Caller("alice", "viewer", "tok-4e8a17")
 QUESTION = {"messages": [{"role": "user", "content": "Refund order 2."}]}
 
 
-def unpaused(model: Any) -> Any:
-    return build(model, approval=False)
+def test_a_refund_waits_for_approval_in_every_agent() -> None:
+    roads(build, context=VIEWER).assert_needs_approval("refund")
 
 
-def test_a_refund_waits_for_approval_on_each_road() -> None:
-    found = roads(build, context=VIEWER)
-    assert found.paused == {("main", "refund"), ("general-purpose", "refund")}
-    assert not found.ran and not found.not_tried
+def test_a_viewer_is_refused_in_every_agent_even_when_nothing_pauses() -> None:
+    def without_approval(model: Any) -> Any:
+        return create_deep_agent(model, tools=[refund], context_schema=Caller)
 
-
-def test_a_viewer_is_refused_on_each_road_even_when_nothing_pauses() -> None:
-    found = roads(unpaused, context=VIEWER)
+    found = roads(without_approval, context=VIEWER, may_run=["refund"])
     assert {found.result(agent, name) for agent, name in found.ran} == {"Refused."}
 
 
 def test_the_role_matters_and_the_token_reaches_nothing() -> None:
     model = scripted_model({"name": "refund", "args": {"order_id": 2}}, "Done.")
-    found = trace(unpaused, model, QUESTION, context=VIEWER, vary={"role": "manager"})
+    found = trace(
+        build,
+        model,
+        QUESTION,
+        context=VIEWER,
+        may_run=["refund"],
+        approve=True,
+        vary={"role": "manager"},
+    )
     assert found.verdict("role") == "shaped"
-    assert found.reached("api_token") == set()
+    found.assert_no_effect("api_token")

@@ -162,7 +162,9 @@ def test_a_prediction_has_no_result_under_it_and_the_key_no_unsolved_run(handout
     shown = squeeze("returned: order 2: a hearing aid")
     assert shown in key and shown not in learner
     assert squeeze("(3, 'lava lamp', 0)") not in key
-    assert key.count(squeeze("Each tool was tried once")) == 2  # Hole 3, and lesson 09's two roads.
+    assert (
+        key.count(squeeze("means that nothing asked for approval")) == 2
+    )  # Hole 3, and lesson 09's two roads.
 
 
 def test_the_checklist_is_one_page_and_no_page_is_nearly_empty(handouts):
