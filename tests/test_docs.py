@@ -13,7 +13,7 @@ from helpers.models.settings import choose
 from tests.support.clone import ROOT
 from tests.support.lessons import LESSONS, cells
 
-PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("README*.md"), ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -54,7 +54,7 @@ def test_the_examples_for_your_own_agent_run(capsys):
     names = {}
     for block in blocks("docs/watch.md", "python"):
         exec(block, names)
-    assert len([test() for name, test in names.items() if name.startswith("test_")]) >= 2
+    assert len([test() for name, test in names.items() if name.startswith("test_")]) >= 5
     shown = capsys.readouterr().out
     assert "platinum" in shown and "tok-7c41e9" not in shown
 
