@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         watch,
     )
     from helpers.servers.agent_server import serve_agent
+    from helpers.servers.files import server_files
     from helpers.servers.web import serve
 
 __all__ = [
@@ -49,6 +50,7 @@ __all__ = [
     "scripted_model",
     "serve",
     "serve_agent",
+    "server_files",
     "set_language",
     "trace",
     "watch",
@@ -56,6 +58,7 @@ __all__ = [
 _HOMES = {
     "exercises.checker": ["check"],
     "servers.agent_server": ["serve_agent"],
+    "servers.files": ["server_files"],
     "servers.web": ["serve"],
     "forms.client": ["client_form"],
     "forms.form": ["playground"],

@@ -1,37 +1,104 @@
 """A form in which the learner plays a server's client."""
 
-from collections.abc import Callable
+import dataclasses
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from html import escape
 from typing import Any
 
-from helpers.forms.form import Form, Request
+import httpx
+
+from helpers.forms.form import Action, Form, Request
 from helpers.language import _
 from helpers.modelsaw import Run, watch
 from helpers.modelsaw.toolkit import BLOCK, SHADE, SMALL, card, describe, labelled, tag
 
+Send = Callable[[Any, str], Any]
+Decide = Callable[[Any, bool], Any]
+
+
+class ErrorLog(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.errors: list[BaseException] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info and record.exc_info[1]:
+            self.errors.append(record.exc_info[1])
+
+
+@contextmanager
+def server_errors() -> Iterator[list[BaseException]]:
+    """What a web server in this process raises meanwhile. Its client is told only "500"."""
+    log, logger = ErrorLog(), logging.getLogger("uvicorn.error")
+    logger.addHandler(log)
+    try:
+        yield log.errors
+    finally:
+        logger.removeHandler(log)
+
+
+def explained(error: Exception) -> str:
+    is_bad_header = isinstance(error, httpx.LocalProtocolError) and "header" in str(error)
+    if is_bad_header or (isinstance(error, UnicodeEncodeError) and error.encoding == "ascii"):
+        return _(
+            "The request was not sent. A login goes in an HTTP header, so it can hold only ASCII "
+            "characters, and cannot end with a space."
+        )
+    return describe(error)
+
 
 class ClientForm(Form):
+    def __init__(self, send: Send, request: Any, question: str, decide: Decide | None) -> None:
+        self.send, self.decide = send, decide
+        super().__init__(send, request, question)
+
+    def _actions(self) -> list[Action]:
+        return [Action.RUN, Action.APPROVE, Action.REJECT] if self.decide else [Action.RUN]
+
+    def _is_live(self, action: Action) -> bool:
+        """A client can send anything at any time. To refuse is the server's job."""
+        return True
+
     def _send(self, request: Request) -> tuple[Run, str, list[str], str, Any]:
-        with watch() as run:  # It stays empty, since the agent runs in the server.
+        function: Callable[[Any, Any], Any] = self.send
+        argument: str | bool = request.question
+        name = "send"
+        if self.decide and request.action is not Action.RUN:
+            function, name, argument = self.decide, "decide", request.action is Action.APPROVE
+        # The run stays empty, since the agent is in the server.
+        with watch() as run, server_errors() as errors:
             try:
-                label, reply = (
-                    _("Reply"),
-                    self.conversation.agent(request.context, request.question),
-                )
+                rows = [(_("Reply"), str(function(request.context, argument)))]
             except Exception as error:
-                label, reply = _("Error"), describe(error)
-        reply = self.secrets.mask(str(reply), BLOCK)
+                rows = [(_("Error"), explained(error))]
+        rows += [(_("In its log"), describe(error)) for error in errors]
+        rows = [(label, self.secrets.mask(text, BLOCK)) for label, text in rows]
         about = tag("div", SMALL, _("What the server returned. watch() cannot see into it."))
-        html = card(
-            about, labelled(label, escape(reply), SHADE, role="run-answer"), role="course-run"
-        )
-        return run, f"send({request.written}, {request.question!r})", [], html, f"{label}: {reply}"
+        shown = [labelled(label, escape(text), SHADE, role="run-answer") for label, text in rows]
+        plain = "\n".join(f"{label}: {text}" for label, text in rows)
+        code = f"{name}({request.written}, {argument!r})"
+        return run, code, [], card(about, *shown, role="course-run"), plain
 
 
-def client_form(send: Callable[[Any, str], Any], request: dict[str, Any], question: str) -> Form:
-    """A form that calls `send(request, question)` with the values on show, and shows the reply."""
-    if not (callable(send) and isinstance(request, dict) and isinstance(question, str)):
+def client_form(send: Send, request: Any, question: str, decide: Decide | None = None) -> Form:
+    """A form that calls `send(request, question)` with the values on show, and shows the reply.
+
+    The request is a dict or a dataclass. With `decide`, the form also has Approve and Reject,
+    which call `decide(request, True)` and `decide(request, False)`.
+    """
+    is_record = dataclasses.is_dataclass(request) and not isinstance(request, type)
+    functions = [send] if decide is None else [send, decide]
+    if not (
+        all(map(callable, functions))
+        and (is_record or isinstance(request, dict))
+        and isinstance(question, str)
+    ):
         raise TypeError(
-            _("client_form() takes a function, a dict of what it sends, and a question.")
+            _(
+                "client_form() takes a function, a dict or a dataclass of what it sends, and a "
+                "question."
+            )
         )
-    return ClientForm(send, request, question)
+    return ClientForm(send, request, question, decide)

@@ -69,8 +69,7 @@ class Form:
         self.latest: Trial | None = None
         self.question = widgets.Text(question, description=_("Question"), continuous_update=False)
         self.clicks = Clicks(self._press, lambda: [widget.value for widget in self._inputs()])
-        actions = list(Action) if self.conversation.kept else [Action.RUN]
-        self.buttons = {a: widgets.Button(button_style=BUTTONS[a][1]) for a in actions}
+        self.buttons = {a: widgets.Button(button_style=BUTTONS[a][1]) for a in self._actions()}
         for action, button in self.buttons.items():
             button.on_click(lambda button, action=action: self.clicks.click(action))
         for widget in self._inputs():
@@ -85,6 +84,9 @@ class Form:
     @property
     def run(self) -> Any:
         return self.latest and self.latest.run
+
+    def _actions(self) -> list[Action]:
+        return list(Action) if self.conversation.kept else [Action.RUN]
 
     def _inputs(self) -> list[Any]:
         return [*(widget for control in self.controls for widget in control.widgets), self.question]
@@ -126,7 +128,8 @@ class Form:
         working = threading.Timer(MOMENT, self._show_working, [action])
         working.start()
         try:
-            at_breakpoint = action is Action.REJECT and not self.conversation.pauses
+            talk = self.conversation
+            at_breakpoint = action is Action.REJECT and talk.paused and not talk.pauses
             if action is Action.NEW_THREAD or at_breakpoint:
                 self._start_new_thread(_("Rejected. ") if at_breakpoint else "")
             else:

@@ -5,12 +5,14 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 
 from helpers.language import _, get_language
+from helpers.modelsaw.toolkit import notebook_kernel
 from helpers.servers.server import HOST, QUIET, Server, ServerError, listening, stop, wait_until_up
 
 KEEPER = Path(__file__).with_name("keeper.py")
@@ -31,11 +33,10 @@ def serve_agent(files: Mapping[str, str], name: str = "agent") -> Server:
             _("serve_agent() takes file names with their texts, langgraph.json among them.")
         )
     stop(name)
-    print(_("Starting the Agent Server, which takes some seconds ..."), flush=True)
     folder = Path(tempfile.mkdtemp(prefix="agent-server-"))
     for each, text in files.items():
         (folder / each).write_text(text, "utf-8")
-    with listening() as free:
+    with listening(name) as free:
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "langgraph_cli", "dev", "--no-browser", "--no-reload"]
     command += ["--host", HOST, "--port", str(port)]
@@ -72,4 +73,20 @@ def serve_agent(files: Mapping[str, str], name: str = "agent") -> Server:
         keeper.communicate(timeout=60)
 
     server = Server(url, end, log)
-    return wait_until_up(name, server, is_up, lambda: not (folder / "ended").exists())
+    with _showing(_("Starting the Agent Server, which takes some seconds ...")):
+        return wait_until_up(name, server, is_up, lambda: not (folder / "ended").exists())
+
+
+@contextmanager
+def _showing(text: str) -> Iterator[None]:
+    """In a notebook the line goes away afterwards, so that it is not stored or printed."""
+    if notebook_kernel() is None:
+        print(text, flush=True)
+        yield
+        return
+    line = sys.modules["IPython"].display.display({}, raw=True, display_id=True)
+    line.update({"text/plain": text}, raw=True)
+    try:
+        yield
+    finally:
+        line.update({}, raw=True)

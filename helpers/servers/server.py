@@ -1,4 +1,4 @@
-"""What the two kinds of server share: a free port, a line on show, and one server to a name."""
+"""What the two kinds of server share: a free port, no proxy, and one server to a name."""
 
 import atexit
 import os
@@ -17,6 +17,7 @@ QUIET = {
     "LANGGRAPH_CLI_NO_ANALYTICS": "1",
     "LANGGRAPH_NO_VERSION_CHECK": "true",
     "LANGSMITH_TRACING": "false",
+    "LANGSMITH_TRACING_V2": "false",
     "LANGCHAIN_TRACING_V2": "false",
     "FASTMCP_CHECK_FOR_UPDATES": "off",
     "FASTMCP_SHOW_SERVER_BANNER": "false",
@@ -43,6 +44,7 @@ class Server:
 
 
 _running: dict[str, Server] = {}
+_ports: dict[str, int] = {}
 
 
 def stop(name: str) -> None:
@@ -60,15 +62,20 @@ def bypass_any_proxy() -> None:
     """An HTTP client sends even 127.0.0.1 to a proxy, unless `no_proxy` names it."""
     proxies = urllib.request.getproxies()
     direct = proxies.pop("no", "")
-    if proxies and HOST not in direct:
+    named = {each.strip() for each in direct.split(",")}
+    if proxies and direct != "*" and HOST not in named:
         # Once one such variable is set, the system's own settings are no longer read.
         os.environ.update({f"{scheme}_proxy": url for scheme, url in proxies.items()})
         os.environ["no_proxy"] = f"{direct},{HOST}".lstrip(",")
 
 
-def listening() -> socket.socket:
-    ours = socket.socket()
-    ours.bind((HOST, 0))
+def listening(name: str) -> socket.socket:
+    """The port that this name had before, so that its clients still work, or else a free one."""
+    try:
+        ours = socket.create_server((HOST, _ports.get(name, 0)))
+    except OSError:
+        ours = socket.create_server((HOST, 0))
+    _ports[name] = ours.getsockname()[1]
     return ours
 
 
@@ -84,5 +91,4 @@ def wait_until_up(
             stop(name)
             raise ServerError(_("The server did not start. Its log ends:\n{log}").format(log=lines))
         time.sleep(0.05)
-    print(_("It is running, on 127.0.0.1 and a free port."))
     return server

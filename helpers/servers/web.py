@@ -21,16 +21,45 @@ class Log(logging.Handler):
         self.lines.append(self.format(record))
 
 
+def logging_first(app: Any) -> Any:
+    """Hold a 500 back until its error is logged, since a form looks there once it has a reply."""
+
+    async def wrapped(scope: Any, receive: Any, send: Any) -> None:
+        held: list[Any] = []
+
+        async def hold_a_500(message: Any) -> None:
+            if held or message.get("status") == 500:
+                held.append(message)
+            else:
+                await send(message)
+
+        try:
+            await app(scope, receive, hold_a_500)
+        except Exception:
+            if not held:
+                raise
+            logging.getLogger("uvicorn.error").exception("The app raised an error.")
+        for message in held:
+            await send(message)
+
+    return wrapped
+
+
 def serve(app: Any, name: str = "web") -> Server:
-    """Run an ASGI app, such as FastAPI's, on a free port. It replaces the last one of its name."""
+    """Run an ASGI app, such as FastAPI's, on a free port. It replaces the last of its name."""
     if not callable(app):
         raise TypeError(_("serve() takes a web app, such as FastAPI() or mcp.http_app()."))
     stop(name)
-    print(_("Starting the server ..."), flush=True)
-    log, port = Log(), listening()
+    log, port = Log(), listening(name)
     logger = logging.getLogger("uvicorn")
     logger.addHandler(log)  # With a handler of its own, it prints nothing under other cells.
-    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1)
+    config = uvicorn.Config(
+        logging_first(app),
+        interface="asgi3",
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=1,
+    )
     running = uvicorn.Server(config)
 
     def run() -> None:

@@ -17,8 +17,10 @@ import pytest
 
 from helpers import watch
 from helpers.places import lessons
+from helpers.servers.files import keep_file
 
 LESSONS = {path.name[:2]: path for path in lessons()}
+MAGIC = "%%server_file"
 
 
 def cells(number, edition="."):
@@ -34,6 +36,8 @@ def run_cell(source, names):
     """Run a cell as a kernel would, and return the value of its last line."""
     if "serve_agent(" in source and not importlib.util.find_spec("langgraph_api"):
         pytest.skip("The Agent Server is not installed.")
+    if source.startswith(MAGIC):
+        return keep_file(*source.removeprefix(MAGIC).split("\n", 1))
     tree = ast.parse(source)
     if isinstance(last := tree.body[-1], ast.Expr):
         tree.body[-1] = ast.copy_location(
