@@ -190,3 +190,17 @@ assert run.model_saw("initech") and not run.model_saw("umbrella")
 @pytest.mark.slow
 def test_an_agents_own_file_tools_are_searched_without_deepagents():
     assert subprocess.run([sys.executable, "-c", OWN_FILE_TOOLS]).returncode == 0
+
+
+def test_a_block_that_a_tool_opens_has_its_own_call_and_is_inside_the_outer_one():
+    inner_runs = []
+
+    @tool
+    def consult() -> str:
+        """Consult."""
+        inner_runs.append(watched(hotel(), "Which wing?", THREAD, context=Guest(wing="Garden")))
+        return "Ok"
+
+    run = watched(hotel(scripted_model(call("consult"), "Done."), [consult]), context=Guest())
+    assert len(run.invocations) == 1 and run.model_saw("Garden", agent="consult")
+    assert "User: Which wing?" in repr(inner_runs[0]) and "Garden" in inner_runs[0].answer

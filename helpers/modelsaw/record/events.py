@@ -133,8 +133,9 @@ def _invocation(root: Event, children: Children, secrets: frozenset[str]) -> Inv
     family = [root]
     for event in family:
         family += children.get(event, [])
-    # A wrapper, such as with_retry() makes, stands above the graph.
-    graph = next((event for event in reversed(family) if event.arguments.graph), root)
+    # A wrapper, such as with_retry() makes, stands above the graph. Its last try counts.
+    graphs = [event for event in family if event.arguments.graph] or [root]
+    graph = [event for event in graphs if event.depth == graphs[0].depth][-1]
     pauses = [event.error for event in family if isinstance(event.error, GraphInterrupt)]
     asks = {pause.id: pause.value for error in pauses for pause in error.args[0]}
     error = _real(root.error)

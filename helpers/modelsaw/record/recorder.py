@@ -68,8 +68,13 @@ class Recorder(BaseCallbackHandler):
 
     def _parent(self, details: Details) -> Event | None:
         # A call made with `callbacks=[]` reports no parent, and is inside its node all the same.
-        parent_id: Any = details.get("parent_run_id")
-        return self.events.get(parent_id) or self.events.get(conventions.enclosing_run())
+        ids: list[Any] = [details.get("parent_run_id"), conventions.enclosing_run()]
+        found = (recorder.events.get(each) for each in ids for recorder in (self, *self.outer))
+        return next(filter(None, found), None)
+
+    def _is_top_level(self, event: Event) -> bool:
+        """In a block that a tool opens, that is a call which has a parent in the outer block."""
+        return event.parent is None or event.parent.id not in self.events
 
     def start(self, kind: Any, name: Any, details: Details, **facts: Any) -> Event:
         metadata, parent = details.get("metadata") or {}, self._parent(details)
@@ -116,17 +121,18 @@ class Recorder(BaseCallbackHandler):
             self.on_chat_model_start(serialized, [[HumanMessage(dump(inputs))]], **details)
             return
         event = self.start("chain", details.get("name"), details)
-        if event.parent is None:
+        if event.parent is None or self._is_top_level(event):
             event.input = _with_last_message(inputs)
             self._running.add(event.id)
         elif (frame := self._frames.get(event.parent.id)) and event.parent.context is None:
             event.parent.context = snapshot(frames.context_in(frame))
-        if conventions.node_name(event.metadata) is None or event.parent is None:
+        if conventions.node_name(event.metadata) is None or self._is_top_level(event):
             self._note_graph(event, frames.starting_graph())
 
     def _note_graph(self, event: Event, frame: FrameType | None) -> None:
         """What the caller passed to an outermost graph, which no callback is told."""
-        if frame is None or any(each.arguments.graph for each in event.ancestors):
+        around = (each for each in event.ancestors if each.id in self.events)
+        if frame is None or any(each.arguments.graph for each in around):
             return
         call = frames.graph_call(frame)
         context = self._copy_of(call.context)
