@@ -1,4 +1,4 @@
-"""Lesson 04 as a plain script: a subagent's tool reads the context given to its coordinator.
+"""Lesson 04 as a plain script: a subagent's tool reads the context given to the main agent.
 
 Run it with the course's Python:
 

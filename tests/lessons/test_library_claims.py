@@ -5,16 +5,19 @@ import sqlite3
 import sys
 import typing
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import FrozenInstanceError, dataclass, field
+from io import StringIO
 from threading import Event
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import pytest
 import typing_extensions
-from deepagents import create_deep_agent
+from deepagents import DeepAgentState, create_deep_agent
 from deepagents.backends import StoreBackend
+from dotenv import dotenv_values
 from langchain.agents import AgentState, create_agent
 from langchain.agents.middleware import (
     HumanInTheLoopMiddleware,
@@ -26,12 +29,13 @@ from langchain.agents.middleware import (
 from langchain.agents.structured_output import ToolStrategy
 from langchain.messages import ToolMessage
 from langchain.tools import ToolRuntime, tool
+from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.store.base import InvalidNamespaceError
 from langgraph.store.memory import InMemoryStore
-from langgraph.types import Command
+from langgraph.types import CachePolicy, Command
 from langsmith import Client, traceable, tracing_context
 from pydantic import BaseModel, SecretStr, ValidationError
 
@@ -48,6 +52,7 @@ from tests.support.agents import (
     subagent,
     watched,
 )
+from tests.support.lessons import cells
 
 APPROVE = Command(resume={"decisions": [{"type": "approve"}]})
 GUEST = Guest(room="Iris")
@@ -107,6 +112,15 @@ class TestLesson01:
             room: str
 
         assert received(with_schema(Loose), context={"rom": "Iris"}) == {"rom": "Iris"}
+        assert received(with_schema(Loose), context={"room": 7}) == {"room": 7}
+
+    def test_a_model_made_without_the_helpers_can_use_a_tool(self, server, monkeypatch):
+        lesson = next(cell.source for cell in cells("01") if cell.id == "own-model")
+        for name, value in dotenv_values(stream=StringIO(server.settings)).items():
+            monkeypatch.setenv(name, value)
+        exec(lesson.split("```")[1].removeprefix("python"), names := {})
+        assert watched(hotel(names["model"]), context=GUEST).model_saw("Iris")
+        assert len(server.requests) == 2
 
     def test_a_dataclass_accepts_a_wrong_type_and_pydantic_does_not(self):
         assert received(hotel(), context={"room": 7}).room == 7
@@ -177,11 +191,23 @@ class TestLesson04:
 
         assert "Iris" in told(using(inner))
 
+    def test_an_agent_called_in_a_plain_thread_does_not(self):
+        @tool
+        def inner() -> str:
+            """Inner."""
+            with ThreadPoolExecutor(1) as pool:
+                return str(pool.submit(received, hotel()).result())
+
+        assert told(using(inner)) == "None"
+
+    def test_the_requests_language_does_not_matter(self):
+        assert watched(deep_hotel(), "请委派 porter 查看 room。", context=GUEST).model_saw("Iris")
+
     def test_a_subagent_does_not_inherit_middleware(self):
         run = watched(deep_hotel(middleware=[tell_wing]), "Porter: room?", context=GUEST)
         assert run.model_saw("Harbour", "main") and not run.model_saw("Harbour", "porter")
 
-    def test_a_subagent_that_lists_no_tools_gets_the_coordinators(self):
+    def test_a_subagent_that_lists_no_tools_gets_the_main_agents(self):
         plain = {"name": "plain", "description": "x", "system_prompt": "x"}
         model = scripted_model(delegate("plain"), "Ok", "Ok")
         run = watched(create_deep_agent(model, tools=[get_room], subagents=[plain]))
@@ -513,7 +539,7 @@ def test_06_the_general_purpose_subagent_and_the_summariser_keep_the_default_mod
     assert models["general-purpose"] == models["summarization middleware"] == "stand-in"
 
 
-def test_03_traceable_exports_a_field_with_repr_false_and_not_a_secretstr(server):
+def test_14_traceable_exports_a_field_with_repr_false_and_not_a_secretstr(server):
     @dataclass
     class Keys:
         plain: str = field(repr=False)
@@ -614,6 +640,62 @@ def test_12_an_mcp_tool_is_async_only():
     assert "pong" in str(asyncio.run(ping.ainvoke({})))
     with pytest.raises(NotImplementedError):
         ping.invoke({})
+
+
+def test_08_a_runtime_that_is_optional_or_has_no_type():
+    @tool
+    def optional(runtime: ToolRuntime[Guest] | None = None) -> str:
+        """Never offered."""
+
+    @tool
+    def untyped(runtime) -> str:
+        """Offered with one argument."""
+
+    with pytest.raises(Exception, match="Failed to generate JSON schema"):
+        using(optional)
+    assert "runtime" in using(untyped).model_calls[0].tools["untyped"]["parameters"]["required"]
+
+
+def test_07_a_resume_that_names_an_earlier_interrupt_approves_nothing():
+    model = scripted_model(call("get_room"), call("get_room"))
+    pause = HumanInTheLoopMiddleware({"get_room": True})
+    agent = hotel(model, middleware=[pause], checkpointer=InMemorySaver())
+    first, _ = (agent.invoke(ask(t), THREAD, context=GUEST)["__interrupt__"][0] for t in "AB")
+    run = watched(agent, Command(resume={first.id: APPROVE.resume}), THREAD, context=GUEST)
+    assert run.interrupted and not run.tool_calls
+
+
+@pytest.mark.parametrize("is_declared", [False, True])
+def test_07_a_subagent_has_only_the_state_fields_that_the_deep_agent_declares(is_declared):
+    class Owned(DeepAgentState):
+        asked_by: str
+
+    @tool
+    def who(runtime: ToolRuntime[Guest]) -> str:
+        """Who?"""
+        return runtime.state.get("asked_by", "Nobody")
+
+    note = before_agent(state_schema=Owned)(lambda state, runtime: {"asked_by": "Ann"})
+    model = scripted_model(delegate("general-purpose"), call("who"), "Ok", "Ok")
+    schema = Owned if is_declared else None
+    agent = create_deep_agent(model, [who], middleware=[note], state_schema=schema)
+    assert watched(agent, context=GUEST).tool_calls[1].result == (
+        "Ann" if is_declared else "Nobody"
+    )
+
+
+def test_15_a_nodes_cache_does_not_know_the_context():
+    class Asked(typing_extensions.TypedDict):
+        text: str
+
+    def answer(state, runtime: Runtime[Guest]):
+        return {"text": runtime.context.room}
+
+    graph = StateGraph(Asked).add_node(answer, cache_policy=CachePolicy()).add_edge(START, "answer")
+    cached = graph.compile(cache=InMemoryCache())
+    assert [cached.invoke({"text": "?"}, context=c)["text"] for c in (GUEST, Guest())] == [
+        "Iris"
+    ] * 2
 
 
 def test_13_a_path_does_not_leave_its_namespace():

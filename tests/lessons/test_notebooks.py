@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import sys
+from itertools import pairwise
 
 import nbformat
 import pytest
@@ -55,7 +56,7 @@ def test_no_stored_output_holds_a_path_a_warning_or_a_widget(path):
 
 
 # Each is written out, so that a secret which is no longer recognised fails here.
-SECRETS = {"03": "hidden-pw", "05": "tok-51f0c2", "06": "tok-9d27e4", "09": "desk.db"}
+SECRETS = {"05": "tok-51f0c2", "09": "desk.db", "14": "tok-9d27e4"}
 SECRETS["12"] = "tok-5b1e07c9d24f8a63e7b0c5d19f42a8e6"
 IN_A_SERVER = {"11": "tok-9d27e4"}
 
@@ -92,6 +93,13 @@ def test_a_lesson_has_its_claims_a_playground_and_an_exercise(number):
         and re.search(r"(playground|client_form)\(", code)
         and tagged(number, "exercise")
     )
+
+
+@pytest.mark.parametrize("number", sorted(set(LESSONS) - {"10", "11", "12"}))
+def test_a_prediction_is_answered_on_the_screen_and_by_no_assert(number):
+    for question, answer in pairwise(cells(number)):
+        if "**Predict.**" in question.source:
+            assert answer.outputs and "assert " not in answer.source, answer.id
 
 
 def test_nbval_alone_ignores_a_key_and_notices_a_changed_answer(course, closed_port):
