@@ -2,11 +2,14 @@
 
 import re
 import shlex
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import pytest
+from langchain.agents import create_agent
+from langchain.tools import ToolRuntime, tool
 
-from helpers import get_model, offline_model
+from helpers import get_model, offline_model, watch
 from helpers.commands import COMMANDS, MAINTAINERS
 from helpers.models.envfile import NAMES
 from helpers.models.settings import choose
@@ -50,6 +53,18 @@ def test_a_readme_links_to_every_lesson_and_page_and_repeats_the_cost(readme):
     assert re.search(r"kB \| \$([\d.]+) \|", text("docs/models.md"))[1] in text(readme)
 
 
+@pytest.mark.parametrize("readme", ["README.md", "README.zh-CN.md"])
+def test_a_readmes_first_example_does_what_it_says(readme):
+    imports = {"dataclass": dataclass, "tool": tool, "ToolRuntime": ToolRuntime}
+    with watch() as run:
+        exec(
+            blocks(readme, "python")[0],
+            imports | {"create_agent": create_agent, "model": offline_model()},
+        )
+    run.assert_seen("Lisbon")
+    run.assert_not_seen("mei@example.com")
+
+
 def test_the_examples_for_your_own_agent_run(capsys):
     names = {}
     for block in blocks("docs/watch.md", "python"):
@@ -75,7 +90,7 @@ def test_a_placeholder_copied_as_it_stands_is_named(page, env_file, capsys):
     assert "holds a placeholder" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("number", sorted(set(LESSONS) - {"08"}))  # Its cases share a row.
+@pytest.mark.parametrize("number", LESSONS)
 def test_the_instructor_has_a_row_for_each_prediction(number):
     predictions = sum(cell.source.count("**Predict.**") for cell in cells(number))
     assert (
