@@ -196,7 +196,7 @@ def advice(said: str) -> str:
             "A package has no ready-made wheel for this system and Python, or your mirror lacks "
             "it. Python 3.11 to 3.14 have them on Linux, macOS and 64-bit Intel or AMD Windows."
         )
-    return _("Mend what it names.")
+    return _("Fix what it names.")
 
 
 def prepare(with_tools: bool = False) -> None:
@@ -244,7 +244,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(_("\nThe install was stopped. Run this command again to finish it."))
     except OSError as error:
-        sys.exit(_("Could not set up the course: {0}\nMend that, then try again.").format(error))
+        sys.exit(_("Could not set up the course: {0}\nFix that, then try again.").format(error))
     # -P: a folder named helpers in the working directory must not stand in for the course's.
     command = [str(PYTHON), "-P", "-m", "helpers.commands"] + arguments
     if os.name != "nt":

@@ -157,5 +157,5 @@ def run(arguments: list[str], home: Path) -> int:
         for path, short in (home, "."), (Path.home(), "~"):
             finding = finding.replace(str(path), short) if path.parent != path else finding
         print(f"{padded(status, 8)}{padded(_(title), 10)}" + finding.replace("\n", "\n" + " " * 18))
-    print(_("Mend what is marked PROBLEM, then run this again.") if problems else _("All is well."))
+    print(_("Fix what is marked PROBLEM, then run this again.") if problems else _("All is well."))
     return 1 if problems else 0

@@ -213,7 +213,9 @@ class Form:
             for c in report_of(run).tool_calls
             if not (c.error or c.paused)
         ]:
-            text = _("These ran before the failure, and what they did stands: {calls}.")
+            text = _(
+                "These tools ran before the failure, and their changes were not undone: {calls}."
+            )
             remarks.append(text.format(calls=", ".join(ran)))
         if self.conversation.kept:
             remarks.append(

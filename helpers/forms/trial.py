@@ -142,6 +142,6 @@ def static_form(trial: Trial, secrets: Secrets) -> str:
     """The form as a stored notebook and a handout show it."""
     box = f"{MONO};border:1px solid {GREY};border-radius:3px;padding:1px 6px"
     rows = [labelled(n, tag("div", box, escape(v[:LINE])), "", 210) for n, v in trial.shown.items()]
-    wake = _("This is a stored picture of the form. To wake it, choose Run > Run All Cells.")
+    wake = _("This is a stored picture of the form. To make it work, choose Run > Run All Cells.")
     note = tag("div", SMALL, escape(wake), role="form-wake")
     return card(note, *rows, role="course-form") + compare(trial, None, secrets)

@@ -65,7 +65,7 @@ def test_a_learner_uses_the_forms_and_keeps_an_edit(course, page):
         open_lesson(page, server, "03_tool_read.ipynb")
         expect(page.locator(".jp-CodeCell .cm-content").first).to_contain_text("# my own note")
         page.evaluate("document.querySelector('.jp-WindowedPanel-outer').scrollTop = 1e6")
-        expect(page.locator(".course-form")).to_contain_text("To wake it, choose Run")
+        expect(page.locator(".course-form")).to_contain_text("To make it work, choose Run")
         expect(page.get_by_text("Error displaying widget")).to_have_count(0)
     assert "my own note" not in (course / "notebooks" / "03_tool_read.ipynb").read_text("utf-8")
     assert hosts == {"127.0.0.1"}

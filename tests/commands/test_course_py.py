@@ -110,7 +110,7 @@ def test_help_installs_nothing(tmp_path, arguments):
     [
         ("WARNING: Retrying after ProxyError\nNo matching distribution", "Check your network"),
         ("ERROR: No matching distribution found for tiktoken", "no ready-made wheel"),
-        ("No space left on device", "Mend what it names"),
+        ("No space left on device", "Fix what it names"),
     ],
 )
 def test_a_failed_install_gives_its_reason_and_is_tried_again(launcher, said, advice):

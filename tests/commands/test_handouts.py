@@ -99,10 +99,10 @@ def test_a_damaged_notebook_is_named_and_earlier_handouts_stay(course, damage):
 
 
 def test_a_later_lesson_joins_by_itself(course):
-    lesson = LESSONS["02"].read_text("utf-8").replace("# 02 · Prompt-only", "# 14 · New")
-    (course / "notebooks" / "14_new.ipynb").write_text(lesson, "utf-8")
+    lesson = LESSONS["02"].read_text("utf-8").replace("# 02 · Prompt-only", "# 16 · New")
+    (course / "notebooks" / "16_new.ipynb").write_text(lesson, "utf-8")
     assert course_py(course, "handouts", "--html-only", "--out", "out").returncode == 0
-    assert "14 · New" in (course / "out" / "part-3-learner.html").read_text("utf-8")
+    assert "16 · New" in (course / "out" / "part-4-learner.html").read_text("utf-8")
 
 
 def test_a_folder_that_cannot_be_written_is_named(tmp_path, capsys):
@@ -162,9 +162,8 @@ def test_a_prediction_has_no_result_under_it_and_the_key_no_unsolved_run(handout
     shown = squeeze("returned: order 2: a hearing aid")
     assert shown in key and shown not in learner
     assert squeeze("(3, 'lava lamp', 0)") not in key
-    assert (
-        key.count(squeeze("means that nothing asked for approval")) == 2
-    )  # Hole 3, and lesson 09's two roads.
+    # Lesson 06's is printed. Lesson 09's was run on the unsolved exercise, and is not.
+    assert key.count(squeeze("means that nothing asked for approval")) == 1
 
 
 def test_the_checklist_is_one_page_and_no_page_is_nearly_empty(handouts):

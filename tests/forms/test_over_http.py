@@ -60,6 +60,6 @@ def test_a_turn_after_reject_and_a_failure_after_approve(form_of, server, number
 
     server.faults = [402]
     assert press(form, "Approve").error
-    for words in "what they did stands", "dropped from the thread", "run the lesson again":
+    for words in "their changes were not undone", "dropped from the thread", "run the lesson again":
         assert words in form.result.value
     assert press(form, "Run", "Hello.").answer and all(map(is_whole, server.requests))

@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from helpers.commands.browser import find_browsers
-from helpers.commands.handouts.pages import Lesson, booklet, cheat_sheet, checklist, read
+from helpers.commands.handouts.pages import PARTS, Lesson, booklet, cheat_sheet, checklist, read
 from helpers.commands.handouts.pdf import has_chinese_font, print_pdf, where_lessons_begin
 from helpers.language import N_, _, get_language, set_language
 from helpers.places import LANGUAGES, CommandError, lessons
 
-FIRST_LESSONS = ("00", "05", "10")  # Of each part.
+FIRST_LESSONS = ("00", "05", "10", "14")  # Of each part.
 HOW_TO_PRINT = N_(
     "To make a PDF, open an HTML file in a browser, choose Print, then Save as PDF, on A4. "
     "Any PDF that is already there is from an earlier run."
@@ -35,7 +35,7 @@ def documents(language: str) -> dict[str, Maker]:
     found = [Lesson(path, read(path)) for path in lessons(LANGUAGES[language])]
     suffix = "" if language == "en" else f"-{language}"
     makers: dict[str, Maker] = {}
-    for part in 1, 2, 3:
+    for part in PARTS:
         chosen = [each for each in found if part_of(each.path.name[:2]) == part]
         for copy in ("learner", "answers") if chosen else ():
             makers[f"part-{part}-{copy}{suffix}"] = partial(booklet, chosen, part, copy, language)

@@ -47,7 +47,8 @@ def read(path: Path) -> NotebookNode:
 PARTS = {
     1: N_("Part one: the three ways to use context"),
     2: N_("Part two: inside one process"),
-    3: N_("Part three: across the wire"),
+    3: N_("Part three: across the network"),
+    4: N_("Part four: test your own agent"),
 }
 COPIES = {"learner": N_("Learner's copy"), "answers": N_("Answer key")}
 COURSE = N_("Runtime context in LangChain agents")
