@@ -30,8 +30,7 @@ class Words:
                 return f"# {self.text(match[0][2:])}"
             quote = match[0][:3] if match[0].startswith(('"""', "'''")) else match[0][0]
             inner = match[0][len(quote) : -len(quote)]
-            is_a_file = inner.startswith("\n")  # A server's source, held in a string.
-            return quote + (self.code(inner) if is_a_file else self.text(inner)) + quote
+            return quote + self.text(inner) + quote
 
         return PIECE.sub(translated, source)
 

@@ -174,14 +174,14 @@ def test_a_changed_text_or_placeholder_is_caught(tmp_path, old, new, words):
 
 
 def logic(source):
-    """The code without its words. A string that holds a server's source counts as code."""
-    tree = ast.parse(source)
+    """The code without its words. A cell that is a server's file counts as code."""
+    tree = ast.parse(re.sub(r"^%%server_file ", "", source))
     for node in ast.walk(tree):
         if isinstance(node, ast.JoinedStr):
             parts = [part for part in node.values if isinstance(part, ast.FormattedValue)]
             node.values = sorted(parts, key=ast.dump)
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            node.value = logic(node.value) if re.match(r"\n\S", node.value) else ""
+            node.value = ""
     return ast.dump(tree)
 
 
@@ -256,7 +256,7 @@ def test_a_chinese_lessons_solutions_pass_and_its_form_takes_chinese(number):
                     questions.split("|"), wanted
                 )
             assert number not in ("02", "10", "11") or re.search(
-                "vermilion|已拒绝|login=alice", value.latest.text.partition("[替身模型]")[2]
+                "vermilion|已退款|login=alice", value.latest.text.partition("[替身模型]")[2]
             )
 
 

@@ -95,7 +95,7 @@ def test_a_lesson_has_its_claims_a_playground_and_an_exercise(number):
     )
 
 
-@pytest.mark.parametrize("number", sorted(set(LESSONS) - {"10", "11", "12"}))
+@pytest.mark.parametrize("number", LESSONS)
 def test_a_prediction_is_answered_on_the_screen_and_by_no_assert(number):
     for question, answer in pairwise(cells(number)):
         if "**Predict.**" in question.source:

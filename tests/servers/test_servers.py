@@ -1,6 +1,8 @@
-"""How part three's servers start, fail and end. What they do is asserted in the lessons."""
+"""How part three's servers start, fail and end. What they do is in test_lesson_*.py."""
 
 import json
+import os
+import socket
 import subprocess
 import sys
 import time
@@ -8,11 +10,13 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import httpx
+import httpx2
 import psutil
 import pytest
 from fastapi import FastAPI
 
-from helpers import serve, serve_agent
+from helpers import serve, serve_agent, server_files
+from helpers.servers.files import keep_file
 from helpers.servers.server import ServerError, stop_all
 
 GRAPH = """
@@ -41,18 +45,33 @@ def saying(text):
 def test_a_server_replaces_the_last_of_its_name_and_no_other(capsys):
     first, other, second = serve(saying("1")), serve(saying("x"), "other"), serve(saying("2"))
     assert [httpx.get(each.url).json() for each in (other, second)] == ["x", "2"]
-    assert second.url.startswith("http://127.0.0.1:") and "Starting" in capsys.readouterr().out
-    assert first.url == second.url or not listens(first.url)
+    assert second.url.startswith("http://127.0.0.1:") and not capsys.readouterr().out
+    assert first.url == second.url != other.url
 
 
-def listens(url):
-    ours = psutil.Process().net_connections()
-    return any(c.status == "LISTEN" and url.endswith(f":{c.laddr.port}") for c in ours)
+def test_a_port_that_something_else_has_taken_meanwhile_is_left_to_it():
+    first = serve(saying("1"))
+    stop_all()
+    with socket.create_server(("127.0.0.1", httpx.URL(first.url).port)):
+        assert httpx.get(serve(saying("2")).url).json() == "2"
 
 
-def test_a_proxy_is_not_used_for_it(monkeypatch, closed_port):
-    monkeypatch.setattr("os.environ", {"http_proxy": f"http://127.0.0.1:{closed_port}"})
-    assert httpx.get(serve(saying("direct")).url).json() == "direct"
+def test_a_servers_file_needs_a_plain_name_and_valid_python():
+    with pytest.raises(ValueError, match="plain name"):
+        keep_file("../agent.py", "")
+    with pytest.raises(SyntaxError, match="broken.py"):
+        keep_file("broken.py", "def")
+    assert "broken.py" not in server_files()
+
+
+@pytest.mark.parametrize(("name", "scheme"), [("http_proxy", "http"), ("all_proxy", "socks5")])
+@pytest.mark.parametrize("no_proxy", ["", "*", "127.0.0.10"])
+def test_a_proxy_is_not_used_for_it(name, scheme, no_proxy, monkeypatch, closed_port):
+    proxy = f"{scheme}://127.0.0.1:{closed_port}"
+    monkeypatch.setattr("os.environ", {name: proxy, "no_proxy": no_proxy})
+    url = serve(saying("direct")).url
+    assert httpx.get(url).json() == httpx2.get(url).json() == "direct"
+    assert (os.environ["no_proxy"] == "*") == (no_proxy == "*")
 
 
 def test_a_web_app_that_cannot_start_gives_its_log():

@@ -58,6 +58,16 @@ def fresh_names(name):
     return vars(sys.modules[name])
 
 
+def up_to_the_form(number):
+    """A lesson's names, with its servers newly started and its form as `played`."""
+    names = fresh_names(f"served{number}")
+    for cell in cells(number):
+        if cell.cell_type == "code":
+            value = run_cell(cell.source, names)
+        if cell.id == "play":
+            return types.SimpleNamespace(**names, played=value, names=names)
+
+
 @functools.cache
 def worked_through(number):
     """The names that a lesson has defined, with its form as `played`, and all that it ran."""
