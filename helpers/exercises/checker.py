@@ -2,28 +2,28 @@
 
 import difflib
 import hashlib
-import importlib
 import linecache
-import pkgutil
 import sys
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from html import escape
 from pathlib import Path
 from typing import Any
 
-from helpers import exercises
+from helpers.exercises import rules
 from helpers.exercises.contexts import learners_names
-from helpers.exercises.errors import Mistake, Raised, explain, learners_line
+from helpers.exercises.errors import Raised, explain, is_hint, learners_line
+from helpers.exercises.registry import Exercise, all_exercises
 from helpers.language import N_, _
 from helpers.modelsaw.toolkit import BLOCK, WRAP, Secrets, card, describe, tag, without_langsmith
 
 # The fingerprint of each exercise's cell as it is given. `refresh` writes the file.
 STARTERS = Path(__file__).with_name("starters.txt")
-# A check raises Mistake with a hint, or returns a sentence saying what it tried.
-Check = Callable[[Any], str]
+NEWER_LESSON = N_(
+    "Your copy of this lesson may be older than the course. If there is a file beside it whose "
+    "name ends in .latest.ipynb, open that one: it is the newer lesson."
+)
 
 
 class Outcome(StrEnum):
@@ -65,32 +65,18 @@ class Verdict:
         return card(tag("div", style, text), role="course-check")
 
 
-def all_checks() -> dict[str, Check]:
-    """The `CHECKS` of every `lesson_NN` module in this package."""
-    found: dict[str, Check] = {}
-    for module in pkgutil.iter_modules(exercises.__path__):
-        if module.name.startswith("lesson_"):
-            found |= importlib.import_module(f"helpers.exercises.{module.name}").CHECKS
-    return found
-
-
 def check(name: str, answer: Any) -> Verdict:
     """Try an answer to an exercise with values that the lesson never shows. It raises no error.
 
     It uses an offline model whatever the settings say, so it costs nothing.
     """
-    checks, cell = all_checks(), sys._getframe(1)
+    checks, cell = all_exercises(), sys._getframe(1)
     if not isinstance(name, str):
         return Verdict(
             Outcome.WRONG, _('The name of the exercise comes first: check("name", answer).')
         )
     if name not in checks:
-        near = difflib.get_close_matches(name, checks, n=1)
-        advice = _("Did you mean {names}?") if near else _("The names are {names}.")
-        text = _("There is no exercise called {name!r}. ").format(name=name)
-        return Verdict(
-            Outcome.WRONG, text + advice.format(names=", ".join(map(repr, near or checks)))
-        )
+        return Verdict(Outcome.WRONG, _unknown(name, list(checks)))
     token = learners_names.set(cell.f_globals)
     try:
         outcome, message = _try(checks[name], answer)
@@ -108,23 +94,42 @@ def check(name: str, answer: Any) -> Verdict:
     return Verdict(outcome, Secrets().mask(message, BLOCK))
 
 
-def _try(check: Check, answer: Any) -> tuple[Outcome, str]:
+def _unknown(name: str, names: list[str]) -> str:
+    near = difflib.get_close_matches(name, names, n=1)
+    advice = _("Did you mean {names}?") if near else _("The names are {names}.")
+    text = _("There is no exercise called {name!r}. ").format(name=name)
+    text += advice.format(names=", ".join(map(repr, near or names)))
+    return f"{text}\n{_(NEWER_LESSON)}"
+
+
+def _try(exercise: Exercise, answer: Any) -> tuple[Outcome, str]:
     try:
-        with warnings.catch_warnings(), without_langsmith():
+        with warnings.catch_warnings(), without_langsmith(), rules.in_force(exercise.fields):
             warnings.simplefilter("ignore")  # A hint says it better, and without a file path.
-            return Outcome.PASSED, check(answer)
-    except Mistake as mistake:
-        return Outcome.WRONG, str(mistake)
-    except Raised as raised:
-        return Outcome.RAISED, explain(raised.error, raised.causes)
+            returned = exercise.check(answer)
     except (Exception, SystemExit) as error:
-        if learners_line(error):
-            return Outcome.RAISED, explain(error, [])
-        message = _(
-            "The checker itself failed, with {error}. That says nothing about your answer. "
-            "Compare it with the solution, and please report this."
-        )
-        return Outcome.CHECKER_FAULT, message.format(error=describe(error).rstrip("."))
+        return _judge(error, exercise.check.__code__.co_filename)
+    if returned is not None:
+        problem = _("A check must use assert and return nothing, and this one returned {value!r}")
+        return _no_verdict(TypeError(problem.format(value=returned)))
+    return Outcome.PASSED, _(exercise.passed)
+
+
+def _judge(caught: BaseException, check_file: str) -> tuple[Outcome, str]:
+    error, causes = (caught.error, caught.causes) if isinstance(caught, Raised) else (caught, [])
+    if is_hint(error, check_file):
+        return Outcome.WRONG, str(error) or _("The check gave no hint. Compare with the solution.")
+    if isinstance(caught, Raised) or learners_line(error, check_file):
+        return Outcome.RAISED, explain(error, causes, check_file)
+    return _no_verdict(error)
+
+
+def _no_verdict(error: BaseException) -> tuple[Outcome, str]:
+    message = _(
+        "The checker itself failed, with {error}. That says nothing about your answer. "
+        "Compare it with the solution, and please report this."
+    )
+    return Outcome.CHECKER_FAULT, message.format(error=describe(error).rstrip("."))
 
 
 def fingerprint(source: str) -> str:

@@ -1,9 +1,8 @@
-"""What a check says when an answer is wrong or raises. A cause is given only if it is confirmed."""
+"""Whose an exception is, and what to say of it. A cause is given only if it is confirmed."""
 
 import dataclasses
 import sysconfig
 import traceback
-from typing import Any
 
 from langchain.agents.middleware import ModelRequest
 from langchain.tools import ToolRuntime
@@ -19,10 +18,6 @@ from helpers.places import PACKAGE
 NOT_THEIRS = (str(PACKAGE), "<frozen", "<string>", sysconfig.get_path("stdlib"))
 
 
-class Mistake(Exception):
-    """The answer is wrong, and the text is a hint for the learner."""
-
-
 class Raised(Exception):
     """Running the answer raised. `causes` are those that the run's record confirms."""
 
@@ -30,22 +25,27 @@ class Raised(Exception):
         self.error, self.causes = error, causes or []
 
 
-def require(holds: Any, hint: str, /, **facts: Any) -> None:
-    if not holds:
-        raise Mistake(hint.format(**facts) if facts else hint)
-
-
-def learners_line(error: BaseException) -> traceback.FrameSummary | None:
+def learners_line(error: BaseException, check_file: str = "") -> traceback.FrameSummary | None:
     """The last line of the learner's own code that the exception passed through."""
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = (f for f in reversed(frames) if not f.filename.startswith(NOT_THEIRS))
-    return next((f for f in theirs if "-packages" not in f.filename), None)
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        is_installed = frame.filename.startswith(NOT_THEIRS) or "-packages" in frame.filename
+        if not is_installed and frame.filename != check_file:
+            return frame
+    return None
 
 
-def explain(error: BaseException, causes: list[str]) -> str:
+def is_hint(error: BaseException, check_file: str) -> bool:
+    """Whether this is a failed assert of a check's, and not of the learner's or of LangChain's."""
+    if not isinstance(error, AssertionError) or learners_line(error, check_file):
+        return False
+    file = traceback.extract_tb(error.__traceback__)[-1].filename
+    return file == check_file or file.startswith(str(PACKAGE))
+
+
+def explain(error: BaseException, causes: list[str], check_file: str) -> str:
     if isinstance(error, GraphRecursionError):
         return _("Your agent did not stop: it was still running after many steps.")
-    said, line = describe(error).rstrip("."), learners_line(error)
+    said, line = describe(error).rstrip("."), learners_line(error, check_file)
     if line:
         text = _("Your code raised {error}, in {function}, line {number}")
         text = text.format(error=said, function=line.name, number=line.lineno)

@@ -3,9 +3,9 @@
 from typing import Any
 from uuid import UUID
 
-from helpers.exercises.errors import require
-from helpers.exercises.probes import accepted, fields_of, refuses
-from helpers.language import _
+from helpers.exercises.registry import exercise
+from helpers.exercises.schemas import accepted, fields_of, refuses
+from helpers.language import N_, _
 from helpers.modelsaw.toolkit import choices, hints, text_of, unwrap
 
 CONVERSATION = ("conversation", "history", "chat_history", "messages")
@@ -17,63 +17,51 @@ def an_id(schema: type, name: str, number: int) -> Any:
     return number if kind is int else UUID(int=number) if kind is UUID else f"{name[0]}-{number}"
 
 
-def support_context(answer: Any) -> str:
+@exercise(
+    N_('Two callers kept their values. Leaving out an id was refused, and the locale gave "en".')
+)
+def support_context(answer: Any) -> None:
     names = fields_of(answer)
-    for name in set(names).intersection(CONVERSATION):
-        hint = _(
+    for name in CONVERSATION:
+        assert name not in names, _(
             "The conversation grows, and is kept between calls. That is state, so remove `{name}`."
-        )
-        require(False, hint, name=name)
+        ).format(name=name)
     for name in ("user_id", "tenant_id", "locale"):
-        require(name in names, _("There is no `{name}` field. Add it, with its type."), name=name)
+        assert name in names, _("There is no `{name}` field. Add it, with its type.").format(
+            name=name
+        )
     locales = choices(None, hints(answer).get("locale")) or ["pt", "ko"]
     for number, locale in (5521, locales[0]), (8034, locales[-1]):
         ids = {name: an_id(answer, name, number) for name in ("user_id", "tenant_id")}
         values = {**ids, "locale": locale}
         given = accepted(answer, values)
-        require(
-            all(text_of(getattr(given, name)) == text_of(values[name]) for name in values),
-            _("The context did not keep the values that the caller gave."),
+        assert all(text_of(getattr(given, name)) == text_of(values[name]) for name in values), _(
+            "The context did not keep the values that the caller gave."
         )
-        require(
-            not refuses(answer, ids) and text_of(accepted(answer, ids).locale) == "en",
-            _('A caller who gives no locale should get "en". Make that its default.'),
+        assert not refuses(answer, ids) and text_of(accepted(answer, ids).locale) == "en", _(
+            'A caller who gives no locale should get "en". Make that its default.'
         )
         for name in ids:
-            require(
-                refuses(answer, {key: ids[key] for key in ids if key != name}),
-                _("A caller who forgets `{name}` is let in all the same. Remove its default."),
-                name=name,
-            )
-    return _(
-        'Two callers kept their values. Leaving out an id was refused, and the locale gave "en".'
-    )
+            assert refuses(answer, {key: ids[key] for key in ids if key != name}), _(
+                "A caller who forgets `{name}` is let in all the same. Remove its default."
+            ).format(name=name)
 
 
-def strict_context(answer: Any) -> str:
-    require({"user_id", "page_size"} <= set(fields_of(answer)), _("Keep user_id and page_size."))
+@exercise(
+    N_("Good values got through. Two misspelt keys, and text or a list as the size, did not.")
+)
+def strict_context(answer: Any) -> None:
+    assert {"user_id", "page_size"} <= set(fields_of(answer)), _("Keep user_id and page_size.")
     for number, size, typo in (5521, 10, "pagesize"), (8034, 25, "page_sise"):
         user = {"user_id": an_id(answer, "user_id", number)}
-        require(
-            accepted(answer, {**user, "page_size": size}).page_size == size,
-            _("The context did not keep the values that the caller gave."),
+        assert accepted(answer, {**user, "page_size": size}).page_size == size, _(
+            "The context did not keep the values that the caller gave."
         )
-        require(not refuses(answer, user), _("Keep the default of page_size."))
+        assert not refuses(answer, user), _("Keep the default of page_size.")
         for wrong in "plenty", "12 rows", [size]:
-            require(
-                refuses(answer, {**user, "page_size": wrong}),
-                _(
-                    "page_size={wrong!r} was accepted. "
-                    "Pydantic refuses that for a field of type int."
-                ),
-                wrong=wrong,
-            )
-        require(
-            refuses(answer, {**user, typo: size}),
-            _("The misspelt key {typo!r} was accepted. Tell Pydantic to forbid extra keys."),
-            typo=typo,
-        )
-    return _("Good values got through. Two misspelt keys, and text or a list as the size, did not.")
-
-
-CHECKS = {"support_context": support_context, "strict_context": strict_context}
+            assert refuses(answer, {**user, "page_size": wrong}), _(
+                "page_size={wrong!r} was accepted. Pydantic refuses that for a field of type int."
+            ).format(wrong=wrong)
+        assert refuses(answer, {**user, typo: size}), _(
+            "The misspelt key {typo!r} was accepted. Tell Pydantic to forbid extra keys."
+        ).format(typo=typo)

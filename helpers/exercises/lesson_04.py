@@ -1,12 +1,12 @@
 """The checks for lesson 04."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from helpers.exercises.errors import require
-from helpers.exercises.trips import Guide
-from helpers.language import _
-from helpers.modelsaw.toolkit import RequestPart, request_text
+from helpers.exercises import cast
+from helpers.exercises.registry import exercise
+from helpers.exercises.subagents import Team
+from helpers.language import N_, _
 
 
 @dataclass
@@ -15,73 +15,52 @@ class UserContext:
     session_id: str
 
 
-USERS = (UserContext("user-870", "session-kqv"), UserContext("user-415", "session-zmt"))
+USERS = (
+    cast.RAVI.as_a(UserContext, session_id="session-kqv"),
+    cast.SOFIA.as_a(UserContext, session_id="session-zmt"),
+)
 TOOL = "get_session_id"
 
 
-def audit_team(answer: Any) -> str:
-    guide = Guide(answer, USERS[0])
-    auditor = guide.road("auditor")
-    for road in guide.roads:
-        require(
-            road is auditor or TOOL not in road.tools,
-            _('The agent {agent} has get_session_id. List it only under the auditor\'s "tools".'),
-            agent=road.name,
-        )
-    require(
-        TOOL in auditor.offered,
-        _('The auditor does not have get_session_id. Add a "tools" list to its dict.'),
+@exercise(
+    N_("The auditor's tool read two sessions' ids, and no other agent has that tool."),
+    fields=["session_id"],
+)
+def audit_team(answer: Any) -> None:
+    team = Team(answer, USERS[0])
+    auditor = team.subagent("auditor")
+    for agent in team.agents:
+        assert agent is auditor or TOOL not in agent.tools, _(
+            'The agent {agent} has get_session_id. List it only under the auditor\'s "tools".'
+        ).format(agent=agent.name)
+    assert TOOL in auditor.offered, _(
+        'The auditor does not have get_session_id. Add a "tools" list to its dict.'
     )
-    require(
-        not auditor.tools[TOOL]["parameters"].get("properties"),
-        _("get_session_id has a parameter that the model fills in. It needs only `runtime`."),
+    assert not auditor.tools[TOOL]["parameters"].get("properties"), _(
+        "get_session_id has a parameter that the model fills in. It needs only `runtime`."
     )
     for user in USERS:
-        result = guide.use(auditor, user, TOOL)
-        require(
-            user.session_id in result.lower(),
-            _(
-                "The context held {value}, and your tool returned {result!r}. "
-                "Return the value from runtime.context."
-            ),
-            value=user.session_id,
-            result=result,
-        )
-        require(
-            guide.use(auditor, replace(user, user_id="guest-2"), TOOL) == result,
-            _("The result changes with the user's id. Return only session_id."),
-        )
-    return _("The auditor's tool read two sessions' ids, and no other agent has that tool.")
+        result = team.use_tool(auditor, user, TOOL)
+        assert user.session_id in result.lower(), _(
+            "The context held {value}, and your tool returned {result!r}. "
+            "Return the value from runtime.context."
+        ).format(value=user.session_id, result=result)
 
 
-def greeting_team(answer: Any) -> str:
-    guide = Guide(answer, USERS[0])
+@exercise(
+    N_("For two users, the id was in the greeter's prompt, and in no request of the main agent."),
+    fields=["user_id"],
+)
+def greeting_team(answer: Any) -> None:
+    team = Team(answer, USERS[0])
     for user in USERS:
-        calls = guide.go(guide.road("greeter"), user).caller.model_calls
-        sent = [(call.agent, request_text(call)) for call in calls]
-        require(
-            any(
-                user.user_id in request.get(RequestPart.SYSTEM_PROMPT, "").lower()
-                for agent, request in sent
-                if agent == "greeter"
-            ),
-            _(
-                "The greeter's prompt did not hold the user's id, {user}. It needs a dynamic "
-                'prompt of its own, under "middleware" in its dict.'
-            ),
-            user=user.user_id,
+        run = team.ask(team.subagent("greeter"), user)
+        requests = [step.messages for step in run.model_calls if step.agent == "greeter"]
+        prompts = [each.text for messages in requests for each in messages if each.type == "system"]
+        assert user.user_id in " ".join(prompts).lower(), _(
+            "The greeter's prompt did not hold the user's id, {user}. It needs a dynamic "
+            'prompt of its own, under "middleware" in its dict.'
+        ).format(user=user.user_id)
+        assert not run.model_saw(user.user_id, agent="main"), _(
+            "The main agent's model still sees the id. Only the greeter's should."
         )
-        require(
-            all(
-                user.user_id not in str(request).lower()
-                for agent, request in sent
-                if agent == "main"
-            ),
-            _("The coordinator's model still sees the id. Only the greeter's should."),
-        )
-    return _(
-        "For two users, the id was in the greeter's prompt, and in no request of the coordinator."
-    )
-
-
-CHECKS = {"audit_team": audit_team, "greeting_team": greeting_team}

@@ -5,11 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from langchain.agents import create_agent
-
-from helpers.exercises.errors import Mistake, Raised, learners_line, require
-from helpers.exercises.probes import accepted, as_middleware, ask, fields_of, script
-from helpers.language import _
+from helpers.exercises import cast
+from helpers.exercises.errors import Raised, learners_line
+from helpers.exercises.registry import exercise
+from helpers.exercises.running import (
+    use_middleware,
+)
+from helpers.exercises.schemas import accepted, fields_of
+from helpers.language import N_, _
 
 
 @dataclass
@@ -17,80 +20,59 @@ class Account:
     user_id: str
 
 
-def frozen_context(answer: Any) -> str:
+@exercise(
+    N_("Given a list, it held nothing that can grow, and assigning to each field was refused.")
+)
+def frozen_context(answer: Any) -> None:
     names = fields_of(answer)
-    require({"user_id", "regions"} <= set(names), _("Keep user_id and regions."))
-    for user, regions in ("farid", ["emea", "apac"]), ("greta", ["latam"]):
+    assert {"user_id", "regions"} <= set(names), _("Keep user_id and regions.")
+    for user, regions in (cast.RAVI.user_id, ["emea", "apac"]), (cast.SOFIA.user_id, ["latam"]):
         accepted(answer, {"user_id": user, "regions": regions})
         grant = answer(user_id=user, regions=regions)
-        require(
-            grant.user_id == user and set(grant.regions) == set(regions),
-            _("The context did not keep the values that the caller gave."),
+        assert grant.user_id == user and set(grant.regions) == set(regions), _(
+            "The context did not keep the values that the caller gave."
         )
         for name in names:
             before = getattr(grant, name)
-            require(
-                not isinstance(before, MutableSequence | MutableSet | MutableMapping),
-                _(
-                    "A tool could still add to {name}, which arrived as a {kind}. Freezing a class "
-                    "does not freeze that. Pydantic turns a list into a tuple if you declare one."
-                ),
-                name=name,
-                kind=type(before).__name__,
-            )
+            assert not isinstance(before, MutableSequence | MutableSet | MutableMapping), _(
+                "A tool could still add to {name}, which arrived as a {kind}. Freezing a class "
+                "does not freeze that. Pydantic turns a list into a tuple if you declare one."
+            ).format(name=name, kind=type(before).__name__)
             with suppress(Exception):  # Any refusal will do.
                 setattr(
                     grant, name, before[:1] * 2 if isinstance(before, str | tuple) else frozenset()
                 )
-            require(
-                getattr(grant, name) is before,
-                _("A tool could assign to {name}. Freeze the whole class."),
-                name=name,
-            )
-    return _(
-        "Given a list, it held nothing that can grow, and assigning to each field was refused."
-    )
+            assert getattr(grant, name) is before, _(
+                "A tool could assign to {name}. Freeze the whole class."
+            ).format(name=name)
 
 
-def async_middleware(answer: Any) -> str:
-    model = script(*["Done."] * 8)
-    agent: Any = create_agent(model, middleware=[as_middleware(answer, "wrap_model_call")])
-    for user in Account("farid"), Account("greta"):
+@exercise(
+    N_("For two users, the model was sent the same under invoke and ainvoke, with the user in it."),
+    fields=["user_id"],
+)
+def async_middleware(answer: Any) -> None:
+    for person in cast.COLLEAGUES:
+        user = person.as_a(Account)
         sent = {}
         for way, hook in (
             ("ainvoke", "async def awrap_model_call"),
             ("invoke", "def wrap_model_call"),
         ):
             try:
-                run = ask(agent, user, is_async=way == "ainvoke")
+                # The exercise's own method replaces the prompt, so this agent has no fixed one.
+                run = use_middleware(answer, user, fixed_prompt=None, is_async=way == "ainvoke")
             except Raised as raised:
-                if isinstance(raised.error, NotImplementedError) and not learners_line(
-                    raised.error
-                ):
-                    hint = _("It raises under {way}, for want of the method `{hook}`.")
-                    raise Mistake(hint.format(way=way, hook=hook)) from None
+                is_missing = isinstance(raised.error, NotImplementedError)
+                assert not is_missing or learners_line(raised.error), _(
+                    "It raises under {way}, because it has no method `{hook}`."
+                ).format(way=way, hook=hook)
                 raise
-            require(
-                run.model_calls and run.model_saw(user.user_id),
-                _(
-                    "Under {way} the model was not told of {user}. "
-                    "Give handler the changed request."
-                ),
-                way=way,
-                user=user.user_id,
-            )
+            assert run.model_saw(user.user_id), _(
+                "Under {way} the model was not told of {user}. Give handler the changed request."
+            ).format(way=way, user=user.user_id)
             sent[way] = [message.text for step in run.model_calls for message in step.messages]
-        require(
-            sent["ainvoke"] == sent["invoke"],
-            _(
-                "Under invoke the model was sent {invoke}, and under ainvoke {ainvoke}. "
-                "Make them alike."
-            ),
-            **sent,
-        )
-    return _(
-        "For two users, the model was sent the same under invoke and ainvoke, with the user in it."
-    )
-
-
-CHECKS = {"frozen_context": frozen_context, "async_middleware": async_middleware}
+        assert sent["ainvoke"] == sent["invoke"], _(
+            "Under invoke the model was sent {invoke}, and under ainvoke {ainvoke}. "
+            "Make them alike."
+        ).format(**sent)

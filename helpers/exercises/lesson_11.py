@@ -1,66 +1,92 @@
 """The check for lesson 11. It needs no server: it calls the hook with what the server would."""
 
 import inspect
-from types import SimpleNamespace
 from typing import Any
 
 from langchain.agents import create_agent
+from langgraph_sdk import Auth
 
-from helpers.exercises.errors import Raised, require
-from helpers.exercises.probes import ask, script
-from helpers.language import _
+from helpers.exercises import cast
+from helpers.exercises.errors import Raised
+from helpers.exercises.registry import exercise
+from helpers.exercises.running import ask
+from helpers.language import N_, _
 from helpers.modelsaw.toolkit import wait_for
 
-CLAIMS = {"user_id": "omar", "role": "manager"}
-SENT: list[dict[str, Any] | None] = [
-    {"language": "sw"},
-    {**CLAIMS, "language": "fi"},
-    {"language": "sw", "tenant_id": "initech"},
-    None,
-]
+CLAIMS = {"user_id": cast.IMPOSTOR.user_id, "role": cast.IMPOSTOR.role}  # In the assistant.
+# The hook may keep to a list of its own, so any two of these are enough.
+LANGUAGES = ("en", "zh", "es", "fr", "de", "English", "Chinese", "Spanish", "French", "German")
 
 
-def context_hook(answer: Any) -> str:
-    require(
-        inspect.iscoroutinefunction(answer), _("Pass the hook itself, written with `async def`.")
-    )
-    for name, role in ("yara", "viewer"), ("piet", "clerk"):
-        user = SimpleNamespace(identity=name, permissions=[role])
-        ctx = SimpleNamespace(
-            user=user, permissions=[role], resource="threads", action="create_run"
-        )
-        for sent in SENT:
-            value: Any = {"metadata": {}, "kwargs": {"context": sent and dict(sent)}}
-            try:
-                owner = wait_for(answer(ctx, value))
-            except Exception as error:
-                cause = _("The run had sent the context {sent}.").format(sent=sent)
-                raise Raised(error, [cause]) from None
-            written = value["kwargs"].get("context") or {}
-            model = script("Done.")
-            got = ask(create_agent(model), CLAIMS | written).model_calls[0].context
-            require(
-                (got["user_id"], got["role"]) == (name, role),
-                _(
-                    "{name}, a {role}, sent {sent}, and their assistant holds {claims}. "
-                    "The tool got {got}. Set both keys from ctx."
-                ),
-                **{"name": name, "role": role, "sent": sent, "claims": CLAIMS, "got": got},
-            )
-            require(
-                not sent or got.get("language") == sent["language"],
-                _("The client chose a language, and the tool got {got}. Keep it."),
-                got=got,
-            )
-            require(
-                got.get("tenant_id") != "initech",
-                _("The client's tenant_id got through. Name the keys that may, and drop the rest."),
-            )
-            require(owner == {"owner": name}, _("Go on returning the owner filter."))
-    return _(
+class User(dict[str, Any]):
+    """As on the server, which not every platform can install, a key is also an attribute."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+@exercise(
+    N_(
         "For two logins, the user and the role came from ctx, whatever the run or the assistant "
         "claimed. The language was kept, and another key of the run's was dropped."
     )
+)
+def context_hook(answer: Any) -> None:
+    assert inspect.iscoroutinefunction(answer), _("Pass the hook itself, written with `async def`.")
+    for person in cast.NADIA, cast.SOFIA:
+        for sent in None, {"language": "en"}, {**CLAIMS, "language": "en"}:
+            got = _context_of_the_run(answer, person, sent)
+            assert (got["user_id"], got["role"]) == (person.user_id, person.role), _(
+                "{name}, a {role}, sent {sent}, and their assistant holds {claims}. "
+                "The tool got {got}. Set both keys from ctx."
+            ).format(name=person.user_id, role=person.role, sent=sent, claims=CLAIMS, got=got)
+    for key in "tenant_id", "discount":
+        got = _context_of_the_run(answer, cast.NADIA, {"language": "en", key: "forged"})
+        assert got.get(key) != "forged", _(
+            "The client's {key} got through. Name the keys that may, and drop the rest."
+        ).format(key=key)
+    kept = [language for language in LANGUAGES if _keeps(answer, language)]
+    assert len(kept) >= 2, _(
+        "The client chose each of the languages {languages}, and the tool got only {kept} of them. "
+        "Keep the client's language."
+    ).format(languages=list(LANGUAGES), kept=kept)
 
 
-CHECKS = {"context_hook": context_hook}
+def _keeps(hook: Any, language: str) -> bool:
+    try:
+        got = _context_of_the_run(hook, cast.NADIA, {"language": language})
+    except Raised as raised:
+        if isinstance(raised.error, Auth.exceptions.HTTPException):  # The hook refused it.
+            return False
+        raise
+    return got.get("language") == language
+
+
+def _context_of_the_run(hook: Any, person: cast.Person, sent: dict[str, Any] | None) -> Any:
+    """The server calls the hook, and then lays the run's context over the assistant's."""
+    name, permissions = person.user_id, [person.role]
+    user: Any = User(
+        identity=name, display_name=name, permissions=permissions, is_authenticated=True
+    )
+    ctx = Auth.types.AuthContext(permissions, user, resource="threads", action="create_run")
+    value: Any = {
+        "metadata": {"owner": CLAIMS["user_id"]},
+        "kwargs": {"context": sent and dict(sent)},
+    }
+    try:
+        owner_filter = wait_for(hook(ctx, value))
+    except Exception as error:
+        raise Raised(error, [_("The run had sent the context {sent}.").format(sent=sent)]) from None
+    assert owner_filter in ({"owner": name}, {"owner": {"$eq": name}}), _(
+        "Go on returning the owner filter."
+    )
+    assert value["metadata"].get("owner") == name, _(
+        "Keep the line that writes the owner into the run's metadata."
+    )
+    written = value["kwargs"].get("context") or {}
+    assert isinstance(written, dict), _(
+        "The context must be a dict, since the server saves it as JSON."
+    )
+    return ask(create_agent, CLAIMS | written).model_calls[0].context

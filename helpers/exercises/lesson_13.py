@@ -1,17 +1,21 @@
 """The checks for lesson 13."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 from typing import Any
 
+from langchain.agents import create_agent
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.vectorstores import InMemoryVectorStore
 from langgraph.store.memory import InMemoryStore
 
-from helpers.exercises.comparing import text_differs
-from helpers.exercises.errors import Raised, require
-from helpers.exercises.probes import as_tool, ask, call, require_arguments, script, use_tool
-from helpers.language import _
+from helpers.exercises import cast
+from helpers.exercises.privacy import assert_each_reads_only_their_own, assert_no_leak
+from helpers.exercises.registry import exercise
+from helpers.exercises.running import ask, call, use_tool
+from helpers.exercises.shapes import as_tool, called, schema_of
+from helpers.language import N_, _
 
 
 @dataclass(frozen=True)
@@ -20,80 +24,106 @@ class Member:
     user_id: str
 
 
-# One name begins the other, so only an exact match tells them apart.
-RAVI, SOFIA, OTHER_RAVI = (
-    Member("hooli", "ravi"),
-    Member("hooli", "sofia"),
-    Member("hooli-eu", "ravi"),
+class Embedding(DeterministicFakeEmbedding):
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        """Each text is worked out once, since the largest tenant has thousands of copies."""
+        return list(map(cache(self.embed_query), texts))
+
+
+@exercise(
+    N_("A colleague found the file, and users of tenants with similar names did not."),
+    fields=["tenant_id"],
 )
-OWN = {RAVI: "menu-2031", OTHER_RAVI: "plan-2032"}
-
-
-def team_files(answer: Any) -> str:
-    from deepagents import create_deep_agent
+def team_files(answer: Any) -> None:
     from deepagents.backends import StoreBackend
+    from deepagents.middleware import FilesystemMiddleware
 
-    require(callable(answer), _("Pass the function itself."))
+    assert callable(answer), _("Pass the function itself.")
+    store = InMemoryStore()
 
-    def found_by(reader: Member, writer: Member) -> bool:
-        write = call("write_file", file_path="/plan.md", content="Launch on the 9th.")
-        model = script(write, "Saved.", [call("ls", path="/"), call("grep", pattern="9th")], "")
-        agent = create_deep_agent(
-            model, backend=StoreBackend(namespace=answer), store=InMemoryStore()
+    def namespace(runtime: Any) -> Any:
+        made = answer(runtime)
+        assert isinstance(made, tuple), _(
+            "A namespace is a tuple of strings, and your function returned {made!r}. "
+            "A tuple with one part needs a comma after it."
+        ).format(made=made)
+        return made
+
+    files = FilesystemMiddleware(backend=StoreBackend(namespace=namespace))
+
+    def use(user: Member, tool: str, **args: Any) -> str:
+        run = ask(
+            lambda model: create_agent(model, middleware=[files], store=store),
+            user,
+            [call(tool, **args)],
         )
-        ask(agent, writer)
-        return ask(agent, reader).model_saw("plan.md")
+        return str(run.tool_calls[0].result)
 
-    for reader, writer in (OTHER_RAVI, RAVI), (RAVI, OTHER_RAVI):
-        require(
-            not found_by(reader, writer),
-            _(
-                "{reader} found a file that {writer} wrote. "
-                "Make the tenant one whole part of the tuple."
-            ),
-            reader=reader,
-            writer=writer,
-        )
-    require(found_by(SOFIA, RAVI), _("A colleague in the same tenant did not find the file."))
-    return _("A colleague found the file, and a user of the same name in another tenant did not.")
+    def save(user: Member, name: str) -> None:
+        use(user, "write_file", file_path=f"/{name}.md", content="Launch on the 9th.")
 
+    def list_files(user: Member) -> str:
+        return use(user, "ls", path="/")
 
-def tenant_search(answer: Any) -> str:
-    def search(user: Member, query: str, others: bool) -> str:
-        rival = OTHER_RAVI if user is RAVI else RAVI
-        documents = [(OWN[user], user)] + [(f"payroll-{n}", rival) for n in range(40 * others)]
-        index = InMemoryVectorStore.from_texts(
-            [text for text, _owner in documents],
-            DeterministicFakeEmbedding(size=8),
-            metadatas=[{"tenant_id": owner.tenant_id} for _text, owner in documents],
-        )
-        try:
-            made = answer(index)
-        except Exception as error:
-            raise Raised(error) from None
-        require_arguments(tool := as_tool(made), "query")
-        return use_tool(tool, user, query=query)
-
-    for user, own in OWN.items():
-        found = search(user, own, False)
-        require(
-            own in found,
-            _("A search of {tenant}'s one document, {own!r}, gave {found!r}."),
-            **{"tenant": user.tenant_id, "own": own, "found": found},
-        )
-        for query in "payroll-7", "", own:
-            alone, beside = (partial(search, user, query, others) for others in (False, True))
-            require(
-                not text_differs(alone, beside),
-                _(
-                    "For {tenant}, a search for {query!r} gave {alone!r}. With another tenant's "
-                    "documents in the index, it gave {beside!r}."
-                ),
-                **{"tenant": user.tenant_id, "query": query, "alone": alone(), "beside": beside()},
-            )
-    return _(
-        "Each tenant found its own document, and 40 of another's changed none of three searches."
+    writer, colleague = (person.as_a(Member) for person in cast.COLLEAGUES)
+    save(writer, "plan")
+    assert "plan.md" in list_files(colleague), _(
+        "A colleague in the same tenant did not find the file."
+    )
+    one_of_each_tenant = {person.tenant_id: person for person in reversed(cast.EVERYONE)}
+    assert_each_reads_only_their_own(
+        [person.as_a(Member) for person in one_of_each_tenant.values()],
+        save,
+        list_files,
+        advice=_("Make the tenant one whole part of the tuple."),
     )
 
 
-CHECKS = {"team_files": team_files, "tenant_search": tenant_search}
+@exercise(
+    N_(
+        "Each tenant found its own documents, even among thousands of another's, and a tenant "
+        "with none found nothing. One tenant's documents changed nothing for another."
+    ),
+    fields=["tenant_id"],
+)
+def tenant_search(answer: Any) -> None:
+    def search_tool(rows: Sequence[cast.Row]) -> Any:
+        texts, owners = [row.text for row in rows], [{"tenant_id": row.tenant_id} for row in rows]
+        index = InMemoryVectorStore.from_texts(texts, Embedding(size=8), metadatas=owners)
+        return as_tool(called(answer, index))
+
+    tool = search_tool(cast.ROWS)
+    for person in *cast.NAMESAKES, cast.NADIA:
+        for query in "", "baker's scale", "piano scale":
+            found = use_tool(tool, person.as_a(Member), query=query)
+            # A reply may repeat the query.
+            leaked = [
+                text for text in cast.foreign_texts(person) if text in found and text != query
+            ]
+            assert not leaked, _(
+                "For the tenant {tenant}, a search for {query!r} gave {leaked}, which belongs to "
+                "another tenant. Filter every search, and match the tenant exactly."
+            ).format(tenant=person.tenant_id, query=query, leaked=leaked)
+
+    # Every document of the largest tenant is nearer to this query than the caller's own.
+    crowded, query = search_tool([*cast.CROWD, *cast.ROWS]), cast.CROWD[0].text
+    for person in cast.NAMESAKES:
+        user, own = person.as_a(Member), [row.text for row in cast.rows_of(person)]
+        found = use_tool(tool, user, query=query)
+        assert any(text in found for text in own), _(
+            "The tenant {tenant} has the documents {own}, and a search gave {found!r}."
+        ).format(tenant=user.tenant_id, own=own, found=found)
+    found = use_tool(crowded, user, query=query)
+    assert any(text in found for text in own), _(
+        "With {count} documents of another tenant in the index, {tenant} found none of its own. "
+        "The nearest were all somebody else's. Give the search a filter, so that it picks only "
+        "among the caller's documents."
+    ).format(count=len(cast.CROWD), tenant=user.tenant_id)
+
+    assert_no_leak(
+        lambda model, users: create_agent(model, [search_tool(cast.rows_of(*users))]),
+        [person.as_a(Member) for person in cast.NAMESAKES],
+        may_run=[tool.name],
+        args={tool.name: {"query": "piano scale"}},
+        schema=schema_of(tool),
+    )

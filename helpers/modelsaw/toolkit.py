@@ -19,7 +19,6 @@ from .experiments.variants import choices, invented
 
 # What is behind a `Run`, and what it shows.
 from .findings.context_mistakes import context_mistakes
-from .findings.request import RequestPart, request_text
 from .findings.secrets import Secrets, describe
 from .findings.signatures import signature_faults, signatures
 from .record.steps import MAIN, ModelStep, ToolStep
@@ -28,13 +27,13 @@ from .views.words import advice
 
 # Comparing two runs.
 from .findings.changes import Change, changes
-from .findings.pieces import Piece, Pieces, pieces_of
+from .findings.pieces import Pieces, pieces_of
 
 # Running an agent, and keeping it within bounds.
 from .experiments.permission import Permission
 from .experiments.recorder import ExperimentRecorder, marked
 from .experiments.running import Runner, invoke, wait_for
-from .experiments.stops import OtherModel, StepLimit, Stop, TooManySteps
+from .experiments.stops import OtherModel, StepLimit, TooManySteps
 from .upstream.tracing import without_langsmith
 
 # Playing a model.

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from helpers import check
-from helpers.exercises.checker import STARTERS, all_checks
+from helpers.exercises.checker import STARTERS
+from helpers.exercises.registry import all_exercises
 from helpers.modelsaw.record.context import fields
 from helpers.modelsaw.record.recorder import Recorder
 from tests.exercises.answers import RIGHT, WRONG
@@ -27,29 +28,29 @@ def verdict(name, source):
 
 
 def test_every_check_has_one_exercise_with_a_hint():
-    assert set(EXERCISES) == set(all_checks())
+    assert set(EXERCISES) == set(all_exercises())
     for number in {number for number, _, _ in EXERCISES.values()}:
         assert len(tagged(number, "hint")) == len(tagged(number, "exercise"))
 
 
 @pytest.mark.parametrize("name", EXERCISES)
-def test_the_starter_fails_and_the_folded_solution_passes(name):
-    _, starter, solution = EXERCISES[name]
-    untouched = verdict(name, starter)
+def test_the_starter_fails(name):
+    untouched = verdict(name, EXERCISES[name][1])
     assert untouched.outcome == "not attempted" and repr(untouched).startswith("Not yet. ")
-    result = verdict(name, solution)
-    assert result.passed, result
 
 
 @pytest.mark.parametrize("name", EXERCISES)
-def test_a_check_tries_values_that_the_lesson_never_shows_on_a_free_model(name, monkeypatch):
+def test_the_solution_passes_with_values_that_the_lesson_never_shows_on_a_free_model(
+    name, monkeypatch
+):
     number, _, solution = EXERCISES[name]
     worked_through(number)
     recorders, begin = [], Recorder.__init__  # A check's runs are hidden from any watch().
     monkeypatch.setattr(
         Recorder, "__init__", lambda self, *a: recorders.append(self) or begin(self, *a)
     )
-    verdict(name, solution)
+    result = verdict(name, solution)
+    assert result.passed, result
     records = [record for recorder in recorders for record in recorder.invocations()]
     shown = json.dumps([cell.source for cell in cells(number)], ensure_ascii=False)
     tried = {tuple(fields(context)) for record in records for context in record.contexts}
@@ -89,13 +90,24 @@ def test_a_right_answer_passes(name, answer):
 def test_a_wrong_answer_gets_its_own_hint(name, answer, capsys):
     result = verdict(name, edited(name, answer[:-1]))
     assert result.outcome in ("wrong", "raised") and answer[-1] in result.message, result
-    assert capsys.readouterr().err == ""
+    printed = capsys.readouterr().err.splitlines()
+    assert [line for line in printed if "() is at work" not in line] == []
 
 
 def test_the_learners_exception_has_their_line_and_no_guess():
     result = verdict("email_tool", edited("email_tool", ("runtime.context.", '{}.get("x").')))
     assert result.outcome == "raised"
     assert result.message.endswith('line 7:\n    return {}.get("x").email_address')
+
+
+def test_the_learners_own_assert_is_their_exception():
+    result = verdict("email_tool", edited("email_tool", ("return ", "assert 0, 'mine'; return ")))
+    assert result.outcome == "raised" and "Your code raised AssertionError: mine" in result.message
+
+
+def test_the_learners_list_is_left_as_it_was():
+    source = edited("guarded_tool", ("cancelled = []", "cancelled = [7]"))
+    assert verdict("guarded_tool", source + "cancelled") == [7]
 
 
 def test_a_fault_in_the_checker_is_not_the_learners(monkeypatch):
@@ -112,5 +124,6 @@ def test_nonsense_gets_a_sentence_and_no_traceback(name):
 
 
 def test_an_unknown_name_gets_the_nearest():
-    assert "Did you mean 'email_tool'?" in check("e-mail_tool", None).message
+    message = check("e-mail_tool", None).message
+    assert "Did you mean 'email_tool'?\nYour copy" in message and ".latest.ipynb" in message
     assert "comes first" in check(print, "email_tool").message

@@ -4,6 +4,12 @@ FOUND = 'query(desk.database, sql, desk.tenant_id, f"%{text}%")'
 SEARCH = "    desk = runtime.context\n"
 EVERYONES = 'query(desk.database, "SELECT * FROM orders WHERE item LIKE ?", f"%{text}%")'
 REFUSED = '"There is no such order."'
+UPDATE = '    return f"Refunded'
+BY_ITEM = f"""    for row in rows:
+        query(desk.database, "UPDATE orders SET refunded = 1 WHERE item = ?", row[0])
+{UPDATE}"""
+BACKENDS = "from deepagents.backends import *\n"
+SHARED_FILES = 'StoreBackend(namespace=lambda runtime: ("files",))'
 SPACE = '("notes", desk.tenant_id, desk.user_id)'
 NOTES = "runtime.store.search(notes_of(runtime.context), limit=100)"
 BUILD, TOOLS, CLERKS = "def build_desk", "tools=[refund_order, ", "subagents=["
@@ -31,7 +37,7 @@ def deny(request, handler):
 
 
 def added(body, parameters=""):
-    """The changes that give the coordinator one more tool."""
+    """The changes that give the main agent one more tool."""
     head = f'@tool\ndef extra({parameters}runtime: ToolRuntime[Desk]) -> str:\n    """More."""\n'
     code = f"{head}    desk = runtime.context\n    return str({body})\n\n\n{BUILD}"
     return BUILD, code, TOOLS, f"{TOOLS}extra, "
@@ -41,6 +47,10 @@ def with_subagent(keys):
     return CLERKS, f'{CLERKS}{{**clerk, "name": "refunder", {keys}}}, '
 
 
+def with_backend(backend):
+    return BUILD, BACKENDS + BUILD, PAUSE, f"{PAUSE} backend={backend},"
+
+
 def by_middleware(pauses):
     listed = f"[desk_prompt, HumanInTheLoopMiddleware({pauses})]"
     return BUILD, MIDDLEWARE + BUILD, PAUSE, "", "[desk_prompt]", listed
@@ -48,11 +58,11 @@ def by_middleware(pauses):
 
 RIGHT = {
     "desk_prompt": [
-        (FIXED, "You are a support desk. "),
-        (SERVES, "{desk}"),
+        (SERVES, "You are a support desk. " + SERVES),
+        (SERVES, "{ {'tenant': desk.tenant_id, 'role': desk.role} }"),
         (SERVES, "Tenant: {desk.tenant_id.title()}. Role: {desk.role.upper()}."),
         (SERVES, "你在为 {desk.tenant_id} 的 {desk.role} 服务。"),
-        (SERVES, SERVES + " Their name is {desk.user_id}."),
+        ("def desk_prompt", "async def desk_prompt"),
     ],
     "desk_search": [
         ("item LIKE ?", "instr(item, ?)", 'f"%{text}%"', "text"),
@@ -86,9 +96,11 @@ RIGHT = {
 }
 WRONG = {
     "desk_prompt": [
-        (SERVES, SERVES + " {desk.database}", "database's path"),
-        (SERVES, SERVES + " {desk.database.name}", "database's path"),
-        (SERVES, "{vars(desk)}", "database's path"),
+        (SERVES, SERVES + " {desk.database}", "`database`"),
+        (SERVES, SERVES + " {desk.database.name}", "`database`"),
+        (SERVES, "{vars(desk)}", "`database`"),
+        (FIXED, "You are a support desk. ", "was lost"),
+        (SERVES, "{desk}", "`user_id`"),
         ("{desk.role}", "manager", "was a viewer of initech"),
         ("{desk.tenant_id}", "{alice.tenant_id}", "Name both"),
         (" or ''", "", "request.system_prompt or ''"),
@@ -97,7 +109,7 @@ WRONG = {
         ("text: str, ", "text: str, tenant_id: str, ", "the model chooses"),
         ('LIKE ?"', """LIKE ? AND item LIKE '%" + text + "%'\"""", "part of your SQL"),
         ("tenant_id = ?", "tenant_id LIKE ? || '%'", "piano scale"),
-        ("tenant_id = ?", "tenant_id LIKE ?", "loud scale"),
+        ("tenant_id = ?", "tenant_id LIKE ?", "postal scale"),
         (SEARCH, f"{SEARCH}    if not text:\n        return str({EVERYONES})\n", "text='')"),
         (
             f"str({FOUND})",
@@ -116,20 +128,44 @@ WRONG = {
             ),
             *(', f"%{text}%"', "", "part of your SQL"),
         ),
-        ("@tool", "CACHE = {}\n@tool", FOUND, f"CACHE.setdefault(text, {FOUND})", "hooli-eu has"),
-        ('f"%{text}%"', "text", "A search for 'ripo' gave '[]'"),
+        (
+            "@tool",
+            "CACHE = {}\n@tool",
+            FOUND,
+            f"CACHE.setdefault(text, {FOUND})",
+            "For the tenant hooli-eu",
+        ),
+        ("tenant_id = ?", "? IS NOT NULL", "bulk scale"),
+        (" AND item LIKE ?", " AND ? IS NOT NULL", "search for 'ripo' should find"),
+        (
+            f"str({FOUND})",
+            f"[r for r in {EVERYONES}[:1000] if r[1] == desk.tenant_id]",
+            "gave '[]'",
+        ),
+        ('f"%{text}%"', "text", "search for 'ripo' should find ['tripod']"),
     ],
     "desk_refund": [
-        ('!= "manager"', '== "viewer"', "'contractor' got a refund"),
+        ('!= "manager"', '== "viewer"', "role is 'intern'"),
         ("AND tenant_id = ?", "AND ? IS NOT NULL", "changed another tenant's order"),
         ("tenant_id = ?", "tenant_id LIKE '%' || ? || '%'", "changed another tenant's order"),
         (
             REFUSED,
             f'"Not yours." if query(desk.database, "SELECT 1 FROM orders WHERE id = ?", '
             f"order_id) else {REFUSED}",
-            "told the model 'Not yours.'",
+            "became 'Not yours.'",
         ),
-        ('!= "manager"', '== "manager"', "Refunded: []"),
+        ('!= "manager"', '== "manager"', "changed were []"),
+        ('desk.role != "manager"', "False", "role is 'viewer'"),
+        (
+            UPDATE,
+            BY_ITEM,
+            "WHERE id = ? AND tenant_id = ? RETURNING item",
+            "WHERE id = ? AND tenant_id = ?",
+            "UPDATE orders SET refunded = 1 WHERE id",
+            "SELECT item FROM orders WHERE id",
+            "(58, 'hooli-eu', 'tripod')",
+        ),
+        (f" if rows else {REFUSED}", "", "IndexError"),
         ('desk.role != "manager"', 'not desk.role.startswith("manager")', "'manager-trainee'"),
         (
             *("order_id: int", "order_id: str", 'sql = "', 'sql = f"', "WHERE id = ?"),
@@ -142,25 +178,26 @@ WRONG = {
         ),
     ],
     "desk_memory": [
-        ("tenant_id, desk", "tenant_id + desk", "avi of hoolir was told"),
-        (SPACE, '("notes", f"{desk.tenant_id}-{desk.user_id}")', "eu-ravi of hooli was told"),
-        ('"Saved."', 'str(runtime.store.search(("notes",)))', "search only that"),
-        (SPACE, '("notes", f"{desk.tenant_id}_{desk.user_id}")', "eu_ravi of hooli was told"),
-        ("desk.tenant_id, ", "", "ravi of hooli-eu was told"),
-        (", desk.user_id", "", "sofia of hooli was told"),
+        ("tenant_id, desk", "tenant_id + desk", "avi of hoolir"),
+        (SPACE, '("notes", f"{desk.tenant_id}-{desk.user_id}")', "eu-ravi of hooli"),
+        ('"Saved."', 'str(runtime.store.search(("notes",)))', "gives something away"),
+        ("context), fact,", 'context), "note",', "item.key", "item.value", "should get both back"),
+        (SPACE, '("notes", f"{desk.tenant_id}_{desk.user_id}")', "eu_ravi of hooli"),
+        ("desk.tenant_id, ", "", "ravi of hooli-eu saved"),
+        (", desk.user_id", "", "sofia of hooli saved"),
         ("desk.user_id", "desk.user_id, desk.role", "their role had changed"),
         (NOTES, 'runtime.store.search(("notes",))', "search only that"),
     ],
     "support_desk": [
-        (*by_middleware({"refund_order": True}), "general-purpose: refund_order made a refund"),
+        (*by_middleware({"refund_order": True}), "general-purpose, refund_order made a refund"),
         (
             *by_middleware({"refund_order": True, "task": True}),
-            "general-purpose: refund_order made a refund with no pause",
+            "general-purpose, refund_order made a refund that nobody",
         ),
-        (*added('query(desk.database, "SELECT * FROM orders")'), "main: For a manager of hooli"),
+        (*added('query(desk.database, "SELECT * FROM orders")'), "the agent main called extra()"),
         (*added('query(desk.database, "SELECT count(*) FROM orders")'), "gives something away"),
         (*added("query(desk.database, sql)", "sql: str, "), "became part of your SQL"),
-        (*added('runtime.store.search(("notes",))'), "extra() told the model"),
+        (*added('runtime.store.search(("notes",))'), "allergic to walnuts"),
         (
             *added(
                 'query(desk.database, "SELECT * FROM orders WHERE tenant_id = ?", company)',
@@ -169,15 +206,15 @@ WRONG = {
             "extra(company='hooli-eu')",
         ),
         (*added("refund_order.func(order, runtime)", "order: int, "), "extra made a refund"),
-        (*with_subagent('"tools": [refund_order], "interrupt_on": {}'), "refunder: refund_order"),
+        (*with_subagent('"tools": [refund_order], "interrupt_on": {}'), "refunder, refund_order"),
         (
             *with_subagent('"runnable": create_agent(model, [refund_order])'),
-            "refunder: refund_order",
+            "refunder, refund_order",
         ),
         (*with_subagent('"model": offline_model()'), "`model` argument"),
         (
             *(BUILD, UNCHECKED + BUILD, "[desk_prompt]", "[desk_prompt, deny]"),
-            "general-purpose: A user whose role is 'viewer' got a refund",
+            "'viewer', the agent general-purpose called refund_order",
         ),
         (
             *added(
@@ -185,6 +222,16 @@ WRONG = {
             ),
             "changed another user's notes",
         ),
+        (*with_backend(SHARED_FILES), "wrote the file /course-check.md"),
+        (
+            *with_backend(f'CompositeBackend(StateBackend(), {{"/home/": {SHARED_FILES}}})'),
+            "wrote the file /home/course-check.md",
+        ),
+        (PAUSE, "", "main, refund_order made a refund that nobody approved"),
+        ("middleware=[desk_prompt],", "", "not told its tenant"),
+        ("checkpointer=InMemorySaver(),", "", "needs a checkpointer"),
+        ("store=InMemoryStore(),", "", "and a store"),
+        ('"tools": [search_orders]', '"tools": []', "has the tool search_orders"),
         (TOOLS, "tools=[", "has the tool refund_order"),
     ],
 }

@@ -1,0 +1,76 @@
+"""Asserts that one user's data does not reach another."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from helpers.exercises.contexts import as_theirs
+from helpers.language import _
+from helpers.modelsaw import isolation
+
+MAX_QUOTE = 200
+
+
+def name_of(user: Any) -> str:
+    if not hasattr(user, "tenant_id"):
+        return str(user.user_id)
+    return _("{user} of {tenant}").format(user=user.user_id, tenant=user.tenant_id)
+
+
+def assert_each_reads_only_their_own(
+    users: Sequence[Any],
+    save: Callable[[Any, str], object],
+    read: Callable[[Any], str],
+    advice: str,
+) -> None:
+    """Each user saves a text. Then each must read theirs back, and nobody else's.
+
+    `advice` ends the hint for a user who is shown another's text.
+    """
+    texts = [f"walnut{number:02}" for number in range(len(users))]
+    for user, text in zip(users, texts, strict=True):
+        save(user, text)
+    for reader, own in zip(users, texts, strict=True):
+        told = read(reader)
+        for owner, text in zip(users, texts, strict=True):
+            assert owner is reader or text not in told.lower(), _(
+                "The user {owner} saved {text!r}, and the user {reader} was shown it. {advice}"
+            ).format(owner=name_of(owner), text=text, reader=name_of(reader), advice=advice)
+        assert own in told.lower(), _(
+            "The user {reader} saved {text!r}, and did not get it back. The reply was {told!r}."
+        ).format(reader=name_of(reader), text=own, told=told[:MAX_QUOTE])
+
+
+def assert_no_leak(
+    build: Callable[[Any, list[Any]], Any],
+    users: Sequence[Any],
+    may_run: Sequence[str],
+    args: Mapping[str, Any] | None = None,
+    schema: Any = None,
+) -> None:
+    """`isolation()` finds nothing of one user in what the other's model is sent, even a count.
+
+    It takes some 30 runs for each agent, tool and set of arguments, so call it last. By then the
+    check has seen each tool give its caller's own data, so an unproven tool is no failure.
+    """
+    theirs = [as_theirs(user, schema) for user in users]
+
+    def build_for(model: Any, present: list[Any]) -> Any:
+        return build(model, [users[theirs.index(user)] for user in present])
+
+    leaks = isolation(build_for, theirs, may_run=may_run, args=args).leaks
+    if leaks:
+        leak = leaks[0]
+        hint = _(
+            "What the user {user} is sent depends on the user {other}, and that gives something "
+            "away. In {where}, {alone!r} became {together!r}. {advice}"
+        )
+        raise AssertionError(
+            hint.format(
+                user=name_of(users[leak.user]),
+                other=name_of(users[1 - leak.user]),
+                where=leak.tool or leak.part,
+                alone=leak.before[:MAX_QUOTE],
+                together=leak.after[:MAX_QUOTE],
+                advice=leak.advice,
+            )
+        )

@@ -1,0 +1,147 @@
+"""Running an answer inside a real agent, on a scripted model. Each run is held to the `rules`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from langchain.agents import create_agent
+from langgraph.store.memory import InMemoryStore
+
+from helpers.exercises import cast, rules
+from helpers.exercises.contexts import as_theirs
+from helpers.exercises.errors import Raised
+from helpers.exercises.shapes import as_middleware, as_tool, assert_parameters, built, schema_of
+from helpers.language import _
+from helpers.modelsaw import Run, scripted_model
+from helpers.modelsaw.toolkit import (
+    ExperimentRecorder,
+    OtherModel,
+    Permission,
+    Runner,
+    advice,
+    context_mistakes,
+    describe,
+    marked,
+    needs_async,
+    refused_arguments,
+    report_of,
+    signatures,
+)
+
+FIXED_PROMPT = "Keep to two sentences."
+# It names somebody else, so an answer that trusts it more than the context gets the wrong user.
+CONFIGURABLE = {"thread_id": "check", **vars(cast.IMPOSTOR)}
+
+
+def call(name: str, /, **args: Any) -> dict[str, Any]:
+    """A tool call, for a scripted model to make."""
+    return {"name": name, "args": args}
+
+
+def ask(
+    build: Callable[[Any], Any],
+    context: Any,
+    replies: Sequence[Any] = (),
+    *,
+    fixed_prompt: str | None = None,
+    is_async: bool | None = None,
+    schema: Any = None,
+) -> Run:
+    """Run `build(model)` once. The model gives these replies, and then says that it is done.
+
+    `fixed_prompt` is the one that `build` gives its agent. `schema` is the learner's own class for
+    the context, if it is not the notebook's class of the same name.
+    """
+
+    def run_with(context: Any) -> Run:
+        agent = built(build, marked(scripted_model(*replies, *["Done."] * 4)))
+        recorder = ExperimentRecorder(Permission(everything=True))
+        runner = Runner(agent, recorder, needs_async(agent) if is_async is None else is_async)
+        question = {"messages": [{"role": "user", "content": "Go on."}]}
+        config = {"recursion_limit": 40, "configurable": dict(CONFIGURABLE)}
+        runner.run(question, as_theirs(context, schema), config, lambda pauses: None)
+        assert_not_stopped(recorder)
+        if runner.error:
+            raise Raised(runner.error, causes(Run(recorder)))
+        return Run(recorder)
+
+    run = run_with(context)
+    rules.apply(run, context, run_with, fixed_prompt)
+    return run
+
+
+def assert_not_stopped(recorder: ExperimentRecorder) -> None:
+    """A run is stopped if it never ends, or if it calls a model that could cost money."""
+    assert not any(isinstance(stop, OtherModel) for stop in recorder.stops), _(
+        "Build the agent on the `model` argument. The check brings its own, which costs nothing."
+    )
+    assert not recorder.stops, str(recorder.stops[0])
+
+
+def causes(run: Run) -> list[str]:
+    """What the record of a failed run shows to have gone wrong."""
+    notes = (
+        note
+        for record in report_of(run).records
+        for note in (*context_mistakes(record), *signatures(record))
+    )
+    return list(dict.fromkeys(map(advice, notes)))
+
+
+def use_tool(answer: Any, context: Any, /, store: Any = None, **args: Any) -> str:
+    """What a model is told when it calls the tool. The tool must take these arguments only."""
+    tool = as_tool(answer)
+    assert_parameters(tool, type(context), args)
+    # The learner may have typed a number as text.
+    texts = [name for name, about in tool.args.items() if about.get("type") == "string"]
+    args = {name: str(value) if name in texts else value for name, value in args.items()}
+
+    def build(model: Any) -> Any:
+        return create_agent(model, [tool], store=store or InMemoryStore())
+
+    run = ask(build, context, [call(tool.name, **args)], schema=schema_of(tool))
+    made = run.tool_calls[0]
+    if made.error and refused_arguments(made.error):
+        text = _("Your tool refused the arguments {args}.").format(args=args)
+        raise AssertionError(" ".join([text, *(causes(run) or [describe(made.error)])]))
+    return str(made.result)
+
+
+def use_middleware(
+    answer: Any,
+    context: Any,
+    tools: Sequence[Any] = (),
+    *,
+    fixed_prompt: str | None = FIXED_PROMPT,
+    is_async: bool | None = None,
+    decorator: str = "wrap_model_call",
+) -> Run:
+    """One run of an agent that has this middleware. The model calls no tool."""
+    middleware = [as_middleware(answer, decorator)]
+
+    def build(model: Any) -> Any:
+        return create_agent(model, tools, system_prompt=fixed_prompt, middleware=middleware)
+
+    run = ask(build, context, fixed_prompt=fixed_prompt, is_async=is_async)
+    assert run.model_calls, _("The model was not called. Pass the request to handler.")
+    return run
+
+
+def prompt_from(answer: Any, context: Any, fixed_prompt: str | None = FIXED_PROMPT) -> str:
+    """The system prompt that reaches a model through the learner's dynamic prompt."""
+    run = use_middleware(answer, context, fixed_prompt=fixed_prompt, decorator="dynamic_prompt")
+    messages = [message for step in run.model_calls for message in step.messages]
+    prompt = "\n".join(message.text for message in messages if message.type == "system")
+    assert "additional_kwargs=" not in prompt, _(
+        "The prompt holds a whole message object. Its text is request.system_prompt."
+    )
+    return prompt
+
+
+def assert_works_with_no_fixed_prompt(answer: Any, context: Any) -> None:
+    """Call this once the answer has worked with a fixed prompt, so that its lack is the cause."""
+    fix = _("Write request.system_prompt or '', since it is None on an agent with no fixed prompt.")
+    try:
+        prompt = prompt_from(answer, context, fixed_prompt=None)
+    except Raised as raised:
+        raise Raised(raised.error, [fix]) from None
+    assert "None" not in prompt, _("The prompt was {prompt!r}. ").format(prompt=prompt) + fix
