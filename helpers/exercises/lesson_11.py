@@ -73,7 +73,7 @@ def _context_of_the_run(hook: Any, person: cast.Person, sent: dict[str, Any] | N
     ctx = Auth.types.AuthContext(permissions, user, resource="threads", action="create_run")
     value: Any = {
         "metadata": {"owner": CLAIMS["user_id"]},
-        "kwargs": {"context": sent and dict(sent)},
+        "kwargs": {"context": sent and dict(sent), "config": {"configurable": dict(sent or {})}},
     }
     try:
         owner_filter = wait_for(hook(ctx, value))

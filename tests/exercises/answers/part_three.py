@@ -3,7 +3,7 @@ UNKNOWN = "raise HTTPException(401)"
 ROLE, LANGUAGE = '"role": ctx.permissions[0],', '"language": sent.get("language", "en"),'
 KEY = 'request.headers["X-Api-Key"] = get_runtime().context.bank_token'
 FLOW = "    def auth_flow"
-TEAM, TENANT = '("team", runtime.context.tenant_id)', "runtime.context.tenant_id"
+TEAM, TENANT = '("team", label(runtime.context.tenant_id))', "runtime.context.tenant_id"
 FILTERED, JOINED = "k=4, filter=is_ours)", '"\\n".join(doc.page_content for doc in found)'
 OWNERS = (
     "    app = FastAPI()",
@@ -28,6 +28,7 @@ RIGHT = {
     ],
     "context_hook": [
         ('"en"', '"zh"'),
+        ('run["config"]["configurable"].update(run["context"])', ""),
         ('sent.get("language", "en")', 'sent.get("language")'),
         (LANGUAGE, '**{k: v for k, v in sent.items() if k == "language"},'),
         ("ctx.permissions", "ctx.user.permissions"),
@@ -49,6 +50,7 @@ RIGHT = {
         (KEY, f'{KEY}\n            request.headers["X-User"] = get_runtime().context.user_id'),
     ],
     "team_files": [
+        (TEAM, f'("team", {TENANT})'),
         (TEAM, f"({TENANT},)"),
         (TEAM, f'({TENANT}, "shared")'),
         (TEAM, f'(f"team-{{{TENANT}}}",)'),
@@ -78,7 +80,7 @@ WRONG = {
         (THREAD, "user.user_id + body.thread", "named the thread 'iplans'"),
         (THREAD, 'f"{user.role}/{body.thread}"', "The user sofia named the thread 'plans'"),
         (THREAD, 'f"{user.user_id}-{body.thread}"', "named the thread '2-ideas'"),
-        ("return talk", "talk", "Return the agent's answer"),
+        ("return await talk", "await talk", "Return the agent's answer"),
         ("body.text)", 'f"{user.role}: {body.text}")', "`role`"),
         ("body), user)", "body), None)", "the context was {}"),
         (THREAD, "user.user_id", "and only there"),
@@ -116,7 +118,7 @@ WRONG = {
         (TEAM, '("team",)', "was shown it"),
         (TENANT, '"acme"', "was shown it"),
         (TENANT, f"{TENANT}[:5]", "was shown it"),
-        (TENANT, f"{TENANT}, runtime.context.user_id", "A colleague"),
+        (TEAM, f"({TENANT}, runtime.context.user_id)", "A colleague"),
         (TENANT, f"{TENANT}.lower()", "of HOOLI"),
         (TEAM, f"({TENANT})", "needs a comma"),
         (TENANT, "runtime.tenant_id", "on runtime.context"),
