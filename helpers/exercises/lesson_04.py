@@ -7,6 +7,7 @@ from helpers.exercises import cast
 from helpers.exercises.registry import exercise
 from helpers.exercises.subagents import Team
 from helpers.language import N_, _
+from helpers.modelsaw.toolkit import Agent
 
 
 @dataclass
@@ -64,3 +65,53 @@ def greeting_team(answer: Any) -> None:
         assert not run.model_saw(user.user_id, agent="main"), _(
             "The main agent's model still sees the id. Only the greeter's should."
         )
+
+
+@dataclass
+class Shopper:
+    language: str
+    points: int
+    customer_id: str
+
+
+SHOPPERS = Shopper("Finnish", 4830, "cust-7741"), Shopper("Swahili", 1275, "cust-2096")
+
+
+@exercise(
+    N_("For two shoppers, each of the three fields reached a model in its own way, and no other."),
+    fields=["language", "points", "customer_id"],
+)
+def three_ways(answer: Any) -> None:
+    team = Team(answer, SHOPPERS[0])
+    for shopper in SHOPPERS:
+        messages = team.ask(team.main, shopper).model_calls[0].messages
+        prompt = " ".join(each.text for each in messages if each.type == "system")
+        assert shopper.language.lower() in prompt.lower(), _(
+            "Step 1: the main agent's prompt does not name the language, {language}. Write a "
+            "dynamic prompt, and list it in middleware=[...]."
+        ).format(language=shopper.language)
+    assert "get_points" in team.main.offered, _(
+        "Step 2: the main agent has no tool named get_points. List it in tools=[...]."
+    )
+    _assert_tool_gives_only(team, team.main, "get_points", "points")
+    clerk = team.subagent("clerk")
+    assert "get_order_page" in clerk.offered and "get_order_page" not in team.main.tools, _(
+        'Step 3: only the clerk should have get_order_page. List it under the clerk\'s "tools".'
+    )
+    _assert_tool_gives_only(team, clerk, "get_order_page", "customer_id")
+    run = team.ask(clerk, SHOPPERS[0])
+    for name in "points", "customer_id":
+        assert not run.model_saw(getattr(SHOPPERS[0], name)), _(
+            "A model was sent `{field}` although no tool had been called. Keep it out of the "
+            "prompts."
+        ).format(field=name)
+
+
+def _assert_tool_gives_only(team: Team, agent: Agent, tool: str, field: str) -> None:
+    for shopper in SHOPPERS:
+        result = team.use_tool(agent, shopper, tool)
+        for name, value in vars(shopper).items():
+            assert (str(value).lower() in result.lower().replace(",", "")) == (name == field), _(
+                "{tool} should return the context's `{field}`, and no other field. For {shopper} "
+                "it returned {result!r}."
+            ).format(tool=tool, field=field, shopper=shopper, result=result)

@@ -229,3 +229,22 @@ WRONG = {
         ("[name_the_user]", "name_the_user", "Your code raised TypeError"),
     ],
 }
+
+POINTS, ORDER_PAGE = "return runtime.context.points", "/orders/{runtime.context.customer_id}"
+RIGHT["three_ways"] = [
+    (POINTS, 'return f"You have {runtime.context.points:,} points."'),
+    ("Reply in {", "请用这种语言回答：{"),
+    ("def get_points", "async def get_points"),
+    ('"tools": [get_order_page],', '"tools": [get_order_page], "middleware": [shop_prompt],'),
+    ("@dataclass", "@dataclass(frozen=True)"),
+]
+WRONG["three_ways"] = [
+    ("        middleware=[shop_prompt],\n", "", "Step 1"),
+    ("        tools=[get_points],\n", "", "Step 2"),
+    (POINTS, "return 120", "get_points should return"),
+    (POINTS, "return str(runtime.context)", "no other field"),
+    ("        subagents=[clerk],\n", "", "no subagent named 'clerk'"),
+    ("tools=[get_points]", "tools=[get_points, get_order_page]", "Step 3"),
+    (ORDER_PAGE, "/orders/1", "get_order_page should return"),
+    ("context.language}", "context}", "no tool had been called"),
+]

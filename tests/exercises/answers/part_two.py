@@ -207,3 +207,36 @@ WRONG = {
         ("runtime.context.user_id", "member.user_id", "the user ravi"),
     ],
 }
+
+IS_SUPPORT, IS_OWN = 'approver.role != "support"', "approver.user_id == asker.user_id"
+WRITE, READY = "runtime.stream_writer(link)", 'return "The export is ready."'
+RIGHT["safe_resume"] = [
+    ("        return\n", '        raise PermissionError("No.")\n'),
+    ("        return\n", '        return "Refused."\n'),
+    (IS_SUPPORT, 'approver.role not in {"support"}'),
+    ("context=asker", "context=Login(asker.user_id, asker.role)"),
+    ("agent.invoke(approve", "return agent.invoke(approve"),
+]
+WRONG["safe_resume"] = [
+    ("context=asker", "context=approver", "asker's context"),
+    (", context=asker", "", "Pass context= again"),
+    (f"{IS_SUPPORT} or ", "", "role is 'manager'"),
+    (IS_SUPPORT, '"support" not in approver.role', "role is 'ex-support'"),
+    (f" or {IS_OWN}", "", "their own request"),
+    (IS_OWN, "approver == asker", "their own request"),
+    (IS_OWN, "approver.role == asker.role", "a request by sofia"),
+]
+RIGHT["private_link"] = [
+    (WRITE, 'runtime.stream_writer({"link": link})'),
+    (WRITE, 'runtime.stream_writer("Starting"); runtime.stream_writer(f"Get it at {link}")'),
+    (READY, 'return "导出好了。"'),
+    ("def export_invoices", "async def export_invoices"),
+    (WRITE, "from langgraph.config import get_stream_writer; get_stream_writer()(link)"),
+]
+WRONG["private_link"] = [
+    (READY, 'return f"Ready at {link}"', "holds the link"),
+    (READY, 'return f"Ready for {runtime.context.user_id}."', "`user_id`"),
+    (WRITE, "pass", "runtime.stream_writer"),
+    (WRITE, 'runtime.stream_writer("Ready.")', "Send it the link"),
+    (READY, "return None", "Is `return` missing?"),
+]
