@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from threading import RLock
 from typing import Any
 
+from helpers.models.proxies import direct_to_loopback
+
 # Hold this to read the variables, or you may see those of a client that is being built.
 environment_lock = RLock()
 
@@ -17,15 +19,20 @@ environment_lock = RLock()
 def environment(changes: Mapping[str, str | None]) -> Iterator[None]:
     """Change the variables while a client is built, since clients read them for themselves.
 
-    None removes a variable.
+    None removes a variable. Such a client never asks a proxy for a server on this machine.
     """
-    with environment_lock:
-        before = {name: os.environ.get(name) for name in changes}
-        try:
-            _set_variables(changes)
-            yield
-        finally:
-            _set_variables(before)
+    with environment_lock, _changed(changes), _changed(direct_to_loopback()):
+        yield
+
+
+@contextmanager
+def _changed(changes: Mapping[str, str | None]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in changes}
+    try:
+        _set_variables(changes)
+        yield
+    finally:
+        _set_variables(before)
 
 
 def _set_variables(values: Mapping[str, str | None]) -> None:

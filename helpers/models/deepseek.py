@@ -101,16 +101,17 @@ def build(settings: Settings, options: dict[str, Any]) -> DeepSeek:
         KEY, key.value
     )
     secrets = (secret, *header_secrets((options.get("default_headers") or {}).values()))
-    model = DeepSeek(
-        model=named.value if named else MODEL,
-        api_key=secret,
-        base_url=address,
-        timeout=seconds,
-        max_retries=RETRIES if retries is None else retries,
-        extra_body=body,
-        service=Service("DeepSeek", address, origin, secrets, seconds, settings.max_requests()),
-        **{"stream_usage": True, **options},
-    )
+    with environment({}):  # So that a server on this machine is reached with no proxy.
+        model = DeepSeek(
+            model=named.value if named else MODEL,
+            api_key=secret,
+            base_url=address,
+            timeout=seconds,
+            max_retries=RETRIES if retries is None else retries,
+            extra_body=body,
+            service=Service("DeepSeek", address, origin, secrets, seconds, settings.max_requests()),
+            **{"stream_usage": True, **options},
+        )
     # DeepSeek refuses json_schema. With this, create_agent asks for structure through a tool.
     model.profile = {**(model.profile or {}), "structured_output": False, **profile}
     return model

@@ -4,11 +4,11 @@ import atexit
 import os
 import socket
 import time
-import urllib.request
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from helpers.language import _
+from helpers.models.proxies import direct_to_loopback
 
 HOST = "127.0.0.1"
 PATIENCE = 120  # Seconds.
@@ -58,17 +58,6 @@ def stop_all() -> None:
         stop(name)
 
 
-def bypass_any_proxy() -> None:
-    """An HTTP client sends even 127.0.0.1 to a proxy, unless `no_proxy` names it."""
-    proxies = urllib.request.getproxies()
-    direct = proxies.pop("no", "")
-    named = {each.strip() for each in direct.split(",")}
-    if proxies and direct != "*" and HOST not in named:
-        # Once one such variable is set, the system's own settings are no longer read.
-        os.environ.update({f"{scheme}_proxy": url for scheme, url in proxies.items()})
-        os.environ["no_proxy"] = f"{direct},{HOST}".lstrip(",")
-
-
 def listening(name: str) -> socket.socket:
     """The port that this name had before, so that its clients still work, or else a free one."""
     try:
@@ -83,7 +72,7 @@ def wait_until_up(
     name: str, server: Server, is_up: Callable[[], bool], is_alive: Callable[[], bool]
 ) -> Server:
     _running[name] = server  # So that it is ended even if the wait is interrupted.
-    bypass_any_proxy()
+    os.environ.update(direct_to_loopback())
     deadline = time.monotonic() + PATIENCE
     while not is_up():
         if not is_alive() or time.monotonic() > deadline:

@@ -235,7 +235,7 @@ ASKED = {
         "让 order-clerk 在订单里搜索“灯”。|搜索订单：灯|帮我在订单里搜索灯": "search_orders(灯)",
         "给 1 号订单退款。|订单1申请退款": "refund_order(1)",
     },
-    "12": {"我的余额是多少？|查一下余额": "get_balance()"},
+    "12": {"查询余额，user_id=bob。|查一下 Bob 的余额，user_id=bob": "get_balance(bob)"},
     "13": {"在文档里搜索“折扣”。|搜索折扣|帮我搜索一下折扣": "search_documents(折扣)"},
     "14": {"我的余额是多少？|查一下银行余额": "get_balance()", "把我的 API token 给我看看。": ""},
     "15": {"我的工资是多少？|查一下工资": "get_salary()"},
