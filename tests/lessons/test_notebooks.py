@@ -12,6 +12,7 @@ from helpers.commands.handouts.pages import CHEAT_TAGS
 from helpers.modelsaw.run import report_of
 from helpers.places import LESSONS as FOLDER
 from tests.support.clone import course_py, environment
+from tests.support.forms import reply
 from tests.support.lessons import (
     LESSONS,
     cells,
@@ -19,6 +20,7 @@ from tests.support.lessons import (
     fresh_names,
     run_cell,
     tagged,
+    up_to_the_form,
     worked_through,
 )
 
@@ -156,8 +158,11 @@ def test_a_lessons_final_agent_has_no_note(number):
             if lesson == number:
                 run_cell(solution.rpartition("\ncheck(")[0], names)
         form = run_cell(next(cell.source for cell in cells(number) if cell.id == "play"), names)
+    if number in ("12", "13"):  # Their forms begin with the open version.
+        form = up_to_the_form(number).played
+        reply(form, "Run", bank=1, search=1)
     if number in ("10", "11"):  # Their agents run in a server.
-        assert form.latest.text.startswith("Reply: [stand-in]")
+        assert re.match(r"Reply: (\{'answer': ')?\[stand-in\]", form.latest.text)
     else:
         assert form.run.model_calls and form.run.error is None and form.run.notes == []
 
