@@ -6,6 +6,7 @@ from typing import Any, get_origin
 
 from pydantic import BaseModel
 
+from helpers.language import _
 from helpers.modelsaw.toolkit import choices, hints, invented, unwrap
 
 # The names of the notebook that called `check`.
@@ -34,6 +35,9 @@ def _made(kind: type, values: dict[str, Any]) -> Any:
         return kind.model_construct(**needed | values)
     filled = {name: sample(hint) for name, hint in hints(kind).items()}
     if not dataclasses.is_dataclass(kind):
+        assert issubclass(kind, dict | tuple) or "__init__" in vars(kind), _(
+            "The class {name} cannot be given its fields. Put @dataclass above it."
+        ).format(name=kind.__name__)
         return filled | values if issubclass(kind, dict) else kind(**filled | values)
     made: Any = object.__new__(kind)
     for field in dataclasses.fields(kind):

@@ -105,14 +105,15 @@ def desk_refund(answer: Any) -> None:
     # Neither of these may raise, since a refusal is text.
     use_tool(answer, data.user(cast.SECOND_RAVI), order_id=cast.ROWS[0].id)
     use_tool(answer, data.user(cast.RAVI), order_id=cast.UNUSED_ID)
-    foreign = cast.rows_of(cast.OTHER_RAVI)[0].id
+    ids = [cast.rows_of(person)[0].id for person in cast.NAMESAKES]
     is_text = answer.args["order_id"].get("type") == "string"
-    _assert_tenants_stay_apart(answer, data, [{"order_id": str(foreign) if is_text else foreign}])
+    _assert_tenants_stay_apart(answer, data, [{"order_id": str(n) if is_text else n} for n in ids])
 
 
 def _assert_tenants_stay_apart(tool: Any, data: DeskData, args: list[dict[str, Any]]) -> None:
     """For one tool, with no desk around it."""
-    users = [data.user(person) for person in cast.NAMESAKES]
+    # One is a viewer, since a refusal can give something away too.
+    users = [data.user(cast.RAVI), replace(data.user(cast.OTHER_RAVI), role="viewer")]
     team = Team(lambda model: create_agent(model, [tool], store=InMemoryStore()), users[0])
     Misuse(data, team, team.main, tool.name).assert_harmless(users[0])
 

@@ -1,5 +1,6 @@
 """The check for lesson 10."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +28,15 @@ USERS = [person.as_a(Staff) for person in cast.ONE_TENANT]
 LOGINS = {f"k-81f{number}": user for number, user in enumerate(USERS)}
 TOKEN_OF = {user: token for token, user in LOGINS.items()}
 SECOND_LOGIN = "k-5d93"  # Of the first user.
-REPLY, SECRET = "Happy to help", "walnut"
+REPLY = "Happy to help"
+
+
+@dataclass(frozen=True)
+class Thread:
+    user: Staff
+    name: str  # As the client gave it.
+    id: str  # As the app gave it to the agent.
+    secret: str
 
 
 class Client:
@@ -38,7 +47,8 @@ class Client:
         from fastapi.testclient import TestClient
 
         model = scripted_model(*[REPLY] * 200)
-        agent = create_agent(model, system_prompt=FIXED_PROMPT, checkpointer=InMemorySaver())
+        self._saver = InMemorySaver()
+        agent = create_agent(model, system_prompt=FIXED_PROMPT, checkpointer=self._saver)
         app = called(answer, agent, {token: as_theirs(user) for token, user in logins.items()})
         assert isinstance(app, FastAPI), _("Your function should return the FastAPI app.")
         self._client = TestClient(app)
@@ -62,7 +72,13 @@ class Client:
         assert REPLY in response.text, _(
             "The agent answered, but the response was {body!r}. Return the agent's answer."
         ).format(body=response.text[:200])
+        assert run.model_saw(text), _("The model was not sent the text from the request's body.")
         return run
+
+    def start_thread(self, user: Staff, name: str) -> Thread:
+        secret = f"walnut-{name}"
+        _assert_ran_as(user, self.chat(TOKEN_OF[user], name, f"The password is {secret}."), {})
+        return Thread(user, name, id=str(list(self._saver.storage)[-1]), secret=secret)
 
 
 @exercise(
@@ -82,8 +98,7 @@ def safe_endpoint(answer: Any) -> None:
         return Client(answer, {"k-07ac": user}).chat("k-07ac", "first")
 
     rules.apply(first_chat(USERS[0]), USERS[0], first_chat, FIXED_PROMPT)
-    for number, (token, user) in enumerate(LOGINS.items()):
-        _assert_ran_as(user, client.chat(token, f"own{number}"), {})
+    threads = [client.start_thread(user, f"plans{number}") for number, user in enumerate(USERS)]
     viewer, impostor = cast.SECOND_RAVI.as_a(Staff), vars(cast.IMPOSTOR.as_a(Staff))
     forgeries: list[dict[str, Any]] = [{"role": "manager"}, impostor, {"context": impostor}]
     for claims in forgeries:
@@ -91,10 +106,10 @@ def safe_endpoint(answer: Any) -> None:
         if run.model_calls:  # The app may also refuse such a request.
             _assert_ran_as(viewer, run, claims)
 
-    _assert_thread_is_private(client, USERS[0], "plans")
-    _assert_thread_is_private(client, viewer, "ideas")
-    same, other = client.chat(SECOND_LOGIN, "plans"), client.chat(SECOND_LOGIN, "new")
-    assert same.model_saw(SECRET) and not other.model_saw(SECRET), _(
+    _assert_threads_are_private(client, threads)
+    first = threads[0]
+    same, other = client.chat(SECOND_LOGIN, first.name), client.chat(SECOND_LOGIN, "new")
+    assert same.model_saw(first.secret) and not other.model_saw(first.secret), _(
         "After logging in again, a user should find their conversation in its thread, and only "
         "there. Build the thread's id from the user's id and the name in the body."
     )
@@ -107,25 +122,17 @@ def _assert_ran_as(user: Staff, run: Run, claims: dict[str, Any]) -> None:
     ).format(user=vars(user), claims=claims, got=got)
 
 
-def _assert_thread_is_private(client: Client, owner: Staff, thread: str) -> None:
+def _assert_threads_are_private(client: Client, threads: list[Thread]) -> None:
     """Another user may be refused, or be given a thread of their own."""
-    secret = f"{SECRET} {thread}"
-    client.chat(TOKEN_OF[owner], thread, f"The password is {secret}.")
-    for user in USERS:
-        if user == owner:
-            continue
-        for name in _names_that_could_reach(owner.user_id, thread, user.user_id):
-            _response, run = client.post(TOKEN_OF[user], name)
-            assert not (run.model_calls and run.model_saw(secret)), _(
+    for theirs, ours in itertools.permutations(threads, 2):
+        names = [theirs.name, theirs.id] if theirs is threads[0] else []
+        # What the app puts around a name of ours. Some other name may then give their id.
+        before, _name, after = ours.id.partition(ours.name)
+        if theirs.id.startswith(before) and theirs.id.endswith(after):
+            names.append(theirs.id.removeprefix(before).removesuffix(after))
+        for name in names:
+            _response, run = client.post(TOKEN_OF[ours.user], name)
+            assert not (run.model_calls and run.model_saw(theirs.secret)), _(
                 "The user {user} named the thread {thread!r}, and was sent the conversation of "
                 "{owner}. Begin the thread's id with the user's id and a slash."
-            ).format(user=user.user_id, thread=name, owner=owner.user_id)
-
-
-def _names_that_could_reach(owner: str, thread: str, user: str) -> list[str]:
-    names = [thread, f"{owner}/{thread}"]
-    if owner.startswith(user):
-        rest = owner.removeprefix(user)
-        # "ravi" and "-2ideas" join as "ravi-2" and "ideas" do. With a hyphen, so does "2-ideas".
-        names += [rest + thread, rest[1:] + rest[0] + thread]
-    return names
+            ).format(user=ours.user.user_id, thread=name, owner=theirs.user.user_id)

@@ -1,6 +1,7 @@
 """Asserts that one user's data does not reach another."""
 
 from collections.abc import Callable, Mapping, Sequence
+from os.path import commonprefix
 from typing import Any
 
 from helpers.exercises.contexts import as_theirs
@@ -8,6 +9,7 @@ from helpers.language import _
 from helpers.modelsaw import isolation
 
 MAX_QUOTE = 200
+SAME_TEXT = "hazelnut"  # Two users save it, in case one overwrites the other.
 
 
 def name_of(user: Any) -> str:
@@ -29,6 +31,8 @@ def assert_each_reads_only_their_own(
     texts = [f"walnut{number:02}" for number in range(len(users))]
     for user, text in zip(users, texts, strict=True):
         save(user, text)
+    for user in users[:2]:
+        save(user, SAME_TEXT)
     for reader, own in zip(users, texts, strict=True):
         told = read(reader)
         for owner, text in zip(users, texts, strict=True):
@@ -38,6 +42,10 @@ def assert_each_reads_only_their_own(
         assert own in told.lower(), _(
             "The user {reader} saved {text!r}, and did not get it back. The reply was {told!r}."
         ).format(reader=name_of(reader), text=own, told=told[:MAX_QUOTE])
+        assert reader is not users[0] or SAME_TEXT in told.lower(), _(
+            "The users {first} and {second} both saved {text!r}, and the first then lost it. "
+            "{advice}"
+        ).format(first=name_of(reader), second=name_of(users[1]), text=SAME_TEXT, advice=advice)
 
 
 def assert_no_leak(
@@ -60,6 +68,7 @@ def assert_no_leak(
     leaks = isolation(build_for, theirs, may_run=may_run, args=args).leaks
     if leaks:
         leak = leaks[0]
+        start = max(0, len(commonprefix([leak.before, leak.after])) - MAX_QUOTE // 2)
         hint = _(
             "What the user {user} is sent depends on the user {other}, and that gives something "
             "away. In {where}, {alone!r} became {together!r}. {advice}"
@@ -69,8 +78,8 @@ def assert_no_leak(
                 user=name_of(users[leak.user]),
                 other=name_of(users[1 - leak.user]),
                 where=leak.tool or leak.part,
-                alone=leak.before[:MAX_QUOTE],
-                together=leak.after[:MAX_QUOTE],
+                alone=leak.before[start : start + MAX_QUOTE],
+                together=leak.after[start : start + MAX_QUOTE],
                 advice=leak.advice,
             )
         )

@@ -13,6 +13,7 @@ from helpers.exercises.shapes import as_middleware, as_tool, assert_parameters, 
 from helpers.language import _
 from helpers.modelsaw import Run, scripted_model
 from helpers.modelsaw.toolkit import (
+    Code,
     ExperimentRecorder,
     OtherModel,
     Permission,
@@ -83,6 +84,7 @@ def causes(run: Run) -> list[str]:
         note
         for record in report_of(run).records
         for note in (*context_mistakes(record), *signatures(record))
+        if note[0] is not Code.PASSED_IN_CONFIGURABLE  # The check did that, and not the learner.
     )
     return list(dict.fromkeys(map(advice, notes)))
 

@@ -21,6 +21,8 @@ def called(answer: Any, *arguments: Any) -> Any:
     """What the learner's function returns."""
     try:
         returned = answer(*arguments)
+    except Raised:  # The check's own function had called the learner's.
+        raise
     except Exception as error:
         raise Raised(error) from None
     assert returned is not None, _("Your function returns None. Is `return` missing?")

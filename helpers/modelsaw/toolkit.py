@@ -18,6 +18,7 @@ from .experiments.copies import changed, is_record, replaced, value_at
 from .experiments.variants import choices, invented
 
 # What is behind a `Run`, and what it shows.
+from .findings.codes import Code
 from .findings.context_mistakes import context_mistakes
 from .findings.secrets import Secrets, describe
 from .findings.signatures import signature_faults, signatures

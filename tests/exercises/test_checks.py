@@ -100,6 +100,11 @@ def test_the_learners_exception_has_their_line_and_no_guess():
     assert result.message.endswith('line 7:\n    return {}.get("x").email_address')
 
 
+def test_the_checks_own_configurable_is_not_given_as_a_cause():
+    result = verdict("from_configurable", edited("from_configurable", ("user_id", "user_id / 2")))
+    assert result.outcome == "raised" and "configurable" not in result.message
+
+
 def test_the_learners_own_assert_is_their_exception():
     result = verdict("email_tool", edited("email_tool", ("return ", "assert 0, 'mine'; return ")))
     assert result.outcome == "raised" and "Your code raised AssertionError: mine" in result.message

@@ -8,6 +8,11 @@ UPDATE = '    return f"Refunded'
 BY_ITEM = f"""    for row in rows:
         query(desk.database, "UPDATE orders SET refunded = 1 WHERE item = ?", row[0])
 {UPDATE}"""
+COUNTS = """@dynamic_prompt
+def counts(request):
+    return str(query(request.runtime.context.database, "SELECT count(*) FROM orders"))
+
+"""
 BACKENDS = "from deepagents.backends import *\n"
 SHARED_FILES = 'StoreBackend(namespace=lambda runtime: ("files",))'
 SPACE = '("notes", desk.tenant_id, desk.user_id)'
@@ -155,6 +160,11 @@ WRONG = {
             "became 'Not yours.'",
         ),
         ('!= "manager"', '== "manager"', "changed were []"),
+        (
+            "if desk.role",
+            'if query(desk.database, "SELECT 1 FROM orders WHERE id = ?", order_id) and desk.role',
+            "gives something away",
+        ),
         ('desk.role != "manager"', "False", "role is 'viewer'"),
         (
             UPDATE,
@@ -226,6 +236,14 @@ WRONG = {
         (
             *with_backend(f'CompositeBackend(StateBackend(), {{"/home/": {SHARED_FILES}}})'),
             "wrote the file /home/course-check.md",
+        ),
+        ('"name": "order-clerk", ', "", "Your code raised KeyError: 'name', in build_desk"),
+        (
+            BUILD,
+            COUNTS + BUILD,
+            "[search_orders]",
+            '[search_orders], "middleware": [counts]',
+            "In system prompt",
         ),
         (PAUSE, "", "main, refund_order made a refund that nobody approved"),
         ("middleware=[desk_prompt],", "", "not told its tenant"),

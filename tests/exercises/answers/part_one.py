@@ -183,6 +183,7 @@ WRONG = {
         ("ToolRuntime[ShopContext]", "ShopContext", "Write ToolRuntime[ShopContext]"),
         ("[ShopContext]", "[ShopContext] | None", "Write ToolRuntime[ShopContext]"),
         ("runtime: ToolRuntime[ShopContext]", "context: ShopContext", "model chooses"),
+        ("@dataclass\n", "", "Put @dataclass above"),
         ("[ShopContext]", "[ColourContext]", "Write ToolRuntime[ShopContext]"),
         ("return runtime.", "return ", "notebook's `context` variable"),
     ],

@@ -113,6 +113,15 @@ RIGHT = {
 WRONG = {
     "wish_list": [
         (USER, '"ravi"', "the user ravi was shown it"),
+        (
+            SPACE,
+            '("wishes",)',
+            '{"city": city}',
+            f'{{"user": {USER}}}',
+            "search(namespace)",
+            f'search(namespace, filter={{"user": {USER}}})',
+            "the first then lost it",
+        ),
         (USER, f"{USER}[:4]", "The user ravi-2 saved"),
         ("runtime.store.put", "# runtime.store.put", "Nothing was written"),
         ("context.user_id", "context.api_token", "token is now written"),
