@@ -4,12 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from helpers.exercises import cast
+from helpers.exercises.errors import Raised, learners_line
 from helpers.exercises.registry import exercise
-from helpers.exercises.running import (
-    ask,
-    call,
-    use_tool,
-)
+from helpers.exercises.running import ask, call, use_middleware, use_tool
 from helpers.exercises.shapes import as_tool, assert_parameters
 from helpers.language import N_, _
 from helpers.modelsaw.toolkit import ToolStep, report_of
@@ -60,3 +57,33 @@ def blank_error(answer: Any) -> None:
         assert layout in result.lower() and member.user_id in result.lower(), _(
             "The layout was {layout} and the user {user}, but the result was {result!r}."
         ).format(layout=layout, user=member.user_id, result=result)
+
+
+@exercise(
+    N_("For two users, the model was sent the same under invoke and ainvoke, with the user in it."),
+    fields=["user_id"],
+)
+def async_middleware(answer: Any) -> None:
+    for person in cast.COLLEAGUES:
+        user = person.as_a(Member, plan="bronze")
+        sent = {}
+        for way, hook in (
+            ("ainvoke", "async def awrap_model_call"),
+            ("invoke", "def wrap_model_call"),
+        ):
+            try:
+                run = use_middleware(answer, user, is_async=way == "ainvoke")
+            except Raised as raised:
+                is_missing = isinstance(raised.error, NotImplementedError)
+                assert not is_missing or learners_line(raised.error), _(
+                    "It raises under {way}, because it has no method `{hook}`."
+                ).format(way=way, hook=hook)
+                raise
+            assert run.model_saw(user.user_id), _(
+                "Under {way} the model was not told of {user}. Give handler the changed request."
+            ).format(way=way, user=user.user_id)
+            sent[way] = [message.text for step in run.model_calls for message in step.messages]
+        assert sent["ainvoke"] == sent["invoke"], _(
+            "Under invoke the model was sent {invoke}, and under ainvoke {ainvoke}. "
+            "Make them alike."
+        ).format(**sent)

@@ -1,5 +1,7 @@
 """The checks for lesson 15."""
 
+from collections.abc import MutableMapping, MutableSequence, MutableSet
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +9,7 @@ from helpers.exercises import cast
 from helpers.exercises.privacy import name_of
 from helpers.exercises.registry import exercise
 from helpers.exercises.running import use_tool
+from helpers.exercises.schemas import accepted, fields_of
 from helpers.exercises.shapes import called
 from helpers.language import N_, _
 
@@ -43,3 +46,30 @@ def cache_key(answer: Any) -> None:
     assert len(fetched) == len(requests), _(
         "fetch was called again for a payslip that it had already given. Keep the cache."
     )
+
+
+@exercise(
+    N_("Given a list, it held nothing that can grow, and assigning to each field was refused.")
+)
+def frozen_context(answer: Any) -> None:
+    names = fields_of(answer)
+    assert {"user_id", "regions"} <= set(names), _("Keep user_id and regions.")
+    for user, regions in (cast.RAVI.user_id, ["emea", "apac"]), (cast.SOFIA.user_id, ["latam"]):
+        accepted(answer, {"user_id": user, "regions": regions})
+        grant = answer(user_id=user, regions=regions)
+        assert grant.user_id == user and set(grant.regions) == set(regions), _(
+            "The context did not keep the values that the caller gave."
+        )
+        for name in names:
+            before = getattr(grant, name)
+            assert not isinstance(before, MutableSequence | MutableSet | MutableMapping), _(
+                "A tool could still add to {name}, which arrived as a {kind}. Freezing a class "
+                "does not freeze that. Pydantic turns a list into a tuple if you declare one."
+            ).format(name=name, kind=type(before).__name__)
+            with suppress(Exception):  # Any refusal will do.
+                setattr(
+                    grant, name, before[:1] * 2 if isinstance(before, str | tuple) else frozenset()
+                )
+            assert getattr(grant, name) is before, _(
+                "A tool could assign to {name}. Freeze the whole class."
+            ).format(name=name)

@@ -194,6 +194,7 @@ WRONG = {
         ("async def awrap", "async def wrap", "it has no method `async def awrap"),
         ("def wrap_model_call", "def old", "it has no method `def wrap"),
         ("NameTheUser())", "NameTheUser)", "Pass an instance"),
+        ("{request.system_prompt or ''} ", "", "was lost"),
     ],
     "lost_context": [
         ("context=runtime.context", "context=member", "the expert read 'platinum'"),
