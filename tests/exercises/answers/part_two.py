@@ -113,6 +113,15 @@ RIGHT = {
 WRONG = {
     "wish_list": [
         (USER, '"ravi"', "the user ravi was shown it"),
+        (
+            SPACE,
+            '("wishes",)',
+            '{"city": city}',
+            f'{{"user": {USER}}}',
+            "search(namespace)",
+            f'search(namespace, filter={{"user": {USER}}})',
+            "the first then lost it",
+        ),
         (USER, f"{USER}[:4]", "The user ravi-2 saved"),
         ("runtime.store.put", "# runtime.store.put", "Nothing was written"),
         ("context.user_id", "context.api_token", "token is now written"),
@@ -185,6 +194,7 @@ WRONG = {
         ("async def awrap", "async def wrap", "it has no method `async def awrap"),
         ("def wrap_model_call", "def old", "it has no method `def wrap"),
         ("NameTheUser())", "NameTheUser)", "Pass an instance"),
+        ("{request.system_prompt or ''} ", "", "was lost"),
     ],
     "lost_context": [
         ("context=runtime.context", "context=member", "the expert read 'platinum'"),
