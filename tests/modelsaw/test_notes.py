@@ -89,6 +89,21 @@ def secret_shown(faulty):
     )
 
 
+def cached_for_everyone(faulty):
+    prompts = {}
+
+    @dynamic_prompt
+    def greet(request):
+        user = request.runtime.context["user_id"]
+        return prompts.setdefault("everyone" if faulty else user, f"Greet {user}.")
+
+    agent = create_agent(offline_model(), middleware=[greet])
+    with watch() as run:
+        for user in "alice", "bruno":
+            agent.invoke(ask("Hi"), context={"user_id": user})
+    return run
+
+
 def not_offered(faulty):
     @wrap_model_call
     def hide(request, handler):
@@ -115,10 +130,11 @@ def field_as_argument(faulty):
         (lost_in_a_child, ["concierge", "context=runtime.context", "lesson 08"]),
         (missing_in_a_tool, ["tool get_room", "Pass context=", "lesson 08"]),
         (missing_in_middleware, ["function tell_wing", "Pass context=", "lesson 08"]),
-        (changed_in_place, ["drinks", "tool order", "frozen", "lesson 07"]),
-        (swapped_in_a_child, ["wing", "concierge", "one context", "lesson 07"]),
-        (a_list, ["is a list", "asyncio.gather", "lesson 07"]),
-        (secret_shown, ["door_code", "locksmith", "tool result", "lesson 06"]),
+        (changed_in_place, ["drinks", "tool order", "frozen", "lesson 15"]),
+        (swapped_in_a_child, ["wing", "concierge", "one context", "lesson 15"]),
+        (a_list, ["is a list", "asyncio.gather", "lesson 15"]),
+        (secret_shown, ["door_code", "locksmith", "tool result", "lesson 14"]),
+        (cached_for_everyone, ["user_id", "system prompt", "a cache", "isolation()", "lesson 15"]),
         (not_offered, ["get_room", "inside the tool", "lesson 06"]),
         (field_as_argument, ["room argument of clean", "runtime.context", "lesson 06"]),
     ],

@@ -22,7 +22,7 @@ MAX_CALLS = 5  # More top-level calls than this are drawn as a summary.
 MAX_ROWS, MAX_NOTES = 100, 20
 FOOTNOTE = N_(
     "Found by searching each request for the value's text. A search misses a value that was "
-    "changed on the way, or that only steered your code. trace() tests for those."
+    "changed on the way, or that only steered your code."
 )
 MODELS = {
     "stand-in": N_("the offline stand-in (word-matching rules, not a language model)"),

@@ -120,7 +120,9 @@ NOTES = {
     ),
     Code.CROSSED: N_(
         "One call's {field} reached the model of {agent} in another caller's call, in the "
-        "{part}. Build the thread's id and the store's namespace from the logged-in user."
+        "{part}. Unless that caller may see it, find what the two calls share, such as a cache, "
+        "an object or stored data, and keep it apart for each user. This note knows only secrets "
+        "and fields named like an identity. isolation() tests a user's other data."
     ),
     Code.SHARED_THREAD: N_(
         "Two calls with a different {field} shared one thread, so the second one's model was "
@@ -139,10 +141,12 @@ NOTES = {
 ABOUT_THE_RECORD = (Code.NOTHING_RECORDED, Code.CALL_IN_OTHER_THREAD, Code.TOO_DEEP)
 # The lesson that teaches each. All the others are in the debugging clinic.
 LESSONS = {
-    5: (Code.PASSED_IN_CONFIGURABLE, Code.READ_FROM_CONFIGURABLE, Code.CROSSED, Code.SHARED_THREAD),
-    6: (Code.SECRET_SEEN, Code.NO_SUCH_SECRET, Code.NOT_OFFERED, Code.FIELD_AS_ARGUMENT),
-    7: (Code.CONTEXT_IS_LIST, Code.MISSING_ON_RESUME, Code.CHANGED_IN_TOOL, Code.CHANGED_LATER),
     1: (Code.UNKNOWN_KEY, Code.MISSING_KEY),
+    5: (Code.PASSED_IN_CONFIGURABLE, Code.READ_FROM_CONFIGURABLE, Code.SHARED_THREAD),
+    6: (Code.NOT_OFFERED, Code.FIELD_AS_ARGUMENT),
+    7: (Code.MISSING_ON_RESUME,),
+    14: (Code.SECRET_SEEN, Code.NO_SUCH_SECRET),
+    15: (Code.CROSSED, Code.CONTEXT_IS_LIST, Code.CHANGED_IN_TOOL, Code.CHANGED_LATER),
 }
 
 
