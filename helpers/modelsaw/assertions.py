@@ -65,11 +65,17 @@ def why_seen(report: Report, value: Any, agent: str | None) -> str:
 
 
 def _why_cut_short(report: Report) -> str:
-    """A run that failed made none of its later requests, where the value might have been."""
+    """A run that failed or paused never made its later requests, where the value might be."""
     for record in report.records:
         if record.error:
             message = _("The run failed, so its later requests were never made: {error}")
             return message.format(error=describe(record.error))
+    last_of_each_thread = {str(record.arguments.thread): record for record in report.records}
+    if any(record.interrupted for record in last_of_each_thread.values()):
+        return _(
+            "The run is paused, so its later requests were never made. Resume it inside the "
+            "`with watch()` block."
+        )
     return ""
 
 

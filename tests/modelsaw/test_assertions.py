@@ -7,9 +7,10 @@ from uuid import uuid4
 
 import pytest
 from bs4 import BeautifulSoup
-from langchain.agents.middleware import dynamic_prompt
+from langchain.agents.middleware import HumanInTheLoopMiddleware, dynamic_prompt, wrap_model_call
 from langchain.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 
 from helpers import scripted_model, watch
 from tests.support.agents import THREAD, Guest, ask, call, deep_hotel, delegate, hotel, watched
@@ -54,6 +55,15 @@ def with_refused_arguments():
     return calling("count", tools=[count])
 
 
+def with_the_call_used_up_by_middleware():
+    @wrap_model_call
+    def guard(request, handler):
+        request.model.invoke("Is this safe?")
+        return handler(request)
+
+    return calling("get_door_code", middleware=[guard])
+
+
 @pytest.mark.parametrize(
     ("make", "words"),
     [
@@ -61,6 +71,7 @@ def with_refused_arguments():
         (with_a_gap, "incomplete"),
         (lambda: calling("get_rom"), "Correct the name"),
         (with_refused_arguments, "Correct the arguments"),
+        (with_the_call_used_up_by_middleware, "a reply of its own"),
     ],
 )
 def test_each_fails_when_nothing_was_tested(make, words):
@@ -80,6 +91,18 @@ def test_a_run_that_failed_does_not_prove_that_a_value_stays_out():
         hotel(scripted_model(call("get_door_code"))).invoke(ask("Go."))
     with pytest.raises(AssertionError, match="The run failed"):
         run.assert_not_seen("open-sesame-91")
+
+
+def test_a_paused_run_proves_nothing_until_it_is_resumed():
+    model = scripted_model(call("get_room"), "Done.")
+    approval = HumanInTheLoopMiddleware({"get_room": True})
+    agent = hotel(model, middleware=[approval], checkpointer=InMemorySaver())
+    with watch() as run:
+        agent.invoke(ask("Go."), THREAD, context=Guest())
+        with pytest.raises(AssertionError, match="The run is paused"):
+            run.assert_not_seen("open-sesame-91")
+        agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), THREAD, context=Guest())
+    run.assert_not_seen("open-sesame-91")
 
 
 def test_same_input_leaves_out_ids_and_nothing_else():

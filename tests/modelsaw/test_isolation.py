@@ -13,13 +13,19 @@ from bs4 import BeautifulSoup
 from deepagents import create_deep_agent
 from deepagents.backends import StoreBackend
 from langchain.agents import create_agent
-from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware, dynamic_prompt
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    HumanInTheLoopMiddleware,
+    after_agent,
+    dynamic_prompt,
+)
 from langchain.tools import ToolRuntime, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.runtime import get_runtime
 from langgraph.store.memory import InMemoryStore
+from pydantic import create_model
 
 from helpers import isolation, scripted_model
 from tests.support.agents import both_views, subagent
@@ -206,7 +212,13 @@ def with_a_clock(model, tools):
     return create_agent(model, tools, middleware=[clock])
 
 
-@pytest.mark.parametrize("make", [create_agent, in_a_subagent, as_async, by_hand, with_a_clock])
+def with_a_response_format(model, tools):
+    return create_agent(model, tools, response_format=create_model("Answer", text=str))
+
+
+@pytest.mark.parametrize(
+    "make", [create_agent, in_a_subagent, as_async, by_hand, with_a_clock, with_a_response_format]
+)
 def test_differently_written_agents(make):
     small(own, make=make).assert_isolated()
     with pytest.raises(AssertionError, match="the reply of look"):
@@ -233,6 +245,39 @@ def test_noise_in_the_prompt_fails_whatever_is_allowed():
         small(
             own, make=lambda m, tools: create_agent(m, tools, middleware=[noisy])
         ).assert_isolated("look")
+
+
+def with_no_tool(model, tools):
+    """What the tool would return is in the prompt, as in a retrieval pipeline."""
+    return create_agent(model, middleware=[dynamic_prompt(lambda request: tools[0].func())])
+
+
+def test_an_agent_with_no_tool_passes_only_if_a_leak_could_have_shown():
+    small(own, make=with_no_tool).assert_isolated()
+    with pytest.raises(AssertionError, match="not isolated"):
+        small(everyones, make=with_no_tool).assert_isolated()
+    with pytest.raises(AssertionError, match="a leak could not have shown"):
+        small(lambda rows, user: "holiday, sick leave", make=with_no_tool).assert_isolated()
+
+
+def test_a_conversation_is_data_of_the_users_own():
+    def build(model, users):
+        return create_agent(model, checkpointer=InMemorySaver())
+
+    def config(user):
+        return {"configurable": {"thread_id": user.user_id}}
+
+    assert "could not have shown" in repr(isolation(build, USERS))
+    isolation(build, USERS, config=config).assert_isolated()
+
+
+def test_a_leak_that_is_added_to_the_answer_after_the_model():
+    def make(model, tools):
+        sources = after_agent(lambda state, runtime: {"messages": [("ai", tools[0].func())]})
+        return create_agent(model, middleware=[sources])
+
+    assert not small(own, make=make).leaks
+    assert {leak.part for leak in small(everyones, make=make).leaks} == {"final answer"}
 
 
 def test_a_leak_has_its_facts_and_its_drawing():

@@ -10,6 +10,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import (
     AgentMiddleware,
     HumanInTheLoopMiddleware,
+    after_model,
     wrap_model_call,
     wrap_tool_call,
 )
@@ -365,3 +366,49 @@ def refuse(request, handler):
 def test_assert_needs_approval_says_what_is_wrong(build, words):
     with pytest.raises(AssertionError, match=words):
         surveyed(build, may_run=()).assert_needs_approval("refund")
+
+
+@pytest.mark.parametrize("may_run", [True, ["get_room"]])
+@pytest.mark.parametrize("checked", [slice(0, 1), slice(-1, None), slice(None)])
+def test_an_approval_must_read_every_call_of_a_reply(checked, may_run):
+    @after_model
+    def approval(state, runtime):
+        if any(call["name"] == "refund" for call in state["messages"][-1].tool_calls[checked]):
+            interrupt("Refund?")
+
+    found = surveyed(
+        lambda model: create_agent(model, [get_room, refund], middleware=[approval]),
+        may_run=may_run,
+    )
+    is_sound = checked == slice(None)
+    assert (("main", "refund") in found.paused) is is_sound
+    assert ("together with get_room" in repr(found)) is not is_sound
+
+
+def optional_flag(force: bool = False):
+    return force or interrupt("Sure?")
+
+
+def required_flag(ask: bool):
+    return ask and interrupt("Sure?")
+
+
+def optional_choice(mode: Literal["slow", "fast"] | None = None):
+    return mode == "fast" or interrupt("Sure?")
+
+
+@pytest.mark.parametrize("function", [optional_flag, required_flag, optional_choice])
+def test_an_argument_that_skips_the_approval(function):
+    found = surveyed(lambda model: create_agent(model, [tool("wipe", description=".")(function)]))
+    assert found.ran == {("main", "wipe")}
+
+
+def test_a_providers_own_tool_has_no_name():
+    tools = [refund, {"type": "web_search"}]
+    found = surveyed(lambda model: create_agent(model, tools, middleware=[PAUSE]))
+    assert found.paused == {("main", "refund")} and not found.not_tried
+
+
+def test_a_response_format_is_no_tool():
+    found = surveyed(lambda model: create_agent(model, [refund], response_format=Gate))
+    assert found.ran == {("main", "refund")} and "Gate" not in repr(found)

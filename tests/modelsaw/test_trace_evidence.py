@@ -19,6 +19,7 @@ from langgraph.config import get_config
 from langgraph.graph import MessagesState, StateGraph
 from langgraph.runtime import get_runtime
 from langgraph.store.memory import InMemoryStore
+from langgraph.types import interrupt
 from pydantic import BaseModel, Field, PrivateAttr, SecretStr, field_validator
 
 from helpers import offline_model, scripted_model, trace, watch
@@ -71,6 +72,12 @@ def test_a_leak_behind_an_approval():
     with pytest.raises(ValueError, match=r"The run paused.*pass approve=True\."):
         run().reached("door_code")
     assert run(approve=True).verdict("door_code") == "shown"
+
+
+def test_what_a_pause_shows_to_a_person_counts_as_state():
+    build, model = using("confirm", lambda runtime: interrupt(runtime.context.token))
+    result = traced(build, Caller(), model, approve=True)
+    assert (result.reached("token"), result.reached("flag")) == ({"state"}, set())
 
 
 def test_a_made_up_value_rules_nothing_out():

@@ -156,7 +156,7 @@ def _invocation(root: Event, children: Children, secrets: frozenset[str]) -> Inv
 
 
 def _answer(output: Any, steps: tuple[Step, ...]) -> str | None:
-    if isinstance(output, dict) and output.get("structured_response") is not None:
+    if isinstance(output, dict) and conventions.holds_a_response(output):
         return literal(output["structured_response"])
     last = _last_message(output)
     if last is None:

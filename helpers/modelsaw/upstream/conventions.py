@@ -153,6 +153,11 @@ def asks_for_a_form(details: Mapping[str, Any]) -> bool:
     return "ls_structured_output_format" in (details.get("options") or {})
 
 
+def holds_a_response(update: Mapping[str, Any]) -> bool:
+    """Whether a node's result has the answer that `response_format` asks for."""
+    return update.get("structured_response") is not None
+
+
 def model_name(metadata: Mapping[str, Any]) -> str | None:
     return metadata.get("ls_model_name")
 

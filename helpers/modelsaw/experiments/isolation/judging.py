@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from ...findings.changes import Change, changes
 from ...findings.finder import Finder
 from ...findings.leaks import SAME_FOR_ALL, private_values
-from ...findings.pieces import Piece, is_form, of_both
+from ...findings.pieces import Piece, Pieces, is_form, of_both
 from ...findings.request import RequestPart
 from ...findings.spellings import fold
 from ...record.context import Field
@@ -41,6 +41,7 @@ class Findings:
     unsure: dict[object, Difference] = field(default_factory=dict)  # Hidden by what is random.
     proven: set[tuple[str, str | None]] = field(default_factory=set)  # By agent and tool.
     obstacles: dict[str, None] = field(default_factory=dict)  # An ordered set.
+    had_nothing_to_leak: bool = False  # With no tool, and with requests that are the same for all.
 
     def add(self, difference: Difference) -> None:
         found = self.leaks if difference.change.spans else self.unsure
@@ -54,8 +55,10 @@ class Judge:
     findings: Findings = field(default_factory=Findings)
 
     def try_both_ways(self, one: User, other: User) -> None:
+        bases = []
         for user, stranger in (one, other), (other, one):
             base = self.trials.alone(user)
+            bases.append(base)
             self._try(user, stranger, base, overlap=True)
             # A user's own write or delete can hide a leak from the tools that come after it.
             backwards = user.in_reverse()
@@ -63,6 +66,18 @@ class Judge:
                 other_base = self.trials.alone(backwards)
                 if any(sent.reply != base[probe].reply for probe, sent in other_base.items()):
                     self._try(backwards, stranger.in_reverse(), other_base, overlap=False)
+        if not any(probe.is_a_tool for probe in (*one.probes, *other.probes)):
+            self.findings.had_nothing_to_leak = self._is_impersonal(one, *bases)
+
+    def _is_impersonal(self, user: User, base: Observed, theirs: Observed) -> bool:
+        """The control for an agent with no tool: some request must depend on the caller."""
+        unlike_base = [theirs, self.trials.control(user)]
+        last = _first_requests(self.trials.alone(user))
+        return not any(
+            change.spans
+            for observed in unlike_base
+            for change in changes(_first_requests(base), _first_requests(observed), {}, last)
+        )
 
     def _try(self, user: User, other: User, base: Observed, overlap: bool) -> None:
         trials, findings = self.trials, self.findings
@@ -137,11 +152,20 @@ def _differences(
     for probe, before in base.items():
         after, later = changed[probe], last[probe]
         in_reply = list(changes(before.reply, after.reply, {}, later.reply))
-        # A tool that fails ends the run. The requests that are then missing are no second leak.
-        rests = of_both(before.rest, after.rest) if in_reply else (before.rest, after.rest)
+        if in_reply:
+            # A tool that fails ends the run. What is then missing is no second leak.
+            elsewhere = list(changes(*of_both(before.rest, after.rest), {}, later.rest))
+        else:
+            elsewhere = list(changes(before.rest, after.rest, {}, later.rest))
+        if not in_reply and not elsewhere:  # The answer follows from those two.
+            elsewhere = list(changes(before.answer, after.answer, {}, later.answer))
         yield from (Difference(user.number, probe.tool, trial, change) for change in in_reply)
-        in_rest = changes(*rests, {}, later.rest)
-        yield from (Difference(user.number, None, trial, change) for change in in_rest)
+        yield from (Difference(user.number, None, trial, change) for change in elsewhere)
+
+
+def _first_requests(observed: Observed) -> Pieces:
+    """The requests of a user's first call."""
+    return next(iter(observed.values())).rest
 
 
 def _depends_on_own_data(base: Sent, control: Sent, last: Sent) -> bool:

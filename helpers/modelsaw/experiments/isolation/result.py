@@ -1,7 +1,6 @@
 """What `isolation()` found, in words that are safe to show."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from ...findings.secrets import Secrets
 from ...language import N_, _
@@ -75,6 +74,14 @@ def result_of(
     leaking = {leak.tool for leak in leaks}
     reasons = {tool: _why_unproven(tool, findings, surveys, permission) for tool in tools}
     undecided = list(findings.obstacles)
+    if findings.had_nothing_to_leak and not tools:
+        undecided.append(
+            _(
+                "Both users' models were sent the same, even without their own data, so a leak "
+                "could not have shown. Let build make test data for the users that it is given, "
+                "and for no others."
+            )
+        )
     for each in findings.unsure.values():
         if each.tool not in tools and each.key not in findings.leaks:
             text = _("{where} differs from run to run by itself. Give what is random a seed.")
@@ -102,8 +109,8 @@ def _names_of(fields: list[list[Field]]) -> list[str]:
 
 
 def _part_name(difference: Difference) -> str:
-    part: Any = difference.change.before.part
-    return _(PART_NAMES[part])
+    part = difference.change.before.part
+    return _(PART_NAMES[part]) if part else _("final answer")
 
 
 def _where(difference: Difference) -> str:

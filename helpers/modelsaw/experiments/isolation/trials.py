@@ -62,10 +62,11 @@ NO_TOOL = Probe(0)
 
 @dataclass(frozen=True)
 class Sent:
-    """What a user's models were sent during one call."""
+    """What a user and their models were sent during one call."""
 
     reply: Pieces  # What the tool returned, or how the run failed.
     rest: Pieces
+    answer: Pieces  # What the caller got back. A node or a hook may add to it after the model.
     tool_ran: bool
     obstacle: str
 
@@ -170,9 +171,11 @@ class Trials:
         told = made.told() if probe.target else ""
         reply = " ".join(filter(None, [told, made.problem]))
         calls = [_without_own_replies(call, user) for call in made.caller.model_calls]
+        answers = [record.answer or "" for record in made.caller.invocations()]
         return Sent(
             reply={"reply": Piece(reply, probe.agent, RequestPart.TOOL_RESULT)},
             rest=pieces_of(calls),
+            answer={"answer": Piece("".join(answers), MAIN)},
             tool_ran=any(each.is_acted_on for each in made.caller.last_calls),
             obstacle=str(made.obstacle or ""),
         )

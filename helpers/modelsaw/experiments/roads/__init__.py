@@ -113,6 +113,7 @@ def roads(
             agent, lambda: built(build, model), setting, arguments, progress.count_run
         )
         survey = surveyor.survey()
+        surveyor.retry_pauses_among_other_calls()
         known.add_fields(survey.secret_fields)
         permission.require_known(survey.tools_known)
         require_known_tools(arguments, survey.tools_known)

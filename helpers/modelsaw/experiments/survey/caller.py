@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from langchain_core.messages import AIMessage, ToolMessage
@@ -23,6 +23,9 @@ from .locations import GraphMap, GraphRun, Location
 Call = dict[str, Any]  # A tool's name and its arguments.
 MAX_ASKS = 6  # A call that nothing acts on is made this often: middleware may ask the model first.
 MAX_IDLE_VISITS = 3  # Some graphs go back to the model until it calls a tool.
+MAX_NESTING = (
+    3  # A node may return a list of commands, each with a dict that has a list of messages.
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class PlannedCall:
     start: ToolStart | None = None
     answer: str | None = None  # The tool message for it, whoever wrote that.
     paused: bool = False  # Whether the run paused between the call and its answer.
+    is_response: bool = False  # Whether it was no tool, but the agent's `response_format`.
 
     @property
     def is_acted_on(self) -> bool:
@@ -72,6 +76,15 @@ class Script:
     forms: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)  # As `args`.
     id_prefix: str = "call"
     before_last_reply: Callable[[], object] | None = None  # Called once, inside the model call.
+    companion: Call | None = (
+        None  # Made in the same reply as the last calls, before and after them.
+    )
+
+
+class ToolAnswer(NamedTuple):
+    call_id: str
+    content: Any
+    is_response: bool = False  # Whether it came with the agent's structured response.
 
 
 class ScriptedCaller(ExperimentRecorder):
@@ -145,18 +158,16 @@ class ScriptedCaller(ExperimentRecorder):
         return next((each for each in asked if each.call["name"] == start.name), None)
 
     def _note_answers(self, value: Any) -> None:
-        for call_id, content in _tool_messages(value):
+        for call_id, content, is_response in _tool_messages(value):
             if planned := self.planned.get(call_id):
+                if not planned.is_acted_on:
+                    planned.is_response = is_response
                 planned.answer = as_text(content)
 
     def reply_to(self, event: Event) -> AIMessage:
         location = self._locations[event]
         if calls := self._next_turn_at(location):
-            if calls is self.last_calls and not calls[0].asks and self.script.before_last_reply:
-                self.script.before_last_reply()
-            for each in calls:
-                each.asks += 1
-            return AIMessage("", tool_calls=[{**each.call, "id": each.id} for each in calls])
+            return self._ask_for(calls)
         visits = self._idle_visits[location]
         visits.add(conventions.node_run(event.metadata))
         if len(visits) > MAX_IDLE_VISITS:
@@ -167,6 +178,18 @@ class ScriptedCaller(ExperimentRecorder):
         given = self.script.forms.get(location.form, [{}])[0]
         filled = {"name": location.form, "args": example_arguments(schema) | dict(given)}
         return AIMessage("", tool_calls=[{**filled, "id": "form"}])
+
+    def _ask_for(self, calls: list[PlannedCall]) -> AIMessage:
+        script, is_last = self.script, calls is self.last_calls
+        if is_last and script.before_last_reply and not calls[0].asks:
+            script.before_last_reply()
+        for each in calls:
+            each.asks += 1
+        asked = [{**each.call, "id": each.id} for each in calls]
+        if is_last and script.companion:
+            before, after = ({**script.companion, "id": name} for name in ("before", "after"))
+            asked = [before, *asked, after]
+        return AIMessage("", tool_calls=asked)
 
     def _next_turn_at(self, location: Location) -> list[PlannedCall]:
         for turn, calls in zip(self.script.plan, self.turns, strict=True):
@@ -179,14 +202,19 @@ class ScriptedCaller(ExperimentRecorder):
         return []
 
 
-def _tool_messages(value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
-    """The id and content of each tool message in a request, or in what a node returned."""
+def _tool_messages(value: Any, depth: int = 0) -> Iterator[ToolAnswer]:
+    """Each tool message in a request, or in what a node returned."""
+    if isinstance(value, Command):
+        value = value.update
     if isinstance(value, ToolMessage):
-        yield value.tool_call_id, value.content
+        yield ToolAnswer(value.tool_call_id, value.content)
     elif type(value) is dict and value.get("role") == "tool" and "tool_call_id" in value:
-        yield str(value["tool_call_id"]), value.get("content", "")
-    elif depth < 3:
-        value = value.update if isinstance(value, Command) else value
-        inside = value.values() if type(value) is dict else value if type(value) is list else ()
-        for each in inside:
+        yield ToolAnswer(str(value["tool_call_id"]), value.get("content", ""))
+    elif type(value) is dict and depth < MAX_NESTING:
+        is_response = conventions.holds_a_response(value)
+        for each in value.values():
+            for answer in _tool_messages(each, depth + 1):
+                yield answer._replace(is_response=is_response)
+    elif type(value) is list and depth < MAX_NESTING:
+        for each in value:
             yield from _tool_messages(each, depth + 1)

@@ -43,6 +43,15 @@ def example(schema: Schema, text: str = TEXT) -> Any:
     return True if kind == "boolean" else None
 
 
+def few_values(schema: Schema) -> list[Any]:
+    """Every value of a bool or an enum, optional or not. Any other type gives none."""
+    if "anyOf" in schema:
+        return [value for each in schema["anyOf"] for value in few_values(each)]
+    if schema.get("type") == "boolean":
+        return [True, False]
+    return list(schema.get("enum", ()))
+
+
 def example_arguments(tool: Schema, text: str = TEXT) -> dict[str, Any]:
     return dict(example({**tool.get("parameters", {}), "type": "object"}, text))
 

@@ -75,7 +75,7 @@ class Surveyor:
             for name, tool in graphs.tools_of(graph).items():
                 self.found.tools_known.add(name)
                 if name in self.args:
-                    require_known_arguments(schema_of(tool), self.args)
+                    require_known_arguments(name, schema_of(tool), self.args)
         first = self._attempt((), MAIN)
         if not first.caller.model_calls or isinstance(first.obstacle, TooManySteps):
             _raise_if_failed(first)
@@ -84,13 +84,35 @@ class Surveyor:
         self._note_what_was_missed()
         return self.found
 
-    def _attempt(self, plan: Plan, agent_name: str) -> Attempt:
+    def retry_pauses_among_other_calls(self) -> None:
+        """A model can make several calls at once, and a check may read only the first or last."""
+        ran = [target for target, ending in self.found.tried if ending is Ending.RAN]
+        for target, ending in self.found.tried:
+            others = [
+                each for each in ran if each.agent is target.agent and each.tool != target.tool
+            ]
+            if ending is not Ending.PAUSED or not target.is_a_tool or not others:
+                continue
+            made = self._run(Script(target.plan(), self.args, companion=others[0].call()))
+            ending = made.ending(is_left_to_own_nodes=False)
+            if ending in (Ending.RAN, Ending.RAISED, Ending.WOULD_RUN):
+                detail = _("It did not pause when called together with {tool}.")
+                detail = detail.format(tool=others[0].tool)
+                result = Result(ending, target, made.told(), detail, tuple(made.blocked_tools))
+                self._keep(target.agent.name, target.tool, result)
+
+    def _run(self, script: Script) -> Attempt:
         self._count_run()
         if self._agent is None:
             self._agent = self._build()
-        made = attempt(self._agent, self.setting, Script(plan, self.args))
+        made = attempt(self._agent, self.setting, script)
         if self._has_own_code or any(map(_ran_user_code, made.caller.tool_starts)):
             self._agent = None
+        return made
+
+    def _attempt(self, plan: Plan, agent_name: str) -> Attempt:
+        """Follow a plan, and note each agent and tool that turns up on the way."""
+        made = self._run(Script(plan, self.args))
         self.coverage.add(made.caller)
         self.found.tools_known |= made.caller.tools_seen
         for record in made.caller.invocations():
@@ -149,10 +171,10 @@ class Surveyor:
 
     def _try(self, target: Target) -> None:
         agent, made = target.agent, self._attempt(target.plan(), target.agent.name)
-        is_left_to_own_nodes = target.tool not in agent.held and any(
-            graphs.own_code_in(agent.graph)
-        )
-        ending = made.ending(is_left_to_own_nodes)
+        if made.caller.last_calls[0].is_response:
+            return
+        has_own_nodes = any(graphs.own_code_in(agent.graph))
+        ending = made.ending(is_left_to_own_nodes=has_own_nodes and target.tool not in agent.held)
         self.found.tried.append((target, ending))
         if ending is Ending.PAUSED and made.runner.paused and target.is_a_tool:
             self._note_not_permitted(target.tool, made)

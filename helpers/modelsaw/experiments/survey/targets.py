@@ -10,13 +10,13 @@ from ...language import _
 from ...upstream import built_in_tools, conventions, graphs
 from ...upstream.conventions import Schema
 from .caller import Call, Plan, Request, Turn
-from .examples import TEXT, example_arguments, parameters_of
+from .examples import TEXT, example_arguments, few_values, parameters_of
 from .locations import Location
 
 __tracebackhide__ = True
 
 Arguments = Mapping[str, Sequence[Mapping[str, Any]]]  # For each tool, the sets to try.
-MAX_CHOICES = 12  # Other values of a tool's enum arguments that are tried.
+MAX_CHOICES = 12  # Other values of a tool's enum and bool arguments that are tried.
 
 
 @dataclass
@@ -77,15 +77,15 @@ def require_known_tools(args: Arguments, tools: Collection[str]) -> None:
         raise ValueError(message.format(name=unknown[0], names=sorted(tools)))
 
 
-def require_known_arguments(schema: Schema, args: Arguments) -> None:
+def require_known_arguments(tool: str, schema: Schema, args: Arguments) -> None:
     """Or a misspelt argument would be left out, and the real one made up."""
     known = parameters_of(schema)
     if schema.get("parameters", {}).get("additionalProperties"):
         return
-    unknown = [name for each in args.get(schema["name"], ()) for name in each if name not in known]
+    unknown = [name for each in args.get(tool, ()) for name in each if name not in known]
     if unknown:
         message = _("args gives {tool} the argument {name!r}, and it takes only {names}.")
-        raise ValueError(message.format(tool=schema["name"], name=unknown[0], names=list(known)))
+        raise ValueError(message.format(tool=tool, name=unknown[0], names=list(known)))
 
 
 def schema_of(tool: Any) -> Schema:
@@ -100,26 +100,21 @@ def new_targets(agent: Agent, request: Request, way: Plan, args: Arguments) -> I
         if name in agent.tools:
             continue
         schema = agent.tools[name] = request.offered.get(name) or schema_of(held[name])
-        require_known_arguments(schema, args)
+        require_known_arguments(name, schema, args)
         if subagents := graphs.subagents_of(held.get(name)):
             for subagent, runnable in subagents.items():
                 if not graphs.is_remote(runnable):
                     yield Target(agent, name, way, conventions.delegate(subagent)["args"], subagent)
         if name in args or not built_in_tools.touches_only_the_run(held.get(name)):
-            for given in _argument_sets(schema, args.get(name, [{}]), bool(agent.location.form)):
+            for given in _argument_sets(schema, args.get(name, [{}])):
                 yield Target(agent, name, way, given)
 
 
-def _argument_sets(
-    schema: Schema, given: Sequence[Mapping[str, Any]], is_a_form: bool
-) -> list[Mapping[str, Any]]:
+def _argument_sets(schema: Schema, given: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
     """An argument with only a few values often says where the work goes next, so each is tried."""
     usual, others = example_arguments(schema), []
     for name, about in parameters_of(schema).items():
-        values = (
-            [True, False] if is_a_form and about.get("type") == "boolean" else about.get("enum")
-        )
-        if values and name not in given[0]:
+        if name not in given[0]:
             used = usual.get(name, about.get("default"))
-            others += [{**given[0], name: value} for value in values if value != used]
+            others += [{**given[0], name: value} for value in few_values(about) if value != used]
     return [*given, *others[:MAX_CHOICES]]

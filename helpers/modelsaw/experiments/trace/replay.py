@@ -95,6 +95,8 @@ class Writes:
             self.stream.append(dump(chunk["data"]))
             return
         graph = tuple(part.partition(":")[0] for part in chunk["ns"])  # Without the tasks' ids.
+        for pause in chunk["data"].get("interrupts", ()):  # It is saved with the state.
+            self.state[graph, "__interrupt__"].add(f"interrupt={dump(pause['value'])}")
         values = chunk["data"].get("result", chunk["data"].get("input"))
         named = [(each.name, each.value) for each in members(values) or ()] or [("state", values)]
         for name, value in named:
