@@ -13,6 +13,7 @@ from ...findings.secrets import describe
 from ...findings.spellings import fold
 from ...findings.untested import script_mistakes
 from ...language import _
+from ...record.context import Field
 from ...record.writing import dump
 from ...report import Report
 from ...views.words import PART_NAMES
@@ -72,6 +73,8 @@ class Judge:
 
     def _effect(self, slot: Slot, variant: Variant, changed: Outcome) -> Effect:
         unfinished = self._obstacle or why_unfinished(changed, self.scenario)
+        old, new = slot.field, slot.as_field(variant.value)
+        old_value = _finder_of_what_left(old, new)
         found, doubts = {}, {}
         for destination in DESTINATIONS:
             differences = self._differences(destination, changed)
@@ -84,10 +87,10 @@ class Judge:
                     "Runs with the same context differ too, which hides the answer. Let build "
                     "make fresh test data, and give what is random a seed."
                 )
-            elif piece := self._still_holding(slot, variant, changed, destination):
+            elif piece := self._still_holding(old_value, changed, destination):
                 doubts[destination] = _why_still_there(piece)
         in_requests = found.get(MODEL, [])
-        shown = next((each for each in in_requests if _shows(each, slot, variant.value)), None)
+        shown = next((each for each in in_requests if _shows(each, old, new)), None)
         in_requests.sort(key=lambda change: change is not shown)
         tried = (variant.value,)
         return Effect(slot.name, slot.secret, slot.value, tried, found, bool(shown), doubts)
@@ -138,7 +141,7 @@ class Judge:
     def _differences(self, destination: str, changed: Outcome) -> list[Change]:
         runs = self.base, changed, self.first, self.last
         before, after, earlier, later = (each.pieces[destination] for each in runs)
-        if self._carries_over:
+        if self._carries_over or before == after:
             return []
         if not all(each.is_finished for each in runs):
             if destination != MODEL:
@@ -150,18 +153,8 @@ class Judge:
         earlier = _texts(earlier) if destination == MODEL else earlier
         return list(changes(before, after, earlier, later))
 
-    def _still_holding(
-        self, slot: Slot, variant: Variant, changed: Outcome, destination: str
-    ) -> Piece | None:
+    def _still_holding(self, finder: Finder, changed: Outcome, destination: str) -> Piece | None:
         """A piece of the changed run that holds the old value, which so got there another way."""
-        old, kept = slot.as_field(slot.value), set(slot.as_field(variant.value).texts)
-        gone = replace(
-            old,
-            texts=tuple(text for text in old.texts if text not in kept),
-            secrets=tuple(text for text in old.secrets if text not in kept),
-            aliases={text: name for text, name in old.aliases.items() if text not in kept},
-        )
-        finder = finder_of(gone)
         if destination != MODEL and any(map(finder.is_in, self._written_by_user_or_model)):
             return None  # State holds the whole conversation, and a tool may copy from it.
         pieces = changed.pieces[destination]
@@ -200,23 +193,35 @@ def _why_still_there(piece: Piece) -> str:
     ).format(part=where)
 
 
-def _shows(change: Change, slot: Slot, other: Any) -> bool:
+def _finder_of_what_left(old: Field, new: Field) -> Finder:
+    """It finds each text that the old value has and the new one lacks."""
+    kept = set(new.texts)
+    gone = replace(
+        old,
+        texts=tuple(text for text in old.texts if text not in kept),
+        secrets=tuple(text for text in old.secrets if text not in kept),
+        aliases={text: name for text, name in old.aliases.items() if text not in kept},
+    )
+    return finder_of(gone)
+
+
+def _shows(change: Change, old: Field, new: Field) -> bool:
     """Whether the text of the value is part of what changed."""
-
-    def is_more_often(value: Any, here: str, there: str) -> bool:
-        finder = Finder(spellings_of(value))
-        return len(set(finder.spans(fold(here)))) > len(set(finder.spans(fold(there))))
-
-    def spellings_of(value: Any) -> list[str]:
-        field = slot.as_field(value)
-        return [*field.texts, *field.aliases.values()]
-
-    left = is_more_often(slot.value, change.before.text, change.after.text)
-    came = is_more_often(other, change.after.text, change.before.text)
+    left = _is_more_often(old, change.before.text, change.after.text)
+    came = _is_more_often(new, change.after.text, change.before.text)
     if left and came:
         return True
     # A text such as 3 or True turns up by chance, so one must have left as the other came.
-    return (left or came) and all(map(searchable, spellings_of(slot.value if left else other)))
+    return (left or came) and all(map(searchable, _spellings_of(old if left else new)))
+
+
+def _is_more_often(value: Field, here: str, there: str) -> bool:
+    finder = Finder(_spellings_of(value))
+    return len(set(finder.spans(fold(here)))) > len(set(finder.spans(fold(there))))
+
+
+def _spellings_of(value: Field) -> list[str]:
+    return [*value.texts, *value.aliases.values()]
 
 
 def _combined(effects: list[Effect]) -> Effect:

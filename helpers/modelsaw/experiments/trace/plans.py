@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from ...language import _
@@ -28,6 +29,10 @@ class Slot:
     @property
     def name(self) -> str:
         return ".".join(self.path)
+
+    @cached_property
+    def field(self) -> Field:
+        return self.as_field(self.value)
 
     def as_field(self, value: Any) -> Field:
         """A value of this field, with its texts and the secrets that it holds."""
@@ -110,7 +115,7 @@ def plan_for(context: Any, slot: Slot, vary: Mapping[str, Any]) -> Plan:
         problem = _("A path or an address is never made up. Give another value in vary.")
         return Plan(slot, [], problem=problem)
     else:
-        holds_a_secret = bool(slot.secret or slot.as_field(slot.value).secrets)
+        holds_a_secret = bool(slot.secret or slot.field.secrets)
         invent = variants.invented_secret if holds_a_secret else variants.invented
         first = next(_accepted(context, slot, invent(slot.value, slot.hint)), None)
         accepted, is_made_up = [first] if first else [], True
