@@ -412,3 +412,10 @@ def test_a_providers_own_tool_has_no_name():
 def test_a_response_format_is_no_tool():
     found = surveyed(lambda model: create_agent(model, [refund], response_format=Gate))
     assert found.ran == {("main", "refund")} and "Gate" not in repr(found)
+
+
+def test_agents_past_the_limit_are_not_tried(monkeypatch):
+    monkeypatch.setattr("helpers.modelsaw.experiments.survey.search.MAX_AGENTS", 2)
+    found = surveyed(lambda model: team(model, "abc", []))
+    assert {agent for agent, _tool in found.ran} == {"main", "b"}
+    assert ("c", "*") in found.not_tried and "limit of 2 agents" in repr(found)

@@ -11,6 +11,7 @@ from langchain.agents import create_agent
 from pydantic import PostgresDsn, Secret
 
 from helpers import offline_model, watch
+from helpers.modelsaw.findings.secrets import Secrets
 from tests.support.agents import ask, both_views
 
 VALUE = "k9Qx27LmPw"
@@ -127,3 +128,11 @@ def test_a_secret_in_an_object_or_as_a_key_is_masked_and_noted(context):
 def test_the_names_in_a_secret_dict_and_a_clients_other_attributes_are_no_secret():
     context = Holder({"username": "a", "x-api-key": VALUE}, Client(region="frankfurt"))
     assert shown(context, "Ask for a username and an x-api-key in frankfurt.").notes == []
+
+
+@pytest.mark.parametrize("cut", [0, 5, 13])
+def test_a_part_of_a_secret_is_masked_beside_the_whole_of_it(cut):
+    secret = "k7Qp2Zx9Lm4Vb8Nc3Rt6Yw1Hs5Df0Gj"
+    part = secret[cut : cut + 16]
+    masked = Secrets([secret]).mask(f"{part}{secret}{part}, {part[:15]}, {secret} {part}")
+    assert masked == f"[secret], {part[:15]}, [secret] [secret]"

@@ -10,7 +10,9 @@ from typing import Any
 
 from .finder import Span
 from .pieces import Piece, Pieces
-from .tokens import AN_ID, Stretch, Tokens, same_shape
+from .tokens import AN_ID, MAX_CHARACTERS, Stretch, Tokens, same_shape, without_common_ends
+
+Spans = list[tuple[Span, Span]]  # Each is a stretch of one text, with that of the other.
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Change:
     key: Hashable
     before: Piece
     after: Piece
-    spans: list[tuple[Span, Span]]  # Each stretch that surely differs. With none, it may be noise.
+    spans: Spans  # Each stretch that surely differs. With none, it may be noise.
 
 
 class Cause(Enum):
@@ -50,8 +52,25 @@ def repeats(one: Pieces, other: Pieces) -> bool:
     return one.keys() == other.keys() and all(same_shape(one[k].text, other[k].text) for k in one)
 
 
-def _spans(before: str, after: str, earlier: str, later: str) -> list[tuple[Span, Span]] | None:
+def _spans(*texts: str) -> Spans | None:
     """The stretches that surely differ. None if only noise does, and empty if that is unknown."""
+    start, (before, after, earlier, later) = without_common_ends(*texts)
+    if max(map(len, (before, after, earlier, later))) <= MAX_CHARACTERS:
+        spans = _spans_by_token(before, after, earlier, later)
+    elif earlier == before == later:
+        spans = [((0, len(before)), (0, len(after)))]
+    else:
+        spans = []
+    if spans is None:
+        return None
+    return [(_moved(old, start), _moved(new, start)) for old, new in spans]
+
+
+def _moved(span: Span, distance: int) -> Span:
+    return span[0] + distance, span[1] + distance
+
+
+def _spans_by_token(before: str, after: str, earlier: str, later: str) -> Spans | None:
     tokens = cache(Tokens)
     old, new = tokens(before), tokens(after)
     unsteady: set[int] = set()  # Where the words themselves vary.

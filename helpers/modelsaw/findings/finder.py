@@ -54,19 +54,23 @@ class Finder:
 
     def spans(self, folded: str) -> Iterator[Span]:
         """Where the values stand in a text that has been through `fold`."""
+        whole = []
         for needle, has_whole_ends in self.needles.items():
             start = -1
             while (start := folded.find(needle, start + 1)) >= 0:
                 if has_whole_ends(folded, start, start + len(needle)):
-                    yield start, start + len(needle)
+                    whole.append((start, start + len(needle)))
+                    yield whole[-1]
         if self.around:
-            yield from self._fragments(folded)
+            for first, last in _gaps_between(whole, len(folded)):
+                yield from self._fragments(folded, first, last)
         for fixed in self.templates:
             yield from _in_order(fixed, folded)
 
-    def _fragments(self, folded: str) -> Iterator[Span]:
+    def _fragments(self, folded: str, first: int, last: int) -> Iterator[Span]:
+        """Those that touch this stretch of the text. One may begin before it, or end after it."""
         fragments: dict[str, set[str]] = {}  # Of each block that has turned up.
-        for at in range(len(folded) - HALF + 1):
+        for at in range(max(0, first - FRAGMENT), min(last + FRAGMENT, len(folded))):
             block = folded[at : at + HALF]
             if block not in self.around:
                 continue
@@ -101,6 +105,15 @@ def _secret_spellings(secret: str) -> dict[str, EndsTest]:
         if len(text) >= LONG:
             found.setdefault(fold(text), anywhere)
     return found
+
+
+def _gaps_between(spans: list[Span], length: int) -> Iterator[Span]:
+    """The stretches of a text that no span covers. The search for fragments is the slow one."""
+    covered = 0
+    for start, end in [*sorted(spans), (length, length)]:
+        if start > covered:
+            yield covered, start
+        covered = max(covered, end)
 
 
 def _fragments_of(stretches: set[str]) -> set[str]:

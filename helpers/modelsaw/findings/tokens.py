@@ -1,6 +1,7 @@
 """A text as words, numbers and ids, and which of them correspond in two texts."""
 
 import re
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import NamedTuple
@@ -13,6 +14,8 @@ NUMBER = r"\d+(?:[-:./T+]\d+)*"  # A date or a time is one number.
 TOKEN = re.compile(rf"({UUID}|{SHORT_ID}|{NUMBER})|[A-Za-z][A-Za-z0-9]*|\s+|.", re.S | re.A)
 AN_ID = re.compile(f"{UUID}|(?=.*[a-fA-F]){SHORT_ID}")
 MAX_TOKENS = 3000  # A longer stretch that differs is taken as one change, to stay quick.
+MAX_CHARACTERS = 300_000  # The same for a text, which is then not even split into tokens.
+MARGIN = 500  # Characters that are kept around a difference, so that no token near it is cut.
 
 
 class Stretch(NamedTuple):
@@ -69,4 +72,24 @@ def shape_of(text: str) -> str:
 
 
 def same_shape(one: str, other: str) -> bool:
-    return one == other or shape_of(one) == shape_of(other)
+    if one == other:
+        return True
+    _start, (one, other) = without_common_ends(one, other)
+    return max(len(one), len(other)) <= MAX_CHARACTERS and shape_of(one) == shape_of(other)
+
+
+def without_common_ends(*texts: str) -> tuple[int, list[str]]:
+    """The part of each text in which any of them differ, and where in the texts that begins."""
+    start = max(0, _equal_blocks(texts) - 1) * MARGIN
+    backwards = [text[start:][::-1] for text in texts]
+    from_the_end = max(0, _equal_blocks(backwards) - 1) * MARGIN
+    return start, [text[start : len(text) - from_the_end] for text in texts]
+
+
+def _equal_blocks(texts: Sequence[str]) -> int:
+    """How many whole blocks of MARGIN characters the texts have in common at their start."""
+    blocks = min(map(len, texts)) // MARGIN
+    for number in range(blocks):
+        if len({text[number * MARGIN : (number + 1) * MARGIN] for text in texts}) > 1:
+            return number
+    return blocks

@@ -1,0 +1,38 @@
+"""Which differences between two texts are real, at any size."""
+
+import pytest
+
+from helpers.modelsaw.findings.changes import changes, repeats
+from helpers.modelsaw.findings.pieces import Piece
+
+LONG = "a word " * 200_000
+
+
+def differences(before, after, earlier=None, later=None):
+    """Each sure difference, as the old text and the new. None if there is only noise."""
+    runs = [{"key": Piece(text or before)} for text in (before, after, earlier, later)]
+    for change in changes(*runs):
+        return [(before[slice(*old)], after[slice(*new)]) for old, new in change.spans]
+    return None
+
+
+@pytest.mark.parametrize("length", [0, 497, 500, 1001, len(LONG)])
+def test_a_difference_is_found_where_it_stands_in_a_text_of_any_length(length):
+    lead, rest = LONG[:length], LONG[:length]
+    assert differences(f"{lead} alice {rest}", f"{lead} bob {rest}") == [("alice", "bob")]
+    assert differences(f"{lead} {rest}", f"{lead} {rest}!") == [("", "!")]
+
+
+def test_a_clock_in_a_long_text_is_noise():
+    first, base, changed, last = (f"{LONG}12:00:0{second} {LONG}" for second in range(4))
+    assert differences(base, changed, first, last) is None
+    assert repeats({"key": Piece(first)}, {"key": Piece(last)})
+    assert not repeats({"key": Piece(first)}, {"key": Piece(first.replace("12:00", "noon"))})
+
+
+def test_differences_that_are_far_apart_count_as_one_and_noise_hides_them():
+    first, base, changed, last = (f"{number} {LONG} {number}" for number in range(4))
+    assert differences(base, changed) == [(base, changed)]
+    assert differences(base, changed, first, last) == []
+    assert differences(base, changed, base, last) == []
+    assert not repeats({"key": Piece(first)}, {"key": Piece(last)})
