@@ -17,6 +17,8 @@ from langchain.agents.middleware import (
     AgentMiddleware,
     HumanInTheLoopMiddleware,
     after_agent,
+    before_agent,
+    before_model,
     dynamic_prompt,
 )
 from langchain.tools import ToolRuntime, tool
@@ -258,6 +260,26 @@ def test_an_agent_with_no_tool_passes_only_if_a_leak_could_have_shown():
         small(everyones, make=with_no_tool).assert_isolated()
     with pytest.raises(AssertionError, match="a leak could not have shown"):
         small(lambda rows, user: "holiday, sick leave", make=with_no_tool).assert_isolated()
+
+
+@pytest.mark.parametrize("hook", [before_agent, before_model])
+def test_a_user_that_is_kept_from_one_hook_to_the_next(hook):
+    def make(model, tools):
+        kept = {}
+
+        @hook
+        def keep(state, runtime):
+            kept["data"] = tools[0].func()
+
+        return create_agent(model, middleware=[keep, dynamic_prompt(lambda request: kept["data"])])
+
+    with pytest.raises(AssertionError, match="An overlapping call .* in the system prompt"):
+        small(own, make=make).assert_isolated()
+
+
+def test_a_config_that_raises_shows_no_secret():
+    with pytest.raises(ValueError, match=r"KeyError: '\[secret\]'"):
+        small(own, config=lambda user: {}[user.token])
 
 
 def test_a_conversation_is_data_of_the_users_own():

@@ -89,9 +89,10 @@ def isolation(
     """
     with masking_errors() as known, showing_progress("isolation") as progress:
         everyone = _checked_users(users, config)
-        configs = [config(user) if config else None for user in everyone]
-        for user, own_config in zip(everyone, configs, strict=True):
+        for user in everyone:
             known.add(user)
+        configs = [config(user) if config else None for user in everyone]
+        for own_config in configs:
             known.add_config(own_config)
         arguments = checked_arguments(args)
         permission, model = Permission.of(may_run, arguments.keys()), ExperimentModel()

@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable
 from contextvars import Context
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import partial
 from typing import Any
 
 from ...findings.pieces import Piece, Pieces, pieces_of
@@ -97,6 +96,12 @@ class User:
             self, probes=[each for each in self.probes if each.tool == tool] or [NO_TOOL]
         )
 
+    def script(self, probe: Probe, text: str = TEXT, is_observed: bool = False) -> Script:
+        plan = probe.target.plan(text) if probe.target else ()
+        # The ids are the same in every trial, and an observed call shares none with another.
+        purpose = "observed" if is_observed else text
+        return Script(plan, self.args, f"{self.id_prefix}{probe.number}-{purpose}")
+
     def same_call(self, theirs: Probe) -> Probe | None:
         return next((probe for probe in self.probes if probe.key == theirs.key), None)
 
@@ -129,56 +134,51 @@ class Trials:
 
     def _after(self, agent: Any, user: User, other: User) -> Observed:
         for probe in other.probes:  # With the same text, which fills any cache.
-            self._call(agent, other, probe)
+            self._call(agent, other, other.script(probe))
         observed = {}
         for probe in user.probes:
             observed[probe] = self._observe(agent, user, probe)
             theirs = other.same_call(probe)
             if theirs and theirs.has_text():  # To overwrite what the user has just written.
-                self._call(agent, other, theirs, other.other_text)
+                self._call(agent, other, other.script(theirs, other.other_text))
         return observed
 
     def with_overlapping_call(self, user: User, other: User) -> Observed:
         agent, observed = self.build(self.everyone), {}
-        for probe in user.probes:
-            theirs = other.same_call(probe) or NO_TOOL
+
+        def call_by_other(probe: Probe) -> Callable[[], object]:
             # A web server gives each request context variables of its own.
-            meanwhile = partial(Context().run, self._call, agent, other, theirs)
-            observed[probe] = self._observe(agent, user, probe, meanwhile)
+            return lambda: Context().run(self._call, agent, other, other.script(probe))
+
+        for probe in user.probes:
+            script = user.script(probe, is_observed=True)
+            script.before_last_reply = call_by_other(other.same_call(probe) or NO_TOOL)
+            if probe is user.probes[0]:  # Every call has the same hooks, so one is enough.
+                script.before_each_node = call_by_other(NO_TOOL)
+            observed[probe] = _sent(self._call(agent, user, script), user, probe)
         return observed
 
-    def _call(
-        self,
-        agent: Any,
-        user: User,
-        probe: Probe,
-        text: str = TEXT,
-        is_observed: bool = False,
-        meanwhile: Callable[[], object] | None = None,
-    ) -> Attempt:
+    def _call(self, agent: Any, user: User, script: Script) -> Attempt:
         self.count_run()
-        plan = probe.target.plan(text) if probe.target else ()
-        # The ids are the same in every trial, and no two calls of one trial share one.
-        purpose = "observed" if is_observed else text
-        script = Script(plan, user.args, f"{user.id_prefix}{probe.number}-{purpose}", meanwhile)
         setting = replace(user.setting, keeps_checkpointer=has_checkpointer(agent))
         return attempt(agent, setting, script)
 
-    def _observe(
-        self, agent: Any, user: User, probe: Probe, meanwhile: Callable[[], object] | None = None
-    ) -> Sent:
-        made = self._call(agent, user, probe, is_observed=True, meanwhile=meanwhile)
-        told = made.told() if probe.target else ""
-        reply = " ".join(filter(None, [told, made.problem]))
-        calls = [_without_own_replies(call, user) for call in made.caller.model_calls]
-        answers = [record.answer or "" for record in made.caller.invocations()]
-        return Sent(
-            reply={"reply": Piece(reply, probe.agent, RequestPart.TOOL_RESULT)},
-            rest=pieces_of(calls),
-            answer={"answer": Piece("".join(answers), MAIN)},
-            tool_ran=any(each.is_acted_on for each in made.caller.last_calls),
-            obstacle=str(made.obstacle or ""),
-        )
+    def _observe(self, agent: Any, user: User, probe: Probe) -> Sent:
+        return _sent(self._call(agent, user, user.script(probe, is_observed=True)), user, probe)
+
+
+def _sent(made: Attempt, user: User, probe: Probe) -> Sent:
+    told = made.told() if probe.target else ""
+    reply = " ".join(filter(None, [told, made.problem]))
+    calls = [_without_own_replies(call, user) for call in made.caller.model_calls]
+    answers = [record.answer or "" for record in made.caller.invocations()]
+    return Sent(
+        reply={"reply": Piece(reply, probe.agent, RequestPart.TOOL_RESULT)},
+        rest=pieces_of(calls),
+        answer={"answer": Piece("".join(answers), MAIN)},
+        tool_ran=any(each.is_acted_on for each in made.caller.last_calls),
+        obstacle=str(made.obstacle or ""),
+    )
 
 
 def _without_own_replies(call: ModelStep, user: User) -> ModelStep:

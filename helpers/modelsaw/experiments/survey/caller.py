@@ -76,6 +76,7 @@ class Script:
     forms: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)  # As `args`.
     id_prefix: str = "call"
     before_last_reply: Callable[[], object] | None = None  # Called once, inside the model call.
+    before_each_node: Callable[[], object] | None = None
     companion: Call | None = (
         None  # Made in the same reply as the last calls, before and after them.
     )
@@ -115,6 +116,8 @@ class ScriptedCaller(ExperimentRecorder):
         event = self.events.get(details["run_id"])
         if event is None or event.kind != "chain":
             return
+        if self.script.before_each_node and conventions.begins_node(details.get("tags")):
+            self.script.before_each_node()
         if event.parent is None:
             self.map.enter(event, self.map.agent)
         elif frame := frames.starting_graph():
