@@ -84,9 +84,8 @@ def why_different(one: Report, other: Report) -> str:
     for report in one, other:
         if problem := why_untested(report) or _why_cut_short(report):
             return secrets.mask(problem, 2 * LINE)
-    if {id(each.messages) for each in one.model_calls} & {
-        id(c.messages) for c in other.model_calls
-    }:
+    requests = {id(call.messages) for call in one.model_calls}
+    if any(id(call.messages) in requests for call in other.model_calls):
         return _("Both runs hold the same call. Record each in a watch() block of its own.")
     # With no path, requests are matched by their order alone. A path holds the ids of tool calls.
     before, after = (pieces_of(replace(c, path=()) for c in r.model_calls) for r in (one, other))

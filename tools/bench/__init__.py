@@ -37,9 +37,11 @@ def run(arguments: list[str], home: Path) -> int:
     for name in names:
         for row in BENCHMARKS[name]():
             ratio = row.measured / row.against
-            over |= ratio > row.limit
+            mark = ""
+            if ratio > row.limit:
+                over, mark = True, "  OVER"
             print(
                 f"{row.work:<44}{row.measured:>9,.1f} {row.unit}{row.against:>9,.1f} {row.unit}"
-                f"{ratio:>7.2f}{row.limit:>7.2f}{'  OVER' * (ratio > row.limit)}"
+                f"{ratio:>7.2f}{row.limit:>7.2f}{mark}"
             )
     return int(over)

@@ -102,9 +102,8 @@ def long_reply(size: int) -> None:
 
 
 def long_secret(size: int) -> None:
-    context: Any = {
-        "token": "".join(random.choices(string.ascii_letters, k=size))
-    }  # New to any cache.
+    token = "".join(random.choices(string.ascii_letters, k=size))  # New to any cache.
+    context: Any = {"token": token}
     with watch() as run:
         create_agent(offline_model()).invoke(INPUT, context=context)
     repr(run)

@@ -150,7 +150,8 @@ def _in_configurable(record: Invocation) -> Iterator[Note]:
     given, fields = record.arguments, values_by_name(record.first_context)
     wanted = {*declared(given.schema), *fields}
     wanted |= {name for seen in errors_in(record) for name in seen.reads("context")}
-    wanted |= {"context"} if record.first_context is None else set()
+    if record.first_context is None:
+        wanted.add("context")
     for name, value in given.configurable.items():
         differs = name not in fields or text_of(fields[name]) != text_of(value)
         if name in wanted and name != "thread_id" and differs:

@@ -61,7 +61,8 @@ class PrivateValue(NamedTuple):
 def private_values(fields: list[Field]) -> Iterator[PrivateValue]:
     owner = identity(fields)
     for field in fields:
-        for text in field.texts if field.name in owner else field.secrets:
+        private = field.texts if field.name in owner else field.secrets
+        for text in private:
             if searchable(text) and text not in NO_SECRET:
                 yield PrivateValue(text, field.name, text in field.secrets, owner)
 

@@ -1,6 +1,6 @@
 """All the text of a model call's request, with where each piece stands.
 
-Nothing here lists the places to look. It walks all that the call was given, and leaves out only
+Nothing here lists where to look. It walks all that the call was given, and leaves out only
 what is never sent, and the request's own scaffolding.
 """
 
@@ -34,15 +34,8 @@ TYPE_WORDS = frozenset(
 )
 SCAFFOLDING = frozenset({"$ref", "$schema", "required", "format", "mime_type", "media_type"})
 NAMING = ("properties", "$defs", "definitions")  # The application chose the keys under these.
-HOLDING = (
-    "enum",
-    "const",
-    "default",
-    "examples",
-    "args",
-    "input",
-    "metadata",
-)  # And all under these.
+# It chose all that is under these.
+HOLDING = ("enum", "const", "default", "examples", "args", "input", "metadata")
 A_PLAIN_KEY = re.compile(r"[$a-zA-Z_]+")
 
 
@@ -104,7 +97,8 @@ def _filled_in_under(key: Any, value: Any) -> Iterator[str]:
 def message_text(message: BaseMessage) -> str:
     """All that is sent of a message. Its ids, its metadata and a tool's artifact are not."""
     texts = []
-    for block in [message.content] if isinstance(message.content, str) else message.content:
+    blocks = [message.content] if isinstance(message.content, str) else message.content
+    for block in blocks:
         if isinstance(block, str):
             texts.append(block)
         elif str(block.get("type")) in BLOCKS:

@@ -92,7 +92,8 @@ def _requests(steps: tuple[Step, ...]) -> Iterator[tuple[ModelStep, Any, ToolSte
     asked: dict[str | None, tuple[ModelStep, Any]] = {}
     for step in steps:
         if isinstance(step, ModelStep):
-            asked |= {c["id"]: (step, c) for c in (step.reply.tool_calls if step.reply else [])}
+            if step.reply:
+                asked |= {call["id"]: (step, call) for call in step.reply.tool_calls}
         else:
             if step.id in asked:
                 yield *asked[step.id], step

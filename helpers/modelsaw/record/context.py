@@ -40,7 +40,8 @@ def fields(context: Any, named: Collection[str] = ()) -> list[Field]:
     if outermost is None:
         outermost = [Member("context", context, False)]
     contents = _contents(context, outermost, named)
-    opened_records, opened_objects = {id(context)}, set[tuple[int, bool]]()
+    opened_records = {id(context)}
+    opened_objects: set[tuple[int, bool]] = set()
     found: list[Field] = []
 
     def add(path: tuple[str, ...], value: Any, secret: bool) -> None:

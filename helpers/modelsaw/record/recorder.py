@@ -180,7 +180,8 @@ class Recorder(BaseCallbackHandler):
         self.on_chat_model_start(serialized, [[HumanMessage(p) for p in prompts]], **details)
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **details: Any) -> None:
-        for generation in response.generations[0][:1]:
+        if response.generations[0]:
+            generation = response.generations[0][0]
             message = getattr(generation, "message", None)
             reply = copy_message(message) if message else AIMessage(generation.text)
             self.end(run_id, output=reply)

@@ -34,10 +34,16 @@ def excerpts(change: Change, secrets: Secrets) -> tuple[Excerpt, Excerpt]:
 
 def _excerpt(text: str, span: Span, secrets: Secrets) -> Excerpt:
     start, end = span[0], min(span[1], span[0] + MOST)
-    first, last = max(0, start - AROUND), min(len(text), end + AROUND * (end == span[1]))
+    is_cut_short = end < span[1]
+    first = max(0, start - AROUND)
+    last = end if is_cut_short else min(len(text), end + AROUND)
     stretches = (first, start), (start, end), (end, last)
     lead, middle, rest = (secrets.part(text, *each).replace("\n", "↵") for each in stretches)
-    return "…" * (first > 0) + lead, middle, rest + "…" * (last < len(text))
+    if first > 0:
+        lead = "…" + lead
+    if last < len(text):
+        rest += "…"
+    return lead, middle, rest
 
 
 def pair_text(pair: tuple[Excerpt, Excerpt], margin: str) -> list[str]:

@@ -57,7 +57,7 @@ class Outline:
 
 def outline(searches: list[Search], secrets: Secrets, notes: list[str], is_whole: bool) -> Outline:
     many = len(searches) > MAX_CALLS
-    drawn = searches[: 1 if many else None]
+    drawn = searches[:1] if many else searches
     if len(notes) > MAX_NOTES:
         more = _("{count:,} more notes are in run.notes.").format(count=len(notes) - MAX_NOTES)
         notes = [*notes[:MAX_NOTES], more]
@@ -82,16 +82,8 @@ def _header(records: list[Invocation]) -> str:
 
 def _summary(searches: list[Search]) -> list[str]:
     records = [search.record for search in searches]
-    endings = Counter(
-        _("failed") if record.error else _("paused") if record.interrupted else _("answered")
-        for record in records
-    )
+    endings = Counter(map(_how_it_ended, records))
     errors = Counter(describe(record.error) for record in records if record.error)
-    seen: dict[str, int] = {}
-    for search in searches:
-        names = {s.field.name for found in search.matches.values() for s in found if not s.inside}
-        for name in {field.name: None for field, f in search.finders.items() if f.needles}:
-            seen[name] = seen.get(name, 0) + (name in names)
     lines = [
         _("{count:,} calls: ").format(count=len(records))
         + ", ".join(_("{count:,} {ended}").format(count=n, ended=e) for e, n in endings.items()),
@@ -103,12 +95,32 @@ def _summary(searches: list[Search]) -> list[str]:
     for error, n in errors.most_common(3):
         text = ngettext("{count:,} call raised {error}", "{count:,} calls raised {error}", n)
         lines.append(text.format(count=n, error=error))
-    for name, n in sorted(seen.items(), key=lambda pair: not pair[1])[:20]:
+    seen_first = sorted(_calls_that_saw(searches).items(), key=lambda pair: pair[1] == 0)
+    for name, n in seen_first[:20]:
         text = ngettext(
             "{field} was seen in {count:,} call", "{field} was seen in {count:,} calls", n
         )
         lines.append(text.format(count=n, field=name))
     return [*lines, _("The first call is below. For another, look at run.invocations[n].")]
+
+
+def _how_it_ended(record: Invocation) -> str:
+    if record.error:
+        return _("failed")
+    return _("paused") if record.interrupted else _("answered")
+
+
+def _calls_that_saw(searches: list[Search]) -> dict[str, int]:
+    """For each field that could be searched for, in how many top-level calls it was found."""
+    counts: dict[str, int] = {}
+    for search in searches:
+        searched = [field.name for field, finder in search.finders.items() if finder.needles]
+        seen = {s.field.name for found in search.matches.values() for s in found if not s.inside}
+        for name in dict.fromkeys(searched):
+            counts.setdefault(name, 0)
+            if name in seen:
+                counts[name] += 1
+    return counts
 
 
 def _section(search: Search, secrets: Secrets, room: int, is_whole: bool) -> Section:
@@ -123,14 +135,6 @@ def _section(search: Search, secrets: Secrets, room: int, is_whole: bool) -> Sec
         )
         counts = {"steps": steps.steps_left_out, "inputs": steps.inputs_left_out}
         lines.append(Line("", text.format(room=ROOM, **counts)))
-    if record.contexts:
-        no_rows = _("The context has no fields.")
-    elif (
-        record.calls or record.arguments.graph or (record.failure and record.failure.reads_context)
-    ):
-        no_rows = _("No context: runtime.context was None.")
-    else:
-        no_rows = _("No model or tool ran, so the context was not recorded.")
     label, text = _ending(record)
     asked = (_("User"), secrets.mask(record.question, LINE)) if record.question else None
     seen = {s.field for found in search.matches.values() for s in found if not s.field.secret}
@@ -140,9 +144,17 @@ def _section(search: Search, secrets: Secrets, room: int, is_whole: bool) -> Sec
         ending=(label, secrets.mask(text, BLOCK)),
         failed=record.error is not None,
         rows=table,
-        no_rows=no_rows,
+        no_rows=_why_no_rows(record),
         values=Finder(text for field in seen for text in field.texts if searchable(text)),
     )
+
+
+def _why_no_rows(record: Invocation) -> str:
+    if record.contexts:
+        return _("The context has no fields.")
+    if record.calls or record.arguments.graph or (record.failure and record.failure.reads_context):
+        return _("No context: runtime.context was None.")
+    return _("No model or tool ran, so the context was not recorded.")
 
 
 def _ending(record: Invocation) -> tuple[str, str]:

@@ -145,7 +145,8 @@ class Steps:
     def _inputs(self, messages: list[BaseMessage]) -> list[tuple[str, str]]:
         """The first few, and as many of the last as fit."""
         first, rest = messages[:5], messages[5:]
-        inputs, last = [self._input(message) for message in first], list[tuple[str, str]]()
+        inputs = [self._input(message) for message in first]
+        last: list[tuple[str, str]] = []
         while rest and len(last) < MAX_MESSAGES - 5 and (not last or self.room > self.reserve):
             last.append(self._input(rest.pop()))
         if count := len(rest):
@@ -164,4 +165,5 @@ def _offer(tool: tuple[str, dict[str, Any]]) -> str:
     name, schema = tool
     arguments = (schema.get("parameters") or schema.get("input_schema") or {}).get("properties", {})
     first, _newline, rest = (schema.get("description") or "").strip().partition("\n")
-    return f"{name}({', '.join(arguments)}): {first}{' ...' * bool(rest)}"
+    description = f"{first} ..." if rest else first
+    return f"{name}({', '.join(arguments)}): {description}"

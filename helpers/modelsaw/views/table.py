@@ -63,7 +63,7 @@ def rows(search: Search, secrets: Secrets, most: int, is_whole: bool) -> list[Ro
     shown = first([field for group in groups for field in first(group, share)], most)
     table = [row(field) for field in shown]
     if left_out := found.keys() - set(shown):
-        seen = sum(any(not each.inside for each in found[field]) for field in left_out)
+        seen = len({field for field in left_out for each in found[field] if not each.inside})
         text = _("{fields:,} more fields are not shown. Of those, seen: {seen:,}")
         table.append(Row("...", "", None, text.format(fields=len(left_out), seen=seen)))
     return table

@@ -141,8 +141,8 @@ class Judge:
             for tool, piece in pieces:
                 if piece.part in SAME_FOR_ALL:
                     continue
-                for span in [span for each in finders for span in each.merged(piece.text)][:1]:
-                    change = Change("", replace(piece, text=""), piece, [((0, 0), span)])
+                if spans := [span for each in finders for span in each.merged(piece.text)]:
+                    change = Change("", replace(piece, text=""), piece, [((0, 0), spans[0])])
                     yield Difference(user.number, tool, Trial.ALONE, change)
 
 

@@ -73,6 +73,18 @@ def result_of(
     tools = list(dict.fromkeys(tool for each in surveys for _agent, tool in each.results))
     leaking = {leak.tool for leak in leaks}
     reasons = {tool: _why_unproven(tool, findings, surveys, permission) for tool in tools}
+    return Result(
+        users,
+        leaks,
+        tools,
+        {t: secrets.mask(why, MAX_LINE) for t, why in reasons.items() if why and t not in leaking},
+        {n: secrets.mask(why, MAX_LINE) for each in surveys for n, why in each.closed.items()},
+        [secrets.mask(text, MAX_LINE) for text in _undecided(findings, tools)],
+    )
+
+
+def _undecided(findings: Findings, tools: list[str]) -> list[str]:
+    """The reasons for doubt that are about no one tool."""
     undecided = list(findings.obstacles)
     if findings.had_nothing_to_leak and not tools:
         undecided.append(
@@ -86,14 +98,7 @@ def result_of(
         if each.tool not in tools and each.key not in findings.leaks:
             text = _("{where} differs from run to run by itself. Give what is random a seed.")
             undecided.append(text.format(where=_where(each)))
-    return Result(
-        users,
-        leaks,
-        tools,
-        {t: secrets.mask(why, MAX_LINE) for t, why in reasons.items() if why and t not in leaking},
-        {n: secrets.mask(why, MAX_LINE) for each in surveys for n, why in each.closed.items()},
-        [secrets.mask(text, MAX_LINE) for text in dict.fromkeys(undecided)],
-    )
+    return list(dict.fromkeys(undecided))
 
 
 def _names_of(fields: list[list[Field]]) -> list[str]:

@@ -34,19 +34,13 @@ def _rows(result: Result) -> Iterator[Row]:
         if leaks:
             yield name, LEAK, "; ".join(dict.fromkeys(map(_direction, leaks)))
         elif caused:
-            yield (
-                name,
-                LEAK,
-                _("It changed what the other user gets from {tool}.").format(tool=caused[0]),
-            )
+            said = _("It changed what the other user gets from {tool}.")
+            yield name, LEAK, said.format(tool=caused[0])
         elif name in result.unproven:
             yield name, UNPROVEN, result.unproven[name]
         else:
-            yield (
-                name,
-                ISOLATED,
-                _("Its reply depends on the caller's own data, and not the other's."),
-            )
+            said = _("Its reply depends on the caller's own data, and not the other's.")
+            yield name, ISOLATED, said
 
 
 def _not_tried(result: Result, excused: Collection[str] = ()) -> list[str]:
@@ -90,9 +84,9 @@ def failure(result: Result, allow_unproven: Collection[str], allow_shared: Colle
             )
         )
     lines += _not_tried(result, excused)
-    return (
-        "\n".join([_("No leak was found, but isolation is not proved."), *lines]) if lines else ""
-    )
+    if not lines:
+        return ""
+    return "\n".join([_("No leak was found, but isolation is not proved."), *lines])
 
 
 def text(result: Result) -> str:

@@ -39,9 +39,11 @@ class Coverage:
             nodes = graphs.nodes_of(graph)
             # An agent from `create_agent` is entered with its model. Its tools are counted apart.
             models = [name for name, node in nodes.items() if graphs.is_model_node(node)]
-            for name in models[:1] or nodes:
-                if (graph_id, name) not in self._nodes_done:
-                    yield holder if models else name
+            missed = [name for name in nodes if (graph_id, name) not in self._nodes_done]
+            if not models:
+                yield from missed
+            elif models[0] in missed:
+                yield holder
 
     def remote_subagents(self) -> Iterator[str]:
         for _holder, graph in self.graphs.values():

@@ -105,8 +105,7 @@ def trace(
         permission.require_safe(agent, lambda: built(build, model))
         _check_input(agent, input)
         context = _as_schema(context, agent.context_schema, known)
-        names = [fields] if isinstance(fields, str) else fields if fields is None else list(fields)
-        plans = _plans(context, agent.context_schema, names, dict(vary or {}), known)
+        plans = _plans(context, agent.context_schema, _names_in(fields), dict(vary or {}), known)
 
         scenario = Scenario(input, config, permission, approve, graphs.needs_async(agent))
         first = _first_run(scenario, agent, context)
@@ -151,6 +150,12 @@ def _as_schema(context: Any, schema: Any, known: KnownSecrets) -> Any:
             context = schema(**context)
             known.add(context)
     return context
+
+
+def _names_in(fields: Iterable[str] | None) -> list[str] | None:
+    if fields is None:
+        return None
+    return [fields] if isinstance(fields, str) else list(fields)
 
 
 def _plans(
