@@ -31,7 +31,7 @@ def test_seen_and_not_seen():
         run.assert_seen("Orchid", agent="main")
     with pytest.raises(AssertionError, match="model of porter, in the tool result") as raised:
         run.assert_not_seen("Orchid")
-    assert "Orchid" not in str(raised.value)
+    assert "Orchid" not in str(raised.value) and "\n    [secret]\n" in str(raised.value)
 
 
 def nothing_recorded():
@@ -114,6 +114,25 @@ def test_same_input_leaves_out_ids_and_nothing_else():
         run.assert_same_input(watched(hotel(scripted_model("Done.")), context=Guest()))
     with pytest.raises(AssertionError, match="same call"):
         run.assert_same_input(run.invocations[0])
+
+
+def test_same_input_counts_the_differences_that_it_leaves_out():
+    def told(word):
+        messages = [("user", f"{word} {number}") for number in range(5)]
+        return watched(hotel(scripted_model("Done.")), {"messages": messages})
+
+    with pytest.raises(AssertionError, match="\n2 more parts of the input differ"):
+        told("Tea").assert_same_input(told("Coffee"))
+
+
+def test_a_long_error_is_shortened_in_a_failure():
+    with watch() as run, pytest.raises(KeyError):
+        failing = tool("fail", description=".")(lambda: {}["x" * 1000])
+        hotel(scripted_model(call("fail")), [failing]).invoke(ask("Go."))
+    with pytest.raises(AssertionError, match="shortened"):
+        run.assert_not_seen("Orchid")
+    with pytest.raises(AssertionError, match="shortened"):
+        run.assert_same_input(calling("get_room"))
 
 
 def test_same_input_does_not_show_a_secret_in_disguise():

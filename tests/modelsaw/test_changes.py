@@ -36,3 +36,11 @@ def test_differences_that_are_far_apart_count_as_one_and_noise_hides_them():
     assert differences(base, changed, first, last) == []
     assert differences(base, changed, base, last) == []
     assert not repeats({"key": Piece(first)}, {"key": Piece(last)})
+
+
+def test_a_number_that_one_repeat_lacks_is_neither_real_nor_noise():
+    assert differences("left: 1", "left: 2", earlier="left: none") == []
+
+
+def test_words_that_a_repeat_adds_hide_words_added_at_the_same_point():
+    assert differences("Hello.", "Hello. Bob", later="Hello. Sunny") == []

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from itertools import count
 from uuid import uuid4
 
@@ -30,7 +31,7 @@ from langgraph.store.memory import InMemoryStore
 from pydantic import create_model
 
 from helpers import isolation, scripted_model
-from tests.support.agents import both_views, subagent
+from tests.support.agents import ask, both_views, subagent
 
 
 @dataclass(frozen=True)
@@ -277,6 +278,35 @@ def test_a_user_that_is_kept_from_one_hook_to_the_next(hook):
         small(own, make=make).assert_isolated()
 
 
+def test_an_identity_kept_outside_build_is_found_in_a_later_request():
+    outside = {}
+
+    @dynamic_prompt
+    def prompt(request):
+        is_first = len(request.messages) == 1
+        return "Help." if is_first else outside.setdefault("user", request.runtime.context.user_id)
+
+    (leak,) = small(own, make=lambda m, tools: create_agent(m, tools, middleware=[prompt])).leaks
+    assert (leak.user, leak.trial, leak.after) == (1, "alone", "ann")
+
+
+def test_the_other_users_name_is_no_leak_where_the_test_itself_gave_it():
+    def make(model, tools):
+        find = tool("find", description=".")(lambda name: f"No {name} here.")
+        child = create_agent(model, [find])
+        ask_child = tool("ask_child", description=".")(lambda: child.invoke(ask("Go.")) and "Ok")
+        return create_agent(model, [ask_child])
+
+    assert small(own, make=make, args={"find": {"name": "bob"}}).leaks == []
+
+
+def test_a_leak_through_an_earlier_call_names_that_call():
+    def make(model, tools):
+        return create_agent(model, [tool("look", description=".")(cache(lambda: tools[0].func()))])
+
+    assert {leak.caused_by for leak in small(own, make=make).leaks} == {"look"}
+
+
 def test_a_config_that_raises_shows_no_secret():
     with pytest.raises(ValueError, match=r"KeyError: '\[secret\]'"):
         small(own, config=lambda user: {}[user.token])
@@ -371,8 +401,8 @@ def test_builds_and_runs_grow_in_line_with_the_tools():
         isolation(build, USERS, may_run=True)
         return len(done)
 
-    two, four, six = map(cost, (2, 4, 6))
-    assert six - four == four - two
+    two, three, four = map(cost, (2, 3, 4))
+    assert four - three == three - two
 
 
 @pytest.mark.parametrize(

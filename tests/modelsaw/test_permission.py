@@ -150,6 +150,11 @@ def test_a_tool_that_may_not_run_would_run_and_has_no_result(database):
         found.result("main", "purge")
 
 
+def test_the_argument_to_add_can_be_read_in_any_language():
+    named = tool("退款", description=".")(lambda: "Done.")
+    assert 'may_run=["退款"]' in repr(roads(lambda model: hotel(model, [named]), context=Guest()))
+
+
 def test_a_pause_is_not_approved_for_a_tool_that_may_not_run():
     approved = []
 

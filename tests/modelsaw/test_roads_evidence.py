@@ -24,6 +24,11 @@ from langgraph.types import interrupt
 from pydantic import BaseModel
 
 from helpers import roads
+from helpers.modelsaw.experiments.model import ExperimentModel
+from helpers.modelsaw.experiments.permission import Permission
+from helpers.modelsaw.experiments.survey.attempts import Setting, attempt
+from helpers.modelsaw.experiments.survey.caller import Script
+from helpers.modelsaw.experiments.survey.search import Surveyor
 from tests.support.agents import Guest, ask, get_room, subagent
 
 GENERAL = "general-purpose"
@@ -419,3 +424,45 @@ def test_agents_past_the_limit_are_not_tried(monkeypatch):
     found = surveyed(lambda model: team(model, "abc", []))
     assert {agent for agent, _tool in found.ran} == {"main", "b"}
     assert ("c", "*") in found.not_tried and "limit of 2 agents" in repr(found)
+
+
+def test_the_inside_of_a_paused_tool_is_not_tried_unless_it_may_run():
+    found = surveyed(lambda model: create_agent(model, [refund], middleware=[PAUSE]), may_run=())
+    assert (found.paused, found.not_tried) == ({("main", "refund")}, {("refund", "*")})
+
+
+@pytest.mark.parametrize("error", [LookupError, KeyboardInterrupt])
+def test_a_failure_before_any_model_call_is_raised_with_our_frames_hidden(error):
+    @wrap_model_call
+    def fail(request, handler):
+        raise error
+
+    with pytest.raises(error) as raised:
+        surveyed(lambda model: create_agent(model, middleware=[fail]))
+    ours = [entry for entry in raised.traceback if "experiments" in entry.path.parts]
+    assert ours and all(entry.ishidden(raised) for entry in ours)
+
+
+def test_an_empty_reply_is_no_error():
+    quiet = tool("quiet", description=".")(lambda: "")
+    assert "main: ● ran\n" in repr(surveyed(lambda model: create_agent(model, [quiet])))
+
+
+@pytest.mark.parametrize(("may_run", "expected"), [((), 1), (True, 2)])
+def test_the_agent_is_built_again_only_after_a_tool_has_run(may_run, expected):
+    builds = []
+
+    def build(model):
+        builds.append(create_agent(model, [refund, get_room]))
+        return builds[-1]
+
+    surveyed(build, may_run=may_run)
+    assert len(builds) == expected
+
+
+def test_a_pause_that_is_rejected_does_not_run_the_tool():
+    agent = create_agent(ExperimentModel(), [refund], middleware=[PAUSE])
+    setting = Setting(None, ask("Go."), Permission.of(True), is_async=False)
+    ((target, _ending),) = Surveyor(agent, lambda: agent, setting, {}).survey().tried
+    assert attempt(agent, setting, Script(target.plan())).told() == "Refunded 1."
+    assert not attempt(agent, setting, Script(target.plan()), approve=False).caller.tool_starts

@@ -11,7 +11,8 @@ from langchain.agents import create_agent
 from pydantic import PostgresDsn, Secret
 
 from helpers import offline_model, watch
-from helpers.modelsaw.findings.secrets import Secrets
+from helpers.modelsaw.findings.finder import Finder
+from helpers.modelsaw.findings.secrets import Secrets, describe
 from tests.support.agents import ask, both_views
 
 VALUE = "k9Qx27LmPw"
@@ -136,3 +137,21 @@ def test_a_part_of_a_secret_is_masked_beside_the_whole_of_it(cut):
     part = secret[cut : cut + 16]
     masked = Secrets([secret]).mask(f"{part}{secret}{part}, {part[:15]}, {secret} {part}")
     assert masked == f"[secret], {part[:15]}, [secret] [secret]"
+
+
+def test_a_part_of_an_encoding_is_masked_from_a_secret_of_sixteen_characters():
+    secret = "k7Qp2Zx9Lm4Vb8Nc"
+    assert Secrets([secret]).mask(secret.encode().hex()[:20]) == "[secret]"
+
+
+def test_a_long_text_keeps_its_start():
+    assert Secrets(["hunter-22"]).mask("Use hunter-22 now", 8).startswith("Use [secret] ... (")
+
+
+def test_an_error_is_described_by_its_class_and_its_text():
+    assert [describe(ValueError(text)) for text in ("No.", "")] == ["ValueError: No.", "ValueError"]
+
+
+def test_each_piece_of_a_template_needs_text_of_its_own():
+    finder = Finder(["again {name} again"])
+    assert finder.is_in("again bob again") and not finder.is_in("again bob")

@@ -401,3 +401,30 @@ def test_a_build_that_sets_a_modules_model():
 
     assert verdict(module.setdefault) == "undecided"  # It keeps the first model for good.
     assert verdict(module.__setitem__) == "shown"
+
+
+def test_a_number_that_the_first_run_had_otherwise_is_no_effect_of_the_field():
+    numbers = iter([1, 2, 3, 2])  # In the first run, its replay, the changed run and the last.
+    build, model = using("report", lambda runtime: runtime.stream_writer(next(numbers)))
+    with pytest.raises(ValueError, match="same context differ too"):
+        traced(build, Caller(), model, fields=["flag"]).reached("flag")
+
+
+def test_a_run_that_was_stopped_shows_what_it_sent_on_the_way():
+    build = overriding(lambda request, context: {"system_prompt": context.role})
+    result = traced(build, Caller(), scripted_model(call("get_room")), may_run=())
+    assert verdicts(result, "role flag") == ["shown", "undecided"]
+
+
+def test_the_view_says_where_the_old_value_still_is():
+    result = hello(prompted(lambda context: "Help the viewer."), vary={"role": "manager"})
+    assert "its old value is still in the system prompt" in repr(result)
+
+
+def test_the_view_names_the_value_that_left_a_field_undecided():
+    @dataclass
+    class Sized:
+        size: Literal["small", "medium", "large"] = "small"
+
+    result = hello(prompted(lambda c: {"small": "Hi.", "medium": "Hi."}[c.size]), Sized())
+    assert "size = 'small' → 'large'\n  UNDECIDED" in repr(result)
