@@ -4,7 +4,6 @@ import random
 import string
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stderr
-from dataclasses import dataclass
 from functools import partial
 from io import StringIO
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 from deepagents import SubAgent, create_deep_agent
 from langchain.agents import create_agent
 from langchain.tools import tool
+from langchain_core.callbacks import BaseCallbackHandler
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.runtime import get_runtime
 
@@ -44,44 +44,56 @@ def tracing() -> Iterator[Ratio]:
         yield Ratio(f"trace(), {name}", measured, against, 1.3)
 
 
-@dataclass
-class Counted:
-    """An agent whose tools each read the caller's city. It counts its builds and its runs."""
+def with_tools(size: int, model: Any, users: list[Caller]) -> Any:
+    """An agent whose tools each read the caller's city."""
+    cities = {user.user_id: user.city for user in users}
 
-    size: int
-    builds: int = 0
-    runs: int = 0
+    def look() -> str:
+        return cities.get(get_runtime(Caller).context.user_id, "Nowhere")
 
-    def build(self, model: Any, users: list[Caller]) -> Any:
-        cities = {user.user_id: user.city for user in users}
+    tools = [tool(f"look_{n}", description="Look.")(look) for n in range(size)]
+    return create_agent(model, tools, checkpointer=InMemorySaver())
 
-        def look() -> str:
-            self.runs += 1
-            return cities.get(get_runtime(Caller).context.user_id, "Nowhere")
 
+class Workload(BaseCallbackHandler):
+    """The builds and runs that one `isolation()` makes of such an agent."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.builds = self.runs = self.runs_with_a_tool = 0
+        quietly(partial(isolation, self._build, USERS, may_run=True))()
+
+    def _build(self, model: Any, users: list[Caller]) -> Any:
         self.builds += 1
-        tools = [tool(f"look_{n}", description="Look.")(look) for n in range(self.size)]
-        return create_agent(model, tools, checkpointer=InMemorySaver())
+        return with_tools(self.size, model, users).with_config(callbacks=[self])
+
+    def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
+        if details.get("parent_run_id") is None:
+            self.runs += 1
+
+    def on_tool_start(self, serialized: Any, input_str: str, **details: Any) -> None:
+        self.runs_with_a_tool += 1
 
     def bare(self) -> None:
         """As many builds and runs, with no experiment around them."""
         replies: list[Any] = [{"name": "look_0"}, "Done."]
-        model = scripted_model(*replies * self.runs)
-        agents = [Counted(self.size).build(model, USERS) for _ in range(self.builds)]
+        replies *= self.runs_with_a_tool
+        replies += ["Done."] * (self.runs - self.runs_with_a_tool)
+        model = scripted_model(*replies)
+        agents = [with_tools(self.size, model, USERS) for _ in range(self.builds)]
         for number in range(self.runs):
-            agents[0].invoke(INPUT, {"configurable": {"thread_id": number}}, context=USERS[0])
+            agent = agents[number % self.builds]  # A build's first run also makes its schemas.
+            agent.invoke(INPUT, {"configurable": {"thread_id": number}}, context=USERS[0])
 
 
 def isolating() -> Iterator[Ratio]:
-    counted = {size: Counted(size) for size in (2, 20)}
-    for each in counted.values():
-        quietly(partial(isolation, each.build, USERS, may_run=True))()
-    for size, each in counted.items():
-        job = partial(isolation, Counted(size).build, USERS, may_run=True)
+    usual, large = Workload(2), Workload(20)
+    for each in usual, large:
+        job = partial(isolation, partial(with_tools, each.size), USERS, may_run=True)
         measured, against = interleaved(3, quietly(job), timed(each.bare), warm_up=0)
-        yield Ratio(f"isolation(), {size} tools", measured, against, 1.5)
-    large, usual = (counted[size].builds + counted[size].runs for size in (20, 2))
-    yield Ratio("Its builds and runs, 20 tools against 2", large, usual, 10, "  ")
+        yield Ratio(f"isolation(), {each.size} tools", measured, against, 1.5)
+    counts = large.builds + large.runs, usual.builds + usual.runs
+    yield Ratio("Its builds and runs, 20 tools against 2", *counts, 10, "  ")
 
 
 def linked_team(size: int) -> None:
@@ -92,10 +104,12 @@ def linked_team(size: int) -> None:
 
 
 def long_reply(size: int) -> None:
+    def read() -> str:
+        """Read a text that ends in a field, so that one run's reply differs."""
+        return "a word " * (size // 7) + get_runtime(Caller).context.city
+
     def build(model: Any) -> Any:
-        return create_agent(
-            model, [tool("read", description="Read.")(lambda: "a word " * (size // 7))]
-        )
+        return create_agent(model, [tool(read)])
 
     model = scripted_model({"name": "read"}, "Done.")
     repr(trace(build, model, INPUT, context=Caller(), may_run=True))
@@ -143,18 +157,21 @@ def sizes() -> Iterator[Ratio]:
         # A team whose members all list each other has a hundred times the links.
         yield Ratio(name, large, small, 120 if work is linked_team else 12)
 
-    yield surveying("roads(): 30 subagents", partial(with_subagents, 30))
-    yield surveying("roads(): 20 agents that ask each other", partial(asking_each_other, 20))
+    delegate = {"name": "task", "args": {"description": "Go on.", "subagent_type": "clerk-0"}}
+    through_a_subagent = [delegate, {"name": "get_city"}, "Done.", "Done."]
+    yield surveying("roads(): 30 subagents", partial(with_subagents, 30), through_a_subagent)
+    through_a_colleague = [{"name": "ask_1"}, {"name": "ask_2"}, "Done.", "Done.", "Done."]
+    team = partial(asking_each_other, 20)
+    yield surveying("roads(): 20 agents that ask each other", team, through_a_colleague)
 
 
-def surveying(name: str, build: Callable[[Any], Any]) -> Ratio:
-    """Against one bare build and run for each agent's each tool."""
+def surveying(name: str, build: Callable[[Any], Any], replies: list[Any]) -> Ratio:
+    """Against one bare build and run for each agent's each tool. `replies` lead to one of those."""
     pairs: set[tuple[str, str]] = set()
     measured = quietly(lambda: pairs.update(roads(build, context=Caller(), may_run=True).ran))()
-    first_tool = min(tool for agent, tool in pairs)
 
     def bare() -> None:
-        build(scripted_model({"name": first_tool}, *["Done."] * 3)).invoke(INPUT, context=Caller())
+        build(scripted_model(*replies)).invoke(INPUT, context=Caller())
 
     (once,) = interleaved(5, timed(bare))
     return Ratio(name, measured, once * len(pairs), 1.5)

@@ -23,8 +23,11 @@ WRAPPING_HOOKS = ("wrap_model_call", "wrap_tool_call")
 
 def function_of(part: Any) -> Any:
     """The function that a tool or a node runs."""
-    functions = (vars(part).get(name) for name in ("func", "afunc", "coroutine"))
-    return next((function for function in functions if function is not None), None)
+    attributes = vars(part)
+    for name in "func", "afunc", "coroutine":
+        if attributes.get(name) is not None:
+            return attributes[name]
+    return None
 
 
 def defined_in(part: Any) -> str:

@@ -173,8 +173,9 @@ class Surveyor:
         agent, made = target.agent, self._attempt(target.plan(), target.agent.name)
         if made.caller.last_calls[0].is_response:
             return
-        has_own_nodes = any(graphs.own_code_in(agent.graph))
-        ending = made.ending(is_left_to_own_nodes=has_own_nodes and target.tool not in agent.held)
+        is_held = target.tool in agent.held
+        is_left_to_own_nodes = not is_held and any(graphs.own_code_in(agent.graph))
+        ending = made.ending(is_left_to_own_nodes)
         self.found.tried.append((target, ending))
         if ending is Ending.PAUSED and made.runner.paused and target.is_a_tool:
             self._note_not_permitted(target.tool, made)
