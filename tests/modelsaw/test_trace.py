@@ -229,7 +229,7 @@ class Seat:
     guest: Guest = field(default_factory=Guest)
 
 
-def test_every_choice_is_tried_and_no_place_is_invented():
+def test_every_choice_is_tried_and_no_path_is_invented():
     def write(c):
         return f"{c.plan is Plan.GOLD} {c.level == 'top'} {c.role == 'manager'} {c.guest.wing}"
 

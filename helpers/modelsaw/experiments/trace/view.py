@@ -153,10 +153,10 @@ def _reached(effect: Effect) -> str:
     sentences = []
     if effect.changes:
         names = ", ".join(_(NAMES[each]) for each in effect.changes)
-        sentences.append(_("Reached: {places}").format(places=names))
+        sentences.append(_("Reached: {names}").format(names=names))
     if effect.doubts and MODEL not in effect.doubts:
         names = ", ".join(_(NAMES[each]) for each in effect.doubts)
-        sentences.append(_("Not known: {places}").format(places=names))
+        sentences.append(_("Not known: {names}").format(names=names))
     return ". ".join(sentences)
 
 
