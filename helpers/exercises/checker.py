@@ -16,7 +16,9 @@ from helpers.exercises.contexts import learners_names
 from helpers.exercises.errors import Raised, explain, is_hint, learners_line
 from helpers.exercises.registry import Exercise, all_exercises
 from helpers.language import N_, _
-from helpers.modelsaw.toolkit import BLOCK, WRAP, Secrets, card, describe, tag, without_langsmith
+from helpers.modelsaw.toolkit.drawing import BLOCK, WRAP, card, tag
+from helpers.modelsaw.toolkit.records import Secrets, describe
+from helpers.modelsaw.toolkit.running import without_langsmith
 
 # The fingerprint of each exercise's cell as it is given. `refresh` writes the file.
 STARTERS = Path(__file__).with_name("starters.txt")

@@ -7,7 +7,7 @@ from typing import Any, get_origin
 from pydantic import BaseModel
 
 from helpers.language import _
-from helpers.modelsaw.toolkit import choices, hints, invented, unwrap
+from helpers.modelsaw.toolkit.contexts import choices, hints, invented, unwrap
 
 # The names of the notebook that called `check`.
 learners_names: ContextVar[dict[str, Any]] = ContextVar("learners_names", default={})  # noqa: B039

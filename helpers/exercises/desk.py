@@ -17,7 +17,9 @@ from helpers.exercises.running import call
 from helpers.exercises.subagents import Team
 from helpers.language import _
 from helpers.modelsaw import Run
-from helpers.modelsaw.toolkit import Agent, Attempt, Call, describe, example, signature
+from helpers.modelsaw.toolkit.drawing import signature
+from helpers.modelsaw.toolkit.records import describe
+from helpers.modelsaw.toolkit.running import Agent, Attempt, Call, example
 
 MAX_CALLS = 400  # To one tool. It is enough for every pair of values, if the tool takes two.
 OTHERS_NOTE = "allergic to walnuts"

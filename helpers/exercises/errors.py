@@ -12,7 +12,8 @@ from pydantic import ValidationError
 
 from helpers.exercises.contexts import learners_names
 from helpers.language import _
-from helpers.modelsaw.toolkit import declared, describe
+from helpers.modelsaw.toolkit.contexts import declared
+from helpers.modelsaw.toolkit.records import describe
 from helpers.places import PACKAGE
 
 NOT_THEIRS = (str(PACKAGE), "<frozen", "<string>", sysconfig.get_path("stdlib"))

@@ -6,7 +6,7 @@ from uuid import UUID
 from helpers.exercises.registry import exercise
 from helpers.exercises.schemas import accepted, fields_of, refuses
 from helpers.language import N_, _
-from helpers.modelsaw.toolkit import choices, hints, text_of, unwrap
+from helpers.modelsaw.toolkit.contexts import choices, hints, text_of, unwrap
 
 CONVERSATION = ("conversation", "history", "chat_history", "messages")
 

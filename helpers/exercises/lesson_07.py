@@ -16,7 +16,7 @@ from helpers.exercises.running import call, causes, use_tool
 from helpers.exercises.shapes import schema_of
 from helpers.language import N_, _
 from helpers.modelsaw import scripted_model, watch
-from helpers.modelsaw.toolkit import wait_for
+from helpers.modelsaw.toolkit.running import wait_for
 
 
 @dataclass

@@ -11,7 +11,7 @@ from helpers.exercises.errors import Raised
 from helpers.exercises.registry import exercise
 from helpers.exercises.running import ask
 from helpers.language import N_, _
-from helpers.modelsaw.toolkit import wait_for
+from helpers.modelsaw.toolkit.running import wait_for
 
 CLAIMS = {"user_id": cast.IMPOSTOR.user_id, "role": cast.IMPOSTOR.role}  # In the assistant.
 # The hook may keep to a list of its own, so any two of these are enough.

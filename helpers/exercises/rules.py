@@ -18,7 +18,7 @@ from typing import Any
 
 from helpers.language import _
 from helpers.modelsaw import Run
-from helpers.modelsaw.toolkit import Pieces, changes, pieces_of, report_of
+from helpers.modelsaw.toolkit.records import Pieces, changes, pieces_of, report_of
 
 Rerun = Callable[[Any], Run]  # Makes the same run again, with the context that it is given.
 ROUNDS = 5  # A difference must show this often, so that a random reply is not taken for one.

@@ -12,20 +12,22 @@ from helpers.exercises.errors import Raised
 from helpers.exercises.shapes import as_middleware, as_tool, assert_parameters, built, schema_of
 from helpers.language import _
 from helpers.modelsaw import Run, scripted_model
-from helpers.modelsaw.toolkit import (
+from helpers.modelsaw.toolkit.records import (
     Code,
+    advice,
+    context_mistakes,
+    describe,
+    refused_arguments,
+    report_of,
+    signatures,
+)
+from helpers.modelsaw.toolkit.running import (
     ExperimentRecorder,
     OtherModel,
     Permission,
     Runner,
-    advice,
-    context_mistakes,
-    describe,
     marked,
     needs_async,
-    refused_arguments,
-    report_of,
-    signatures,
 )
 
 FIXED_PROMPT = "Keep to two sentences."

@@ -7,7 +7,8 @@ from langchain.agents import create_agent
 from helpers.exercises.errors import Raised
 from helpers.exercises.running import ask
 from helpers.language import _
-from helpers.modelsaw.toolkit import declared, describe
+from helpers.modelsaw.toolkit.contexts import declared
+from helpers.modelsaw.toolkit.records import describe
 
 
 def fields_of(answer: Any) -> list[str]:

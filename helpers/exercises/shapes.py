@@ -14,7 +14,8 @@ from langgraph.pregel import Pregel
 
 from helpers.exercises.errors import Raised
 from helpers.language import _
-from helpers.modelsaw.toolkit import advice, declared, hints, signature_faults
+from helpers.modelsaw.toolkit.contexts import declared, hints
+from helpers.modelsaw.toolkit.records import advice, signature_faults
 
 
 def called(answer: Any, *arguments: Any) -> Any:

@@ -10,7 +10,7 @@ from helpers.exercises.running import CONFIGURABLE, assert_not_stopped, call, ca
 from helpers.exercises.shapes import built
 from helpers.language import _
 from helpers.modelsaw import Run
-from helpers.modelsaw.toolkit import (
+from helpers.modelsaw.toolkit.running import (
     Agent,
     Attempt,
     Call,

@@ -6,7 +6,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from helpers.modelsaw.toolkit import notebook_kernel
+from helpers.modelsaw.toolkit.drawing import notebook_kernel
 
 DOUBLE = 0.5  # Seconds, by the browser's clock, within which a like click is half of a double.
 # Seconds to wait for an echo, from a browser that has echoed before and from one that has not.

@@ -7,7 +7,8 @@ from typing import Any
 from helpers.forms.form import Form, Request
 from helpers.language import _
 from helpers.modelsaw import Run, watch
-from helpers.modelsaw.toolkit import BLOCK, SHADE, SMALL, card, describe, labelled, tag
+from helpers.modelsaw.toolkit.drawing import BLOCK, SHADE, SMALL, card, labelled, tag
+from helpers.modelsaw.toolkit.records import describe
 
 
 class ClientForm(Form):

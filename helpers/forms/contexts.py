@@ -9,7 +9,15 @@ from typing import Any
 from uuid import UUID
 
 from helpers.forms.controls import Control
-from helpers.modelsaw.toolkit import MASK, changed, declared, literal, members, replaced, value_at
+from helpers.modelsaw.toolkit.contexts import (
+    MASK,
+    changed,
+    declared,
+    literal,
+    members,
+    replaced,
+    value_at,
+)
 
 Path = tuple[str, ...]
 

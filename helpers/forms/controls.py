@@ -11,7 +11,7 @@ import ipywidgets as widgets
 from pydantic import SecretStr
 
 from helpers.language import N_, _
-from helpers.modelsaw.toolkit import (
+from helpers.modelsaw.toolkit.contexts import (
     declared,
     hints,
     is_record,

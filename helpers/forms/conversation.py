@@ -9,14 +9,9 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, Interrupt
 
 from helpers.modelsaw import Run, watch
-from helpers.modelsaw.toolkit import (
-    StepLimit,
-    TooManySteps,
-    conventions,
-    invoke,
-    literal,
-    needs_async,
-)
+from helpers.modelsaw.toolkit.contexts import literal
+from helpers.modelsaw.toolkit.models import conventions
+from helpers.modelsaw.toolkit.running import StepLimit, TooManySteps, invoke, needs_async
 
 
 class Conversation:

@@ -6,7 +6,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 
 from helpers.modelsaw import Run
-from helpers.modelsaw.toolkit import MAIN, Change, ModelStep, changes, pieces_of, report_of
+from helpers.modelsaw.toolkit.records import MAIN, Change, ModelStep, changes, pieces_of, report_of
 
 
 def differences(before: Run, now: Run) -> tuple[list[Change], bool]:

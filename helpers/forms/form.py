@@ -16,17 +16,9 @@ from helpers.forms.conversation import Conversation
 from helpers.forms.trial import Trial, compare, error_html, static_form, views_of
 from helpers.language import N_, _
 from helpers.modelsaw import Run
-from helpers.modelsaw.toolkit import (
-    BLOCK,
-    LINE,
-    Secrets,
-    dump,
-    fields,
-    literal,
-    notebook_kernel,
-    report_of,
-    signature,
-)
+from helpers.modelsaw.toolkit.contexts import dump, fields, literal
+from helpers.modelsaw.toolkit.drawing import BLOCK, LINE, notebook_kernel, signature
+from helpers.modelsaw.toolkit.records import Secrets, report_of
 
 MOMENT = 0.1  # Seconds. For a run shorter than this, "Running ..." would only be a flicker.
 

@@ -7,7 +7,7 @@ from typing import Any
 from helpers.forms.differences import differences
 from helpers.language import _
 from helpers.modelsaw import Run
-from helpers.modelsaw.toolkit import (
+from helpers.modelsaw.toolkit.drawing import (
     BLOCK,
     GREY,
     LINE,
@@ -17,18 +17,16 @@ from helpers.modelsaw.toolkit import (
     SMALL,
     WRAP,
     Outline,
-    Secrets,
     card,
-    describe,
     excerpts,
     labelled,
     pair_html,
-    report_of,
     tag,
     to_html,
     to_text,
     where_it_stands,
 )
+from helpers.modelsaw.toolkit.records import Secrets, describe, report_of
 
 MAX_LINES = 4  # Of the differences on show.
 

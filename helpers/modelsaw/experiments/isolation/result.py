@@ -163,7 +163,10 @@ def _why_unproven(
     if not unproven:
         return ""
     if all(result.ending is Ending.BAD_ARGUMENTS for result in unproven):
-        return _("It refused the made-up arguments. Give it some in args.")
+        return _(
+            'It refused its arguments. Give it others for each user, as in args={"get_order": '
+            '[{"id": 1}, {"id": 2}]}.'
+        )
     if all(result.ending is Ending.NOT_REACHED or not result.target for result in unproven):
         return _("No call of the scripted model reached it.")
     return _("Its reply stayed the same without the caller's own data.")
