@@ -12,7 +12,8 @@ import httpx
 from helpers.forms.form import Action, Form, Request
 from helpers.language import _
 from helpers.modelsaw import Run, watch
-from helpers.modelsaw.toolkit import BLOCK, SHADE, SMALL, card, describe, labelled, tag
+from helpers.modelsaw.toolkit.drawing import BLOCK, SHADE, SMALL, card, labelled, tag
+from helpers.modelsaw.toolkit.records import describe
 
 Send = Callable[[Any, str], Any]
 Decide = Callable[[Any, bool], Any]

@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 
 from helpers.language import _, get_language
-from helpers.modelsaw.toolkit import notebook_kernel
+from helpers.modelsaw.toolkit.drawing import notebook_kernel
 from helpers.servers.server import HOST, QUIET, Server, ServerError, listening, stop, wait_until_up
 
 KEEPER = Path(__file__).with_name("keeper.py")

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from helpers.language import _
-from helpers.modelsaw.toolkit import notebook_kernel
+from helpers.modelsaw.toolkit.drawing import notebook_kernel
 
 _files: dict[str, str] = {}
 

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from itertools import count
 from uuid import uuid4
 
@@ -13,16 +14,24 @@ from bs4 import BeautifulSoup
 from deepagents import create_deep_agent
 from deepagents.backends import StoreBackend
 from langchain.agents import create_agent
-from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware, dynamic_prompt
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    HumanInTheLoopMiddleware,
+    after_agent,
+    before_agent,
+    before_model,
+    dynamic_prompt,
+)
 from langchain.tools import ToolRuntime, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.runtime import get_runtime
 from langgraph.store.memory import InMemoryStore
+from pydantic import create_model
 
 from helpers import isolation, scripted_model
-from tests.support.agents import both_views, subagent
+from tests.support.agents import ask, both_views, subagent
 
 
 @dataclass(frozen=True)
@@ -206,7 +215,13 @@ def with_a_clock(model, tools):
     return create_agent(model, tools, middleware=[clock])
 
 
-@pytest.mark.parametrize("make", [create_agent, in_a_subagent, as_async, by_hand, with_a_clock])
+def with_a_response_format(model, tools):
+    return create_agent(model, tools, response_format=create_model("Answer", text=str))
+
+
+@pytest.mark.parametrize(
+    "make", [create_agent, in_a_subagent, as_async, by_hand, with_a_clock, with_a_response_format]
+)
 def test_differently_written_agents(make):
     small(own, make=make).assert_isolated()
     with pytest.raises(AssertionError, match="the reply of look"):
@@ -233,6 +248,88 @@ def test_noise_in_the_prompt_fails_whatever_is_allowed():
         small(
             own, make=lambda m, tools: create_agent(m, tools, middleware=[noisy])
         ).assert_isolated("look")
+
+
+def with_no_tool(model, tools):
+    """What the tool would return is in the prompt, as in a retrieval pipeline."""
+    return create_agent(model, middleware=[dynamic_prompt(lambda request: tools[0].func())])
+
+
+def test_an_agent_with_no_tool_passes_only_if_a_leak_could_have_shown():
+    small(own, make=with_no_tool).assert_isolated()
+    with pytest.raises(AssertionError, match="not isolated"):
+        small(everyones, make=with_no_tool).assert_isolated()
+    with pytest.raises(AssertionError, match="a leak could not have shown"):
+        small(lambda rows, user: "holiday, sick leave", make=with_no_tool).assert_isolated()
+
+
+@pytest.mark.parametrize("hook", [before_agent, before_model])
+def test_a_user_that_is_kept_from_one_hook_to_the_next(hook):
+    def make(model, tools):
+        kept = {}
+
+        @hook
+        def keep(state, runtime):
+            kept["data"] = tools[0].func()
+
+        return create_agent(model, middleware=[keep, dynamic_prompt(lambda request: kept["data"])])
+
+    with pytest.raises(AssertionError, match="An overlapping call .* in the system prompt"):
+        small(own, make=make).assert_isolated()
+
+
+def test_an_identity_kept_outside_build_is_found_in_a_later_request():
+    outside = {}
+
+    @dynamic_prompt
+    def prompt(request):
+        is_first = len(request.messages) == 1
+        return "Help." if is_first else outside.setdefault("user", request.runtime.context.user_id)
+
+    (leak,) = small(own, make=lambda m, tools: create_agent(m, tools, middleware=[prompt])).leaks
+    assert (leak.user, leak.trial, leak.after) == (1, "alone", "ann")
+
+
+def test_the_other_users_name_is_no_leak_where_the_test_itself_gave_it():
+    def make(model, tools):
+        find = tool("find", description=".")(lambda name: f"No {name} here.")
+        child = create_agent(model, [find])
+        ask_child = tool("ask_child", description=".")(lambda: child.invoke(ask("Go.")) and "Ok")
+        return create_agent(model, [ask_child])
+
+    assert small(own, make=make, args={"find": {"name": "bob"}}).leaks == []
+
+
+def test_a_leak_through_an_earlier_call_names_that_call():
+    def make(model, tools):
+        return create_agent(model, [tool("look", description=".")(cache(lambda: tools[0].func()))])
+
+    assert {leak.caused_by for leak in small(own, make=make).leaks} == {"look"}
+
+
+def test_a_config_that_raises_shows_no_secret():
+    with pytest.raises(ValueError, match=r"KeyError: '\[secret\]'"):
+        small(own, config=lambda user: {}[user.token])
+
+
+def test_a_conversation_is_data_of_the_users_own():
+    def build(model, users):
+        return create_agent(model, checkpointer=InMemorySaver())
+
+    def config(user):
+        return {"configurable": {"thread_id": user.user_id}}
+
+    assert "could not have shown" in repr(isolation(build, USERS))
+    isolation(build, USERS, config=config).assert_isolated()
+
+
+def test_a_leak_that_is_added_to_the_answer_after_the_model():
+    def make(model, tools):
+        sources = after_agent(lambda state, runtime: {"messages": [("ai", tools[0].func())]})
+        return create_agent(model, middleware=[sources])
+
+    assert not small(own, make=make).leaks
+    assert {leak.part for leak in small(everyones, make=make).leaks} == {"final answer"}
 
 
 def test_a_leak_has_its_facts_and_its_drawing():
@@ -304,8 +401,8 @@ def test_builds_and_runs_grow_in_line_with_the_tools():
         isolation(build, USERS, may_run=True)
         return len(done)
 
-    two, four, six = map(cost, (2, 4, 6))
-    assert six - four == four - two
+    two, three, four = map(cost, (2, 3, 4))
+    assert four - three == three - two
 
 
 @pytest.mark.parametrize(

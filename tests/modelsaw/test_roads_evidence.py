@@ -10,6 +10,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import (
     AgentMiddleware,
     HumanInTheLoopMiddleware,
+    after_model,
     wrap_model_call,
     wrap_tool_call,
 )
@@ -23,6 +24,11 @@ from langgraph.types import interrupt
 from pydantic import BaseModel
 
 from helpers import roads
+from helpers.modelsaw.experiments.model import ExperimentModel
+from helpers.modelsaw.experiments.permission import Permission
+from helpers.modelsaw.experiments.survey.attempts import Setting, attempt
+from helpers.modelsaw.experiments.survey.caller import Script
+from helpers.modelsaw.experiments.survey.search import Surveyor
 from tests.support.agents import Guest, ask, get_room, subagent
 
 GENERAL = "general-purpose"
@@ -365,3 +371,98 @@ def refuse(request, handler):
 def test_assert_needs_approval_says_what_is_wrong(build, words):
     with pytest.raises(AssertionError, match=words):
         surveyed(build, may_run=()).assert_needs_approval("refund")
+
+
+@pytest.mark.parametrize("may_run", [True, ["get_room"]])
+@pytest.mark.parametrize("checked", [slice(0, 1), slice(-1, None), slice(None)])
+def test_an_approval_must_read_every_call_of_a_reply(checked, may_run):
+    @after_model
+    def approval(state, runtime):
+        if any(call["name"] == "refund" for call in state["messages"][-1].tool_calls[checked]):
+            interrupt("Refund?")
+
+    found = surveyed(
+        lambda model: create_agent(model, [get_room, refund], middleware=[approval]),
+        may_run=may_run,
+    )
+    is_sound = checked == slice(None)
+    assert (("main", "refund") in found.paused) is is_sound
+    assert ("together with get_room" in repr(found)) is not is_sound
+
+
+def optional_flag(force: bool = False):
+    return force or interrupt("Sure?")
+
+
+def required_flag(ask: bool):
+    return ask and interrupt("Sure?")
+
+
+def optional_choice(mode: Literal["slow", "fast"] | None = None):
+    return mode == "fast" or interrupt("Sure?")
+
+
+@pytest.mark.parametrize("function", [optional_flag, required_flag, optional_choice])
+def test_an_argument_that_skips_the_approval(function):
+    found = surveyed(lambda model: create_agent(model, [tool("wipe", description=".")(function)]))
+    assert found.ran == {("main", "wipe")}
+
+
+def test_a_providers_own_tool_has_no_name():
+    tools = [refund, {"type": "web_search"}]
+    found = surveyed(lambda model: create_agent(model, tools, middleware=[PAUSE]))
+    assert found.paused == {("main", "refund")} and not found.not_tried
+
+
+def test_a_response_format_is_no_tool():
+    found = surveyed(lambda model: create_agent(model, [refund], response_format=Gate))
+    assert found.ran == {("main", "refund")} and "Gate" not in repr(found)
+
+
+def test_agents_past_the_limit_are_not_tried(monkeypatch):
+    monkeypatch.setattr("helpers.modelsaw.experiments.survey.search.MAX_AGENTS", 2)
+    found = surveyed(lambda model: team(model, "abc", []))
+    assert {agent for agent, _tool in found.ran} == {"main", "b"}
+    assert ("c", "*") in found.not_tried and "limit of 2 agents" in repr(found)
+
+
+def test_the_inside_of_a_paused_tool_is_not_tried_unless_it_may_run():
+    found = surveyed(lambda model: create_agent(model, [refund], middleware=[PAUSE]), may_run=())
+    assert (found.paused, found.not_tried) == ({("main", "refund")}, {("refund", "*")})
+
+
+@pytest.mark.parametrize("error", [LookupError, KeyboardInterrupt])
+def test_a_failure_before_any_model_call_is_raised_with_our_frames_hidden(error):
+    @wrap_model_call
+    def fail(request, handler):
+        raise error
+
+    with pytest.raises(error) as raised:
+        surveyed(lambda model: create_agent(model, middleware=[fail]))
+    ours = [entry for entry in raised.traceback if "experiments" in entry.path.parts]
+    assert ours and all(entry.ishidden(raised) for entry in ours)
+
+
+def test_an_empty_reply_is_no_error():
+    quiet = tool("quiet", description=".")(lambda: "")
+    assert "main: ● ran\n" in repr(surveyed(lambda model: create_agent(model, [quiet])))
+
+
+@pytest.mark.parametrize(("may_run", "expected"), [((), 1), (True, 2)])
+def test_the_agent_is_built_again_only_after_a_tool_has_run(may_run, expected):
+    builds = []
+
+    def build(model):
+        builds.append(create_agent(model, [refund, get_room]))
+        return builds[-1]
+
+    surveyed(build, may_run=may_run)
+    assert len(builds) == expected
+
+
+def test_a_pause_that_is_rejected_does_not_run_the_tool():
+    agent = create_agent(ExperimentModel(), [refund], middleware=[PAUSE])
+    setting = Setting(None, ask("Go."), Permission.of(True), is_async=False)
+    ((target, _ending),) = Surveyor(agent, lambda: agent, setting, {}).survey().tried
+    assert attempt(agent, setting, Script(target.plan())).told() == "Refunded 1."
+    assert not attempt(agent, setting, Script(target.plan()), approve=False).caller.tool_starts

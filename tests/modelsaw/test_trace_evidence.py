@@ -19,6 +19,7 @@ from langgraph.config import get_config
 from langgraph.graph import MessagesState, StateGraph
 from langgraph.runtime import get_runtime
 from langgraph.store.memory import InMemoryStore
+from langgraph.types import interrupt
 from pydantic import BaseModel, Field, PrivateAttr, SecretStr, field_validator
 
 from helpers import offline_model, scripted_model, trace, watch
@@ -71,6 +72,12 @@ def test_a_leak_behind_an_approval():
     with pytest.raises(ValueError, match=r"The run paused.*pass approve=True\."):
         run().reached("door_code")
     assert run(approve=True).verdict("door_code") == "shown"
+
+
+def test_what_a_pause_shows_to_a_person_counts_as_state():
+    build, model = using("confirm", lambda runtime: interrupt(runtime.context.token))
+    result = traced(build, Caller(), model, approve=True)
+    assert (result.reached("token"), result.reached("flag")) == ({"state"}, set())
 
 
 def test_a_made_up_value_rules_nothing_out():
@@ -394,3 +401,30 @@ def test_a_build_that_sets_a_modules_model():
 
     assert verdict(module.setdefault) == "undecided"  # It keeps the first model for good.
     assert verdict(module.__setitem__) == "shown"
+
+
+def test_a_number_that_the_first_run_had_otherwise_is_no_effect_of_the_field():
+    numbers = iter([1, 2, 3, 2])  # In the first run, its replay, the changed run and the last.
+    build, model = using("report", lambda runtime: runtime.stream_writer(next(numbers)))
+    with pytest.raises(ValueError, match="same context differ too"):
+        traced(build, Caller(), model, fields=["flag"]).reached("flag")
+
+
+def test_a_run_that_was_stopped_shows_what_it_sent_on_the_way():
+    build = overriding(lambda request, context: {"system_prompt": context.role})
+    result = traced(build, Caller(), scripted_model(call("get_room")), may_run=())
+    assert verdicts(result, "role flag") == ["shown", "undecided"]
+
+
+def test_the_view_says_where_the_old_value_still_is():
+    result = hello(prompted(lambda context: "Help the viewer."), vary={"role": "manager"})
+    assert "its old value is still in the system prompt" in repr(result)
+
+
+def test_the_view_names_the_value_that_left_a_field_undecided():
+    @dataclass
+    class Sized:
+        size: Literal["small", "medium", "large"] = "small"
+
+    result = hello(prompted(lambda c: {"small": "Hi.", "medium": "Hi."}[c.size]), Sized())
+    assert "size = 'small' → 'large'\n  UNDECIDED" in repr(result)

@@ -1,7 +1,6 @@
 """What `isolation()` found, in words that are safe to show."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from ...findings.secrets import Secrets
 from ...language import N_, _
@@ -74,19 +73,32 @@ def result_of(
     tools = list(dict.fromkeys(tool for each in surveys for _agent, tool in each.results))
     leaking = {leak.tool for leak in leaks}
     reasons = {tool: _why_unproven(tool, findings, surveys, permission) for tool in tools}
-    undecided = list(findings.obstacles)
-    for each in findings.unsure.values():
-        if each.tool not in tools and each.key not in findings.leaks:
-            text = _("{where} differs from run to run by itself. Give what is random a seed.")
-            undecided.append(text.format(where=_where(each)))
     return Result(
         users,
         leaks,
         tools,
         {t: secrets.mask(why, MAX_LINE) for t, why in reasons.items() if why and t not in leaking},
         {n: secrets.mask(why, MAX_LINE) for each in surveys for n, why in each.closed.items()},
-        [secrets.mask(text, MAX_LINE) for text in dict.fromkeys(undecided)],
+        [secrets.mask(text, MAX_LINE) for text in _undecided(findings, tools)],
     )
+
+
+def _undecided(findings: Findings, tools: list[str]) -> list[str]:
+    """The reasons for doubt that are about no one tool."""
+    undecided = list(findings.obstacles)
+    if findings.had_nothing_to_leak and not tools:
+        undecided.append(
+            _(
+                "Both users' models were sent the same, even without their own data, so a leak "
+                "could not have shown. Let build make test data for the users that it is given, "
+                "and for no others."
+            )
+        )
+    for each in findings.unsure.values():
+        if each.tool not in tools and each.key not in findings.leaks:
+            text = _("{where} differs from run to run by itself. Give what is random a seed.")
+            undecided.append(text.format(where=_where(each)))
+    return list(dict.fromkeys(undecided))
 
 
 def _names_of(fields: list[list[Field]]) -> list[str]:
@@ -102,8 +114,8 @@ def _names_of(fields: list[list[Field]]) -> list[str]:
 
 
 def _part_name(difference: Difference) -> str:
-    part: Any = difference.change.before.part
-    return _(PART_NAMES[part])
+    part = difference.change.before.part
+    return _(PART_NAMES[part]) if part else _("final answer")
 
 
 def _where(difference: Difference) -> str:
@@ -151,7 +163,10 @@ def _why_unproven(
     if not unproven:
         return ""
     if all(result.ending is Ending.BAD_ARGUMENTS for result in unproven):
-        return _("It refused the made-up arguments. Give it some in args.")
+        return _(
+            'It refused its arguments. Give it others for each user, as in args={"get_order": '
+            '[{"id": 1}, {"id": 2}]}.'
+        )
     if all(result.ending is Ending.NOT_REACHED or not result.target for result in unproven):
         return _("No call of the scripted model reached it.")
     return _("Its reply stayed the same without the caller's own data.")
