@@ -1,9 +1,12 @@
 """The checks for lesson 14."""
 
 import hashlib
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from functools import partial
+from io import StringIO
 from typing import Any
 
 from langchain.agents import create_agent
@@ -41,6 +44,18 @@ def _fail(failure: Callable[[str], Exception], token: str) -> str:
     raise failure(token)
 
 
+@contextmanager
+def _logs_and_prints() -> Iterator[StringIO]:
+    written = StringIO()
+    handler = logging.StreamHandler(written)
+    logging.root.addHandler(handler)
+    try:
+        with redirect_stdout(written), redirect_stderr(written):
+            yield written
+    finally:
+        logging.root.removeHandler(handler)
+
+
 @exercise(
     N_("The statement arrived, and three kinds of error told the model nothing about the token.")
 )
@@ -58,8 +73,13 @@ def quiet_failure(answer: Any) -> None:
             "its statement. It returned {result!r}."
         ).format(result=result)
     for failure in FAILURES:
-        result = use_tool(called(answer, partial(_fail, failure)), CUSTOMERS[0])
+        with _logs_and_prints() as log:
+            result = use_tool(called(answer, partial(_fail, failure)), CUSTOMERS[0])
         assert result.strip(), _("When fetch raises, tell the model that the bank did not answer.")
+        assert CUSTOMERS[0].api_token[:8] not in log.getvalue().lower(), _(
+            "Your tool logged or printed the error, and the error quotes the token. Log only the "
+            "error's type."
+        )
 
 
 def _save_it(runtime: Any) -> str:

@@ -64,7 +64,8 @@ def frozen_context(answer: Any) -> None:
             before = getattr(grant, name)
             assert not isinstance(before, MutableSequence | MutableSet | MutableMapping), _(
                 "A tool could still add to {name}, which arrived as a {kind}. Freezing a class "
-                "does not freeze that. Pydantic turns a list into a tuple if you declare one."
+                "does not freeze that. If you declare a tuple, a Pydantic model turns the list "
+                "into one. A dataclass converts nothing."
             ).format(name=name, kind=type(before).__name__)
             with suppress(Exception):  # Any refusal will do.
                 setattr(

@@ -12,6 +12,7 @@ RIGHT = {
         (FETCH, 'return f"Statement: {fetch(runtime.context.api_token)}"'),
         ("def get_statement", "async def get_statement"),
         (REFUSED, 'return {"error": "unavailable"}'),
+        (CATCH, NAMED, REFUSED, f"print(type(error).__name__); {REFUSED}"),
     ],
     "token_test": [
         (NO_EFFECT, 'assert found.reached("api_token") == set()'),
@@ -43,6 +44,8 @@ WRONG = {
         (FETCH, 'return "Done."', "call fetch"),
         (FETCH, 'return fetch("tok-9d27e4")', "context's token"),
         (REFUSED, 'return ""', "tell the model"),
+        (REFUSED, f'import logging; logging.exception("Failed."); {REFUSED}', "logged or printed"),
+        (CATCH, NAMED, REFUSED, f"print(error); {REFUSED}", "logged or printed"),
     ],
     "token_test": [
         (NO_EFFECT, "pass", "returns the token"),
