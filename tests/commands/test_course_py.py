@@ -124,11 +124,22 @@ def test_a_failed_install_gives_its_reason_and_is_tried_again(launcher, said, ad
 
 
 def test_the_maintainers_tools_come_only_with_test(launcher):
-    for with_tools in False, True, True, False:
-        launcher.prepare(with_tools)
+    for name in "lab", "test", "bench", "lab":
+        launcher.prepare(name)
     assert ["requirements-dev.txt" in command for command in launcher.commands] == [False, True]
     pins = launcher.REQUIREMENTS.read_text()
     assert not re.search("playwright|mypy|ruff|hypothesis", pins) and "\nnbval==" in pins
+
+
+def test_the_sites_tools_come_only_with_site(launcher):
+    for name in "lab", "doctor", "handouts", "refresh", "test", "site", "site", "lab":
+        launcher.prepare(name)
+    assert [[part for part in line if part.endswith(".txt")] for line in launcher.commands] == [
+        ["requirements.txt"],
+        ["requirements.txt", "requirements-dev.txt"],
+        ["requirements.txt", "requirements-site.txt"],
+    ]
+    assert "jupyterlite" not in launcher.REQUIREMENTS.read_text()
 
 
 def test_pips_settings_are_passed_on(launcher, tmp_path):
@@ -178,7 +189,7 @@ def test_requirements_pin_everything_that_the_project_names():
     )
     assert [line for line in course + tools if "==" not in line.split(";")[0]] == ["-e ."]
     needed = project["dependencies"] + extras["clone"] + extras["agent-server"]
-    for named, lines in (needed, course), (needed + extras["dev"], tools):
+    for named, lines in (needed, course), (needed + extras["dev"] + extras["site"], tools):
         pinned = {line.split("==")[0] for line in lines}
         assert {re.match(r"[\w-]+", name)[0].lower() for name in named} <= pinned
     assert {line.split(" ")[0] for line in course[1:]} <= {line.split(" ")[0] for line in tools}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 FILES = ["course.py", "conftest.py", "pyproject.toml", "requirements.txt", "README.md"]
-FILES += ["LICENSE", "requirements-dev.txt"]
+FILES += ["LICENSE", "requirements-dev.txt", "requirements-site.txt"]
 
 
 def copy_course(target):
