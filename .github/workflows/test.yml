@@ -21,7 +21,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.14"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
@@ -43,11 +43,8 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.14"
       - run: sudo apt-get update && sudo apt-get install -y fonts-noto-cjk
       - run: pip install uv
-      - run: |
-          pin() { uv pip compile pyproject.toml --extra agent-server --extra clone --upgrade "$@"; }
-          pin --extra dev -o requirements-dev.txt
-          echo "-e ." | pin - -c requirements-dev.txt -o requirements.txt
+      - run: bash .ci/pin --upgrade
       - run: python3 course.py test
