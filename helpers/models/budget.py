@@ -1,4 +1,4 @@
-"""One count of real requests for a top-level call, shared by all that runs inside it.
+"""Counts the requests to real models that one top-level call makes, with its subagents.
 
 LangChain tells a callback handler the id of each run and of its parent. A run with no parent is
 a top-level call and gets a new count. Every other run gets its parent's.

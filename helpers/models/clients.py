@@ -11,7 +11,7 @@ from typing import Any
 
 from helpers.models.proxies import direct_to_loopback
 
-# Hold this to read the variables, or you may see those of a client that is being built.
+# Hold this while reading os.environ, which `environment` changes while it builds a client.
 environment_lock = RLock()
 
 
@@ -19,7 +19,7 @@ environment_lock = RLock()
 def environment(changes: Mapping[str, str | None]) -> Iterator[None]:
     """Change the variables while a client is built, since clients read them for themselves.
 
-    None removes a variable. Such a client never asks a proxy for a server on this machine.
+    None removes a variable. A client built here also bypasses any proxy for this machine's address.
     """
     with environment_lock, _changed(changes), _changed(direct_to_loopback()):
         yield
@@ -52,18 +52,23 @@ def _attribute(model: Any, path: str) -> Any:
 
 
 def build_clients(model: Any) -> None:
-    """Anthropic's model would build each client at its first use, from the variables then set."""
+    """Build Anthropic's clients now. At their first use, the variables would be gone again."""
     for name in "_client", "_async_client":
         getattr(model, name, None)
 
 
 def http_client(model: Any) -> Any:
     """The httpx client under a provider's model, or None if it is kept somewhere else."""
-    for path in "root_client._client", "_client._client":
-        client = _attribute(model, path)
-        if hasattr(client, "event_hooks"):
-            return client
-    return None
+    return _httpx_client(model, "root_client._client", "_client._client")
+
+
+def async_http_client(model: Any) -> Any:
+    return _httpx_client(model, "root_async_client._client", "_async_client._client")
+
+
+def _httpx_client(model: Any, *paths: str) -> Any:
+    found = (_attribute(model, path) for path in paths)
+    return next((client for client in found if hasattr(client, "event_hooks")), None)
 
 
 def address(model: Any) -> str | None:

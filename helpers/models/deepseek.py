@@ -12,12 +12,13 @@ from langchain_deepseek import ChatDeepSeek
 from pydantic import SecretStr, model_validator
 
 from helpers.language import _
+from helpers.models.attempts import follow_attempts
 from helpers.models.clients import environment
 from helpers.models.envfile import KEY, Setting
 from helpers.models.envtext import plain
 from helpers.models.errors import RetiredModel, SettingsError
 from helpers.models.failures import Service, header_secrets
-from helpers.models.guard import RETRIES, Guarded, stop_retrying_at_the_deadline
+from helpers.models.guard import RETRIES, Guarded
 from helpers.models.settings import HOW_TO_SET_A_KEY, Settings, check_address, check_key
 from helpers.models.variables import DEEPSEEK
 
@@ -30,10 +31,10 @@ class DeepSeek(Guarded, ChatDeepSeek):
     @model_validator(mode="after")
     def validate_environment(self) -> Self:
         # The OpenAI client underneath would send OPENAI_ORG_ID and OPENAI_CUSTOM_HEADERS to
-        # DeepSeek. It reads them while it is built, and has no switch against that.
+        # DeepSeek. It reads them while it is built, and has no option to stop that.
         with environment({name: None for name in os.environ if name.startswith("OPENAI_")}):
             super().validate_environment()  # type: ignore[operator]
-        stop_retrying_at_the_deadline(self)
+        follow_attempts(self)
         return self
 
     def outgoing(self, messages: list[BaseMessage]) -> list[BaseMessage]:
@@ -97,7 +98,7 @@ def build(settings: Settings, options: dict[str, Any]) -> DeepSeek:
     secret, profile = SecretStr(key.value), pop("profile") or {}
     # With thinking on, DeepSeek wants its reasoning sent back, which ChatDeepSeek never does.
     body = {"thinking": {"type": "disabled"}, **(pop("extra_body") or {})}
-    origin = _("{name} in {origin}").format(name=KEY, origin=key.origin) + settings.outranked(
+    origin = _("{name} in {origin}").format(name=KEY, origin=key.origin) + settings.overridden(
         KEY, key.value
     )
     secrets = (secret, *header_secrets((options.get("default_headers") or {}).values()))

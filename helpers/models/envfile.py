@@ -59,7 +59,7 @@ class Entry:
 class EnvFile:
     path: Path | None = None
     settings: dict[str, Setting] = field(default_factory=dict)
-    problems: dict[str, str] = field(default_factory=dict)  # By the name that was meant.
+    problems: dict[str, str] = field(default_factory=dict)  # Messages, by the name that was meant.
     no_key: str = ""  # Why a line that is about the key gave none.
 
 
@@ -79,7 +79,7 @@ def folders(start: Path) -> list[Path]:
 
 
 def nearest(start: Path) -> EnvFile:
-    # os.path.isfile, unlike Path's, says no for a folder that may not be read.
+    # os.path.isfile, unlike Path's, does not raise in a folder that may not be read.
     paths = (folder / ".env" for folder in folders(start))
     return next((read(path) for path in paths if os.path.isfile(path)), EnvFile())
 
@@ -109,7 +109,7 @@ def _text(path: Path) -> str:
         ) from None
     if len(data) > MAX_BYTES:
         raise SettingsError(
-            _("{path} is over 1 MB, so it is no settings file. Move it away.").format(path=path)
+            _("{path} is over 1 MB, too large for a settings file. Move it away.").format(path=path)
         )
     if data.startswith((b"{\\rtf", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise SettingsError(
@@ -168,7 +168,7 @@ def _add_setting(file: EnvFile, entry: Entry) -> None:
             "{origin}: {name} uses a ${{...}} variable that is empty or not set. "
             "Set that variable, or write the value itself."
         ).format(origin=origin, name=name)
-    elif value:  # So a blank line from the example file undoes nothing above it.
+    elif value:  # An empty value, as the example file has, does not erase an earlier one.
         file.settings[name] = Setting(name, value, origin, in_file=True)
         if meant := near_miss(name, value):
             file.problems[meant] = _(
@@ -180,7 +180,8 @@ def _notice_comment(file: EnvFile, entry: Entry) -> None:
     has_key = any(not is_placeholder(key) for key in KEY_LIKE.findall(entry.text))
     if has_key and KEY in entry.text.upper():
         file.no_key = _(
-            "{origin}: the key is in a comment. Remove the mark that begins the line."
+            "{origin}: the key is in a comment. "
+            "Remove the comment sign, such as #, from the start of the line."
         ).format(origin=entry.origin)
 
 
@@ -204,7 +205,7 @@ def _notice_unreadable(file: EnvFile, entry: Entry, previous: str) -> None:
 
 
 def near_miss(name: str, value: str) -> str | None:
-    """The setting that this name is a near miss for."""
+    """The setting that was probably meant, if this name looks like a mistake for one."""
     if name in NAMES:
         return None
     unnamed = name in ("KEY", "API_KEY", "APIKEY", "TOKEN") or "DEEP" in name
@@ -221,7 +222,7 @@ def closest(name: str, names: Iterable[str]) -> str | None:
 
 
 def passed_over(start: Path, used: Path | None) -> Iterator[Path]:
-    """Files with a model setting that was not read: misnamed, or behind a nearer `.env`."""
+    """Files with a model setting that was not read: misnamed, or hidden by a nearer `.env`."""
     for folder in folders(start):
         alike = sorted(folder / name for name in glob.glob("*.env", root_dir=folder))
         alike += sorted(folder / name for name in glob.glob(".env.*", root_dir=folder))

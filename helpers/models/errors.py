@@ -64,4 +64,4 @@ class TooLong(ModelError, typed.ContextOverflowError):
 
 
 class TooSlow(ModelError, typed.ModelTimeoutError):
-    is_retryable = False  # The request may still be running, and another would cost again.
+    is_retryable = False  # The request may still be running, and a retry would be billed too.

@@ -1,5 +1,6 @@
 """The ways to get a model, by the settings or by name."""
 
+import functools
 import sys
 from typing import Any
 
@@ -20,6 +21,7 @@ def get_model() -> BaseChatModel:
     """
     with environment_lock:
         choice = choose()
+        _notice_tracing(choice.settings)
         if choice.model != "offline":
             return real_model(choice)
     if choice.announced:
@@ -30,7 +32,9 @@ def get_model() -> BaseChatModel:
 def get_real_model() -> BaseChatModel:
     """The real model that the settings name, or an error that says how to set one."""
     with environment_lock:
-        return real_model(choose())
+        choice = choose()
+        _notice_tracing(choice.settings)
+        return real_model(choice)
 
 
 def real_model(choice: Choice) -> BaseChatModel:
@@ -58,9 +62,21 @@ def deepseek_model(**kwargs: Any) -> BaseChatModel:
     from helpers.models import deepseek
 
     with environment_lock:
-        return deepseek.build(Settings.read(), kwargs)
+        settings = Settings.read()
+        _notice_tracing(settings)
+        return deepseek.build(settings, kwargs)
 
 
 def offline_model() -> BaseChatModel:
-    """The stand-in, whatever the settings say. It costs nothing and always answers alike."""
+    """The stand-in, whatever the settings say. It is free, and its answers never vary."""
     return StandIn()
+
+
+def _notice_tracing(settings: Settings | None) -> None:
+    if settings and (notice := settings.tracing_notice()):
+        _print_once(notice)
+
+
+@functools.cache
+def _print_once(notice: str) -> None:
+    print(notice, file=sys.stderr)

@@ -1,9 +1,10 @@
-"""What went wrong with a request to a real model, in the learner's words."""
+"""What went wrong with a request to a real model, explained for a learner."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from json import JSONDecodeError
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
@@ -37,10 +38,13 @@ STATUSES: dict[int, Problem] = {
         e.TooManyRequests,
         N_("is getting too many requests from you. Wait a minute, then try again."),
     ),
-    500: (e.ServerFault, N_("had a fault of its own. Wait a moment, then try again.")),
+    500: (e.ServerFault, N_("had an internal error. Wait a moment, then try again.")),
     503: (e.ServerFault, N_("is overloaded. Wait a few minutes, then try again.")),
 }
-TOO_LONG = e.TooLong, N_("was sent too much. Send less.")
+TOO_LONG = (
+    e.TooLong,
+    N_("was sent more than fits in its context window. Send less, or start a new thread."),
+)
 TOO_SLOW = (
     e.TooSlow,
     N_(
@@ -62,9 +66,18 @@ NOT_JSON = (
     N_("sent a reply that is not JSON. Check the address, and any proxy or Wi-Fi login page."),
 )
 BAD_CALL = e.ServerFault, N_("sent a tool call that is not JSON. Try again, or use a larger model.")
-WITHHELD = e.Withheld, N_("withheld its reply by a content filter. Reword the request.")
-ODD_KEY = e.KeyRefused, N_("cannot be sent a key that holds an odd character. Paste {key} again.")
-UNKNOWN = e.ModelError, N_("gave no usable reply. Run the `doctor` command.")
+WITHHELD = (
+    e.Withheld,
+    N_("refused to answer, or its content filter removed the reply. Reword the request."),
+)
+ODD_KEY = (
+    e.KeyRefused,
+    N_("cannot be sent a key that holds a non-ASCII character. Paste {key} again."),
+)
+UNKNOWN = (
+    e.ModelError,
+    N_("gave a reply that could not be used. Check the address and the model's name."),
+)
 FINISHES: dict[str | None, Problem] = {
     "length": (
         e.ModelError,
@@ -73,6 +86,8 @@ FINISHES: dict[str | None, Problem] = {
     "insufficient_system_resource": CUT_OFF,
     "aborted": CUT_OFF,
     "content_filter": WITHHELD,
+    "refusal": WITHHELD,
+    "context_exceeded": TOO_LONG,
 }
 # In order: the first kind found among an error and its causes decides. SDKs use either httpx.
 KINDS: list[tuple[tuple[type, ...], Problem]] = [
@@ -87,12 +102,12 @@ KEY_PARTS = re.compile(r"(?<![A-Za-z])sk-[\w*-]+|\*{3,}\w+|(?<=://)[^/\s]+(?=@)"
 
 @dataclass(frozen=True)
 class Service:
-    """Who a real model's requests go to, and how patient to be."""
+    """The server that a real model's requests go to, and the limits on those requests."""
 
     name: str
     address: str | None
     key_origin: str
-    secrets: tuple[SecretStr, ...]  # What it is sent that no error may show.
+    secrets: tuple[SecretStr, ...]  # Keys and header values, which an error must not show.
     seconds: float
     max_requests: int
 
@@ -120,33 +135,41 @@ class Service:
             text = text.replace(secret, "[key]")
         return KEY_PARTS.sub("[key]", text)
 
-    def explain(self, error: Exception) -> e.ModelError:
+    def explain(self, error: Exception, response: Any = None) -> e.ModelError:
+        """The course's error for a client's. `response` is the last one that the server sent."""
         if isinstance(error, e.ModelError):
             return error
         if isinstance(error, typed.ContextOverflowError):
             return self.error(TOO_LONG, error)
+        if isinstance(error, httpx.HTTPStatusError):  # From a request that the course itself made.
+            code = error.response.status_code
+            return self.error(_problem_of(code), error.response.text, code)
         causes = _causes(error)
         for cause in causes:
             status = getattr(cause, "status_code", None) or getattr(cause, "code", None)
             if isinstance(status, int) and status >= 400:
-                problem = STATUSES.get(status) or STATUSES[500 if status >= 500 else 400]
                 body = getattr(cause, "body", None)
                 said = body.get("message") if isinstance(body, dict) else None
-                return self.error(problem, said or cause, status)
+                return self.error(_problem_of(status), said or cause, status)
+        if isinstance(error, TimeoutError) and response is not None and response.is_error:
+            # The deadline passed while the client was waiting to retry.
+            return self.error(_problem_of(response.status_code), status=response.status_code)
         for kinds, problem in KINDS:
             if any(isinstance(cause, kinds) for cause in causes):
                 return self.error(problem)
         if isinstance(error, UnicodeEncodeError) and error.encoding == "ascii":
             return self.error(ODD_KEY)
-        if isinstance(error, JSONDecodeError):
-            return self.error(NOT_JSON if error.doc.strip() else EMPTY)
-        headers = getattr(getattr(error, "response", None), "headers", None)
-        if headers and "json" not in headers.get("content-type", ""):
+        if response is not None and not _is_for_a_program(response):
             return self.error(NOT_JSON)
+        if isinstance(error, EOFError):
+            return self.error(EMPTY)
+        for cause in causes:
+            if isinstance(cause, JSONDecodeError):
+                return self.error(NOT_JSON if cause.doc.strip() else EMPTY)
         return self.error(UNKNOWN, repr(error))
 
     def check(self, reply: BaseMessage | None, finish: str | None) -> None:
-        """Raise if a reply is no use, since an agent would take it for a finished answer."""
+        """Raise for an empty or unfinished reply, which an agent would take for a final answer."""
         if finish in FINISHES:
             raise self.error(FINISHES[finish])
         if getattr(reply, "invalid_tool_calls", None):
@@ -160,6 +183,16 @@ def header_secrets(values: Iterable[object]) -> list[SecretStr]:
     whole = [value.strip() for value in values if isinstance(value, str)]
     last_words = [value.rpartition(" ")[2] for value in whole]
     return [SecretStr(text) for text in whole + last_words]
+
+
+def _problem_of(status: int) -> Problem:
+    return STATUSES.get(status) or STATUSES[500 if status >= 500 else 400]
+
+
+def _is_for_a_program(response: Any) -> bool:
+    """Whether a response says that it is JSON or a stream of events, and not, say, a web page."""
+    content_type = response.headers.get("content-type", "")
+    return "json" in content_type or "event-stream" in content_type
 
 
 def _causes(error: BaseException | None) -> list[BaseException]:

@@ -6,7 +6,7 @@ import itertools
 import queue
 import threading
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -14,40 +14,29 @@ from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from pydantic import Field, SkipValidation
 
+from helpers.models.attempts import Attempts, current
 from helpers.models.budget import spend_one_request
-from helpers.models.clients import http_client
-from helpers.models.failures import CUT_OFF, Service
+from helpers.models.failures import CUT_OFF, FINISHES, Service
 
 RETRIES = 3  # Made by the provider's own client, within the deadline.
 END = object()
-_deadline = contextvars.ContextVar("deadline", default=float("inf"))
 
 
-def _refuse_if_late(request: object) -> None:
-    if time.monotonic() >= _deadline.get():
-        raise TimeoutError
-
-
-def stop_retrying_at_the_deadline(model: BaseChatModel) -> None:
-    """A client that was left behind would retry, and be paid for. No SDK has a switch for that."""
-    client = http_client(model)
-    if client and _refuse_if_late not in client.event_hooks["request"]:
-        client.event_hooks["request"].append(_refuse_if_late)
-
-
-def before_deadline(seconds: float, request: Callable[[], Iterable[Any]]) -> Iterator[Any]:
+def before_deadline(
+    attempts: Attempts, request: Callable[[], Iterable[Any]]
+) -> Generator[Any, None, None]:
     """Yield what the request yields, or raise TimeoutError.
 
-    A client's own timeout starts again with each keep-alive line, so the request runs in a
-    thread that can be left behind.
+    A client's own timeout starts again with each keep-alive line, so it may never fire. The
+    request therefore runs in a Python thread, and this function stops waiting for it.
     """
     pieces: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    left, deadline = threading.Event(), time.monotonic() + seconds
+    abandoned = threading.Event()
 
     def work() -> None:
-        _deadline.set(deadline)
+        current.set(attempts)
         try:
-            for piece in itertools.takewhile(lambda _: not left.is_set(), request()):
+            for piece in itertools.takewhile(lambda _: not abandoned.is_set(), request()):
                 pieces.put(piece)
             pieces.put(END)
         except BaseException as error:
@@ -55,23 +44,25 @@ def before_deadline(seconds: float, request: Callable[[], Iterable[Any]]) -> Ite
 
     threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
     try:
-        while (piece := pieces.get(timeout=max(0, deadline - time.monotonic()))) is not END:
+        while (piece := pieces.get(timeout=attempts.seconds_left)) is not END:
             if isinstance(piece, BaseException):
                 raise piece
             yield piece
     except queue.Empty:
         raise TimeoutError from None
     finally:
-        left.set()
+        abandoned.set()
 
 
-async def afresh(request: Callable[[], AsyncIterator[Any]]) -> AsyncIterator[Any]:
+async def on_a_live_connection(request: Callable[[], AsyncIterator[Any]]) -> AsyncIterator[Any]:
     """A connection kept from an earlier `asyncio.run` fails when next used, and no SDK retries."""
     for _attempt in range(RETRIES):
         pieces = request()
         try:
-            first = await anext(pieces, END)
+            first = await anext(pieces)
             break
+        except StopAsyncIteration:
+            raise EOFError from None
         except RuntimeError as error:
             if error.args != ("Event loop is closed",):
                 raise
@@ -83,7 +74,7 @@ async def afresh(request: Callable[[], AsyncIterator[Any]]) -> AsyncIterator[Any
 
 
 class Guarded(BaseChatModel):
-    """Goes in front of the class that makes the requests."""
+    """A mixin. List it before the model class that makes the requests, which `super()` calls."""
 
     service: SkipValidation[Service] = Field(exclude=True, repr=False)
 
@@ -91,37 +82,50 @@ class Guarded(BaseChatModel):
         spend_one_request(messages, self.service.max_requests)
         return messages
 
-    def _send(self, request: Callable[[], Iterable[Any]]) -> Iterator[Any]:
+    def send(self, request: Callable[[], Iterable[Any]]) -> Iterator[Any]:
+        """Yield what a request yields before the deadline. A failure is raised as a ModelError."""
+        attempts = Attempts(time.monotonic() + self.service.seconds)
+        pieces = before_deadline(attempts, request)
         try:
-            yield from before_deadline(self.service.seconds, request)
+            if (first := next(pieces, END)) is END:
+                raise EOFError
+            yield first
+            yield from pieces
             return
         except Exception as error:
-            explained = self.service.explain(error)
-        raise explained  # Out here, so that the client's error, which may hold the key, is dropped.
+            explained = self.service.explain(error, attempts.last_response)
+        finally:
+            pieces.close()
+        # Raised outside `except`, so that the client's error, which may hold the key, is dropped.
+        raise explained
 
-    async def _asend(self, request: Callable[[], AsyncIterator[Any]]) -> AsyncIterator[Any]:
-        deadline = asyncio.get_running_loop().time() + self.service.seconds
-        pieces = afresh(request)
+    async def asend(self, request: Callable[[], AsyncIterator[Any]]) -> AsyncIterator[Any]:
+        attempts = Attempts(time.monotonic() + self.service.seconds)
+        pieces = on_a_live_connection(request)
         try:
             while True:
-                async with asyncio.timeout_at(deadline):
-                    piece = await anext(pieces, END)
+                token = current.set(attempts)
+                try:
+                    async with asyncio.timeout(attempts.seconds_left):
+                        piece = await anext(pieces, END)
+                finally:
+                    current.reset(token)
                 if piece is END:
                     return
                 yield piece
         except Exception as error:
-            explained = self.service.explain(error)
+            explained = self.service.explain(error, attempts.last_response)
         raise explained
 
     def _checked(self, result: ChatResult) -> ChatResult:
         first = result.generations[0] if result.generations else None
-        self.service.check(first.message if first else None, _finish(first))
+        self.service.check(first.message if first else None, _finish(first) if first else None)
         return result
 
     def _check_stream(self, chunks: list[ChatGenerationChunk]) -> None:
-        whole = chunks[0] + chunks[1:] if chunks else None
+        whole = chunks[0] + chunks[1:]
         finish = next(filter(None, map(_finish, reversed(chunks))), None)
-        self.service.check(whole.message if whole else None, finish)
+        self.service.check(whole.message, finish)
         if not finish and hasattr(self, "root_client"):  # An OpenAI-style stream always gives one.
             raise self.service.error(CUT_OFF)
 
@@ -130,7 +134,7 @@ class Guarded(BaseChatModel):
     ) -> ChatResult:
         messages = self.outgoing(messages)
         provider: Any = super()
-        (result,) = self._send(lambda: [provider._generate(messages, stop, run_manager, **kwargs)])
+        (result,) = self.send(lambda: [provider._generate(messages, stop, run_manager, **kwargs)])
         return self._checked(result)
 
     async def _agenerate(
@@ -142,14 +146,14 @@ class Guarded(BaseChatModel):
         async def request() -> AsyncIterator[ChatResult]:
             yield await provider._agenerate(messages, stop, run_manager, **kwargs)
 
-        (result,) = [piece async for piece in self._asend(request)]
+        (result,) = [piece async for piece in self.asend(request)]
         return self._checked(result)
 
     def _stream(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> Iterator[Any]:
         messages = self.outgoing(messages)
         provider: Any = super()
         chunks = []
-        for chunk in self._send(lambda: provider._stream(messages, *args, **kwargs)):
+        for chunk in self.send(lambda: provider._stream(messages, *args, **kwargs)):
             chunks.append(chunk)
             yield chunk
         self._check_stream(chunks)
@@ -160,12 +164,14 @@ class Guarded(BaseChatModel):
         messages = self.outgoing(messages)
         provider: Any = super()
         chunks = []
-        async for chunk in self._asend(lambda: provider._astream(messages, *args, **kwargs)):
+        async for chunk in self.asend(lambda: provider._astream(messages, *args, **kwargs)):
             chunks.append(chunk)
             yield chunk
         self._check_stream(chunks)
 
 
 def _finish(generation: Any) -> str | None:
-    about = getattr(generation, "generation_info", None) or {}
-    return about.get("finish_reason") or about.get("done_reason")
+    """Why a reply ended: the provider's word if the course knows it, or else LangChain's."""
+    about = generation.message.response_metadata | (generation.generation_info or {})
+    reason = about.get("finish_reason") or about.get("done_reason")
+    return reason if reason in FINISHES else about.get("normalized_finish_reason") or reason

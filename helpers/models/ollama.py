@@ -1,4 +1,4 @@
-"""What Ollama needs, so that its model really gets all that `watch()` shows."""
+"""Settings for Ollama, so that the model really receives every message that `watch()` shows."""
 
 import json
 import os
@@ -6,11 +6,12 @@ from typing import Any
 
 import httpx
 
-WINDOW = 16_384  # Tokens. Its own default is 4,096, and an empty deep agent takes 2,500 of those.
+# In tokens. On a small machine Ollama's own window is 4,096, and an empty deep agent takes 2,500.
+SMALLEST_WINDOW = 16_384
 
 
 def refuse_to_truncate(request: httpx.Request) -> httpx.Request:
-    """Ollama drops older messages without a word, and its Python client has no switch for that."""
+    """Ask for an error, or Ollama silently drops older messages. Its client has no such option."""
     if not request.url.path.endswith("/api/chat"):
         return request
     body = {**json.loads(request.content), "truncate": False, "shift": False}
@@ -21,5 +22,29 @@ def refuse_to_truncate(request: httpx.Request) -> httpx.Request:
 
 
 def options() -> dict[str, Any]:
-    window = int(os.environ.get("OLLAMA_CONTEXT_LENGTH") or WINDOW)
-    return {"num_ctx": window, "client_kwargs": {"auth": refuse_to_truncate}}
+    window = os.environ.get("OLLAMA_CONTEXT_LENGTH")
+    return {
+        "num_ctx": int(window) if window else None,
+        "client_kwargs": {"auth": refuse_to_truncate},
+    }
+
+
+def window_to_ask_for(client: httpx.Client, model: str) -> int | None:
+    """Ollama's own context window for a model, raised if it is too small for the lessons.
+
+    Ollama chooses the window by the machine's video memory, and shows it only for a loaded model.
+    None means that the model does not run on that server, so its window is left alone.
+    """
+    window = _loaded_window(client, model)
+    if window is None:  # A request with no prompt only loads the model.
+        client.post("/api/generate", json={"model": model}).raise_for_status()
+        window = _loaded_window(client, model)
+    return None if window is None else max(window, SMALLEST_WINDOW)
+
+
+def _loaded_window(client: httpx.Client, model: str) -> int | None:
+    names = model.lower(), f"{model.lower()}:latest"
+    for loaded in client.get("/api/ps").raise_for_status().json()["models"]:
+        if loaded["name"].lower() in names:
+            return loaded.get("context_length", 0)
+    return None

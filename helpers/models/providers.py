@@ -16,12 +16,13 @@ from pydantic import SecretStr
 
 from helpers.language import _
 from helpers.models import clients, ollama
+from helpers.models.attempts import follow_attempts
 from helpers.models.envfile import KEY, Setting
 from helpers.models.envtext import plain
 from helpers.models.errors import SettingsError
 from helpers.models.failures import Service, header_secrets
-from helpers.models.guard import RETRIES, Guarded, stop_retrying_at_the_deadline
-from helpers.models.settings import Settings, check_address
+from helpers.models.guard import RETRIES, Guarded
+from helpers.models.settings import TRACING, Settings, check_address
 from helpers.models.variables import CREDENTIAL, variables_of
 
 
@@ -61,7 +62,7 @@ class Forwarding(BaseChatModel):
 
 
 class GuardedModel(Guarded, Forwarding):
-    """Another provider's model, behind the same guards as DeepSeek's."""
+    """Another provider's model, with the same budget, deadline and errors as DeepSeek's."""
 
 
 def _langsmith_gateway(settings: Settings) -> Setting | None:
@@ -88,7 +89,11 @@ def _variables_to_show(provider: str, settings: Settings) -> dict[str, str]:
             if CREDENTIAL.fullmatch(name) or name in names.addresses:
                 del other_place[name]
     shown = in_file | in_environment
-    return {name: value for name, value in shown.items() if not name.startswith("DEEPSEEK_")}
+    return {
+        name: value
+        for name, value in shown.items()
+        if not name.startswith("DEEPSEEK_") and (name not in TRACING or name in in_environment)
+    }
 
 
 def _custom_headers(variables: Mapping[str, str]) -> list[str]:
@@ -98,10 +103,10 @@ def _custom_headers(variables: Mapping[str, str]) -> list[str]:
 
 
 def _connect(provider: str, model_name: str, seconds: float) -> BaseChatModel:
-    """The provider's own model. It is built twice, since only a built one shows what it takes."""
+    """The provider's own model. It is built twice: the first shows which options it accepts."""
     model = init_chat_model(model_name, model_provider=provider)
     limits: dict[str, Any] = {"max_retries": RETRIES}
-    if clients.http_client(model):  # Or else its timeout would start a late retry.
+    if clients.http_client(model):  # Otherwise nothing could stop a retry after the deadline.
         limits["timeout"] = seconds
     takes = {n for key, f in type(model).model_fields.items() for n in (key, f.alias)}
     options = {n: value for n, value in limits.items() if n in takes}
@@ -140,7 +145,7 @@ def build(name: str, settings: Settings) -> BaseChatModel:
             "Check its spelling, and its variables in .env: {service2}"
         ).format(service=service.scrub(provider), service2=service.scrub(str(error))[:400])
     if problem or model is None:
-        raise SettingsError(problem)  # Out here, so that an error holding a key is not chained.
+        raise SettingsError(problem)  # Outside `except`, whose error may hold a key.
 
     address = clients.address(model)
     if f".{urlsplit(address or '').hostname}".endswith(".deepseek.com"):
@@ -156,15 +161,20 @@ def build(name: str, settings: Settings) -> BaseChatModel:
     for variable in read:
         if re.search(r"[^!-~]", plain(keys[variable])):
             raise SettingsError(
-                _("{variable} holds a space or an odd character. Paste the key again.").format(
+                _("{variable} holds a space or a non-ASCII character. Paste the key again.").format(
                     variable=variable
                 )
             )
-    origin = " or ".join(n + settings.outranked(n, keys[n]) for n in read) or _("its key")
-    stop_retrying_at_the_deadline(model)
-    return GuardedModel(
+    origin = " or ".join(n + settings.overridden(n, keys[n]) for n in read) or _("its key")
+    follow_attempts(model)
+    guarded = GuardedModel(
         wrapped=model,
         profile=model.profile,
         disable_streaming=type(model)._stream is BaseChatModel._stream,
         service=replace(service, address=address, key_origin=origin, secrets=(*others, *own)),
     )
+    if provider == "ollama" and guarded.num_ctx is None:
+        client = clients.http_client(model)
+        (window,) = guarded.send(lambda: [ollama.window_to_ask_for(client, model_name)])
+        guarded.wrapped = model.model_copy(update={"num_ctx": window})
+    return guarded

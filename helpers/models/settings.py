@@ -1,4 +1,4 @@
-"""Which model the settings ask for, and why. They are read afresh each time."""
+"""Which model the settings ask for, and why. The settings are read again each time."""
 
 import os
 import re
@@ -20,9 +20,16 @@ from helpers.models.envfile import (
 )
 from helpers.models.envtext import plain
 from helpers.models.errors import SettingsError
-from helpers.models.variables import DEEPSEEK, UNOWNED_ADDRESS, Variables, unclaimed_addresses
+from helpers.models.variables import (
+    DEEPSEEK,
+    PROVIDERS,
+    UNOWNED_ADDRESS,
+    Variables,
+    unclaimed_addresses,
+)
 
 MAX_REQUESTS = 50
+TRACING = ("LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2")
 HOW_TO_SET_A_KEY = N_(
     "Put the line DEEPSEEK_API_KEY=your-key in a file named .env, in the folder where you start "
     "the course. "
@@ -115,12 +122,12 @@ class Settings:
             problem.format(origin=address.origin, name=address.name, key=variables.keys[0])
         )
 
-    def outranked(self, name: str, used: str) -> str:
-        """Words for a value in `.env` that is passed over for another."""
+    def overridden(self, name: str, used: str) -> str:
+        """Words to add to a message if the environment overrides this name's value in `.env`."""
         other = self.file.settings.get(name)
         differs = other and other.value != used
         return (
-            _(" (which outranks the one in {origin})").format(origin=other.origin)
+            _(" (which overrides the one in {origin})").format(origin=other.origin)
             if other and differs
             else ""
         )
@@ -150,6 +157,20 @@ class Settings:
             )
         return int(given.value)
 
+    def tracing_notice(self) -> str:
+        """What to tell a learner who turned LangSmith on in `.env`. Empty if they did not."""
+        if any(os.environ.get(name) == "true" for name in TRACING):
+            return ""
+        for name in TRACING:
+            setting = self.file.settings.get(name)
+            if setting and setting.value.lower() == "true":
+                return _(
+                    "{origin}: {name} is not applied, because the course reads only the model's "
+                    "settings from .env. To send traces to LangSmith, set {name}=true and "
+                    "LANGSMITH_API_KEY in your terminal, then start the course from there."
+                ).format(origin=setting.origin, name=name)
+        return ""
+
     def why_no_key(self) -> str:
         """What to tell a learner who tried to set a key. Empty if they did not try."""
         for path in passed_over(self.folder, self.file.path):
@@ -162,7 +183,7 @@ class Settings:
                         "{misnamed} Rename it. Windows and macOS may be hiding the end of its name."
                     ).format(misnamed=misnamed)
                 )
-            if path.name != ".env":  # It may be another program's, so it stops nothing.
+            if path.name != ".env":  # It may be another program's, so it is not an error.
                 return _("{misnamed} To use it, rename it.").format(misnamed=misnamed)
             return _("{path} has no key, and is read in place of {path2}. Merge the two.").format(
                 path=self.file.path, path2=path
@@ -171,6 +192,8 @@ class Settings:
             return _(
                 "{key} in the environment is empty or a placeholder. Set it to your key."
             ).format(key=KEY)
+        if unused := self._provider_with_no_model():
+            return unused
         for name, setting in self.file.settings.items():
             if not self.file.no_key and (name in DEEPSEEK_NAMES or KEY_LIKE.match(setting.value)):
                 return _(
@@ -179,6 +202,19 @@ class Settings:
                 ).format(origin=setting.origin, key=KEY)
         return self.file.no_key
 
+    def _provider_with_no_model(self) -> str:
+        """What to say if the file sets up another provider, but has no COURSE_MODEL to use it."""
+        for provider, variables in PROVIDERS.items():
+            # Beside a failed DeepSeek key, another provider's key alone may be another program's.
+            names = variables.addresses + (() if self.file.no_key else variables.keys[:1])
+            found = [self.file.settings[name] for name in names if name in self.file.settings]
+            if found and variables is not DEEPSEEK and not self.get("COURSE_MODEL"):
+                return _(
+                    "{origin} sets {name}, but no model is chosen. Add the line "
+                    "COURSE_MODEL={provider}:the-models-name, or set {key} to use DeepSeek."
+                ).format(origin=found[0].origin, name=found[0].name, provider=provider, key=KEY)
+        return ""
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -186,7 +222,7 @@ class Choice:
     why: str
     settings: Settings | None = None
     announced: bool = False  # The stand-in answers, and the learner may have expected otherwise.
-    failed_attempt: bool = False  # They tried to set a real model, and it did not take.
+    failed_attempt: bool = False  # They tried to set a real model, and it did not work.
 
 
 def choose(folder: Path | None = None) -> Choice:
@@ -205,27 +241,28 @@ def choose(folder: Path | None = None) -> Choice:
                 ).format(origin=named.origin)
             )
         has_key = bool(from_environment(KEY) or KEY in settings.file.settings)
-        why = _("COURSE_MODEL is set to it in {origin}.").format(origin=named.origin)
+        why = _("COURSE_MODEL chooses it, in {origin}.").format(origin=named.origin)
         return Choice(name, why, settings, announced=name == "offline" and has_key)
     if key := settings.get(KEY):
         if address := settings.address(DEEPSEEK):
             key = settings.key_for(address, DEEPSEEK)
         why = _("{key} is set in {origin}{settings}.").format(
-            key=KEY, origin=key.origin, settings=settings.outranked(KEY, key.value)
+            key=KEY, origin=key.origin, settings=settings.overridden(KEY, key.value)
         )
         return Choice("deepseek", why, settings)
     if tried := settings.why_no_key():
         return Choice("offline", tried, settings, announced=True, failed_attempt=True)
     if path := settings.file.path:
         why = _(
-            "No key is set: {path} gave no model setting. If it has one, save it as UTF-8."
+            "No key is set: {path} gave no model setting. A real model needs DEEPSEEK_API_KEY or "
+            "COURSE_MODEL. If the file has one of those, save it as UTF-8."
         ).format(path=path)
         return Choice("offline", why, settings, announced=True)
     return Choice("offline", _("No key is set."), settings)
 
 
 def check_key(key: Setting, needs_prefix: bool) -> None:
-    """Refuse what cannot be a key here, since the HTTP client's own error would quote it."""
+    """Refuse a value that cannot be a key. The HTTP client's own error would quote it."""
     odd = re.search(r"[^A-Za-z0-9._~+/-]", key.value.rstrip("="))
     if odd:
         what = _("a space") if odd[0].isspace() else _("the character {odd!a}").format(odd=odd[0])

@@ -1,10 +1,11 @@
 """Every lesson through the real ChatDeepSeek, against the loopback server. `-s` shows the size."""
 
+import itertools
 import subprocess
 import sys
 
 from tests.support.clone import ROOT, course_py, environment
-from tests.support.lessons import LESSONS
+from tests.support.lessons import LESSONS, cells
 from tests.support.server import message
 
 # Dollars for a million tokens of deepseek-flash at peak, and the guesses that docs/models.md gives.
@@ -34,6 +35,18 @@ def test_a_model_that_skips_a_tool_or_a_delegation_is_named_as_the_cause(course,
     assert "The model skipped get_favourite_colour. Run" in done.stdout
     assert "The model did not delegate. Run it again" in done.stdout
     assert all("AssertionError: The model" in x for x in done.stdout.splitlines() if "  cell" in x)
+
+
+def test_after_a_refused_key_every_cell_of_lesson_01_that_fails_gives_the_cause(env_file, server):
+    env_file.write_text(server.settings)
+    server.always, names, errors = 401, {"__name__": "__main__"}, []
+    for cell in itertools.takewhile(lambda cell: cell.id != "play", cells("01")):
+        if cell.cell_type == "code":
+            try:
+                exec(cell.source, names)
+            except Exception as error:
+                errors.append(str(error))
+    assert errors and all("refused the key" in error for error in errors), errors
 
 
 def test_lesson_05_passes_on_a_model_that_answers_a_greeting_with_a_tool(course, server):

@@ -14,7 +14,9 @@ def test_a_models_address_and_http_client_are_found(provider, closed_port):
     url = f"http://127.0.0.1:{closed_port}"
     model = init_chat_model("any", model_provider=provider, api_key="none", base_url=url)
     assert clients.address(model).startswith(url)
-    assert provider == "google_genai" or "request" in clients.http_client(model).event_hooks
+    if provider != "google_genai":
+        assert "request" in clients.http_client(model).event_hooks
+        assert hasattr(clients.async_http_client(model), "aclose")
 
 
 def test_an_unknown_kind_of_model_has_neither():

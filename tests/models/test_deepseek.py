@@ -2,7 +2,6 @@ import os
 import sys
 import threading
 
-import httpx
 import pytest
 from langchain.agents.middleware import ModelRetryMiddleware
 from langchain.messages import HumanMessage, SystemMessage, ToolMessage
@@ -11,7 +10,6 @@ from langchain_deepseek import ChatDeepSeek
 from pydantic import BaseModel
 
 from helpers import deepseek_model, get_model, get_real_model, watch
-from helpers.models import ollama
 from helpers.models.errors import ModelError, SettingsError
 from tests.models.ways import WAYS, each_way, failure
 from tests.support.agents import Guest, ask, both_views, deep_hotel, hotel, watched
@@ -99,11 +97,12 @@ def test_nothing_of_openais_is_sent(server, env_file, monkeypatch):
         (402, "no balance. Top it up", 1),
         (422, "refused a parameter", 1),
         (429, "too many requests", 4),
-        (500, "fault of its own", 4),
+        (500, "internal error", 4),
         (503, "overloaded", 4),
         ("blank", "empty reply", 1),
         (message(""), "empty reply", 1),
         ("not json", "not JSON. Check the address", 1),
+        ("web page", "Wi-Fi login page", 1),
         (message("", ("get_room", "}{", "1")), "tool call that is not JSON", 1),
         ("length", "cut off at the length limit", 1),
         ("insufficient_system_resource", "cut off", 1),
@@ -146,11 +145,11 @@ def test_an_error_is_ours_and_langchains_so_its_retries_know_when_to_stop(
     assert isinstance(raised.value, ModelError) and len(server.requests) == requests
 
 
-def test_a_stale_key_in_the_shell_names_the_one_that_it_outranks(env_file, server, monkeypatch):
+def test_a_stale_key_in_the_shell_names_the_one_that_it_overrides(env_file, server, monkeypatch):
     monkeypatch.setenv("DEEPSEEK_API_BASE", server.url)
     monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-stale0123456789")
     said = failure(WAYS["invoke"], get_model())
-    assert f"in the environment (which outranks the one in {env_file} line 1)" in said
+    assert f"in the environment (which overrides the one in {env_file} line 1)" in said
 
 
 @pytest.mark.parametrize("quote", ["令牌{}无效", "key_{}_bad", "x{}9", "令牌{:.20}…无效"])
@@ -182,11 +181,26 @@ def test_the_deadline_holds_with_keep_alive_lines_or_without(server, way, fault,
     assert len(server.requests) == 1
 
 
-@pytest.mark.parametrize("fault", ["silent", 503])
-def test_a_client_that_was_left_behind_does_not_retry(server, fault):
+@each_way
+def test_a_wait_for_a_retry_that_outlasts_the_deadline_gives_the_servers_reason(server, way):
+    way(get_model(), "Hello")  # A process's first request is slow, and might pass the deadline.
+    model = deepseek_model(timeout=1)
+    server.always, server.retry_after_ms = 429, 20_000
+    said = failure(way, model, typed.ModelRateLimitError)
+    assert "(429) is getting too many requests" in said and "COURSE_TIMEOUT" not in said
+
+
+@each_way
+def test_a_retry_that_gets_no_answer_is_a_timeout(server, way):
+    server.faults, server.always = [429], "silent"
+    assert "within 1 s" in failure(way, deepseek_model(timeout=1))
+
+
+@pytest.mark.parametrize(("fault", "words"), [("silent", "within 1 s"), (503, "overloaded")])
+def test_a_client_that_was_left_behind_does_not_retry(server, fault, words):
     server.always, server.retry_after_ms = fault, 1500
     before = set(threading.enumerate())
-    assert "within 1 s" in failure(WAYS["invoke"], deepseek_model(timeout=1))
+    assert words in failure(WAYS["invoke"], deepseek_model(timeout=1))
     server.closing.set()
     for thread in set(threading.enumerate()) - before:
         if "process_request" not in thread.name:  # The server's own wait for the next request.
@@ -225,7 +239,7 @@ class TestAnotherProvider:
         settings = env_file.read_text()
         env_file.write_text(settings.replace(server.key, "ab`c–d;"), "utf-8")
         assert get_model().openai_api_key.get_secret_value() == "ab`c–d;"
-        assert "odd character. Paste OPENAI_API_KEY" in failure(WAYS["invoke"], get_model())
+        assert "non-ASCII character. Paste OPENAI_API_KEY" in failure(WAYS["invoke"], get_model())
         env_file.write_text(settings.replace(server.key, "ab cd"))
         with pytest.raises(SettingsError, match="OPENAI_API_KEY holds a space"):
             get_model()
@@ -266,11 +280,3 @@ class TestAnotherProvider:
         monkeypatch.setenv("COURSE_MODEL", "olama:qwen3")
         with pytest.raises(SettingsError, match="provider olama.*Check its spelling"):
             get_model()
-
-
-def test_ollama_is_given_a_window_and_told_to_drop_nothing(server, monkeypatch):
-    monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", "9000")
-    options = ollama.options()
-    with httpx.Client(**options["client_kwargs"]) as client:
-        client.post(f"{server.url}/api/chat", json={"model": "none"}, headers={"Authorization": ""})
-    assert options["num_ctx"] == 9000 and server.requests[0]["body"]["truncate"] is False

@@ -1,4 +1,5 @@
 import io
+import os
 import traceback
 from unittest.mock import Mock
 
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from helpers import deepseek_model, get_model, get_real_model
 from helpers.models.envfile import read
 from helpers.models.errors import SettingsError
+from helpers.models.settings import Settings
 from tests.support.server import KEY
 
 NAME = "DEEPSEEK_API_KEY"
@@ -135,8 +137,13 @@ def test_a_misnamed_file_is_named(env_file, name):
         ("OTHER_NAME=1", ".env gave no model setting"),
         (b"\xff\xfe\x98\x00\xd8", ".env gave no model setting"),
         (f"# {LINE}", "line 1: the key is in a comment"),
-        (f"{LINE}\nCOURSE_MODEL=offline", "COURSE_MODEL is set to it in"),
-        (f"OPENAI_API_KEY={KEY}", "line 1 is about a real model, but none is chosen"),
+        (f"{LINE}\nCOURSE_MODEL=offline", "COURSE_MODEL chooses it, in"),
+        (f"GROQ_API_KEY={KEY}", "line 1 is about a real model, but none is chosen"),
+        ("GROQ_API_KEY=gsk_1", "needs DEEPSEEK_API_KEY or COURSE_MODEL"),
+        (f"OPENAI_API_KEY={KEY}", "line 1 sets OPENAI_API_KEY, but no model is chosen"),
+        ("OPENAI_BASE_URL=http://host.invalid\nOPENAI_API_KEY=local", "line COURSE_MODEL=openai:"),
+        (f"{NAME}=\nOLLAMA_HOST=host.invalid", "line COURSE_MODEL=ollama:"),
+        (f"{NAME}=\nOPENAI_API_KEY={KEY}", "line 1: DEEPSEEK_API_KEY is empty"),
     ],
 )
 def test_a_learner_who_tried_is_told_why_the_stand_in_answers(env_file, capsys, content, reason):
@@ -273,3 +280,22 @@ def test_no_content_gives_a_stray_error_or_shows_a_key(env_file, capsys, text, c
     except SettingsError as error:
         shown = "".join(traceback.format_exception(error))
     assert KEY[3:] not in shown + capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["LANGSMITH_TRACING", "LANGCHAIN_TRACING_V2"])
+@pytest.mark.parametrize("factory", [get_model, get_real_model, deepseek_model])
+def test_tracing_in_the_file_gets_one_notice_and_is_not_applied(env_file, capsys, name, factory):
+    save(env_file, f"{LINE}\n{name}=true")
+    factory()
+    factory()
+    told = capsys.readouterr().err
+    assert told.count(f"line 2: {name} is not applied") == 1 and "in your terminal" in told
+    assert os.environ[name] == "false"
+
+
+def test_tracing_that_is_off_or_already_applied_gets_no_notice(env_file, monkeypatch):
+    save(env_file, "LANGSMITH_TRACING=false")
+    assert Settings.read().tracing_notice() == ""
+    save(env_file, "LANGSMITH_TRACING=true")
+    monkeypatch.setenv("LANGSMITH_TRACING", "true")  # Nothing is run, so nothing is traced.
+    assert Settings.read().tracing_notice() == ""

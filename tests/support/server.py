@@ -75,6 +75,8 @@ class Handler(BaseHTTPRequestHandler):
         server.requests.append({"body": body, "raw": raw, "headers": dict(self.headers)})
         fault = server.faults.pop(0) if server.faults else server.always
         fault = fault(body) if callable(fault) else fault
+        if fault == "web page":  # As a Wi-Fi network sends, whatever was asked for.
+            return self.send(200, ["<html>Log in</html>"], "text/html")
         key = self.headers.get("Authorization", "").removeprefix("Bearer ")
         if key != server.key:
             fault = 401
