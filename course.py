@@ -19,6 +19,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Iterator
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -29,14 +30,16 @@ REQUIREMENTS = ROOT / "requirements.txt"
 TOOLS = ROOT / "requirements-dev.txt"  # Only `test` and `bench` need these.
 SITE_TOOLS = ROOT / "requirements-site.txt"  # Only `site` needs these. TOOLS has them too.
 WHEELHOUSE = ROOT / "wheelhouse"
-# Each mark is filled in after its step has succeeded, so a step that was cut short is done again.
-# The first also says whose .venv this is: without it, nothing is removed.
+# Each of these files is filled in when its step has succeeded, so an interrupted step is repeated.
+# The first also shows that course.py made this .venv. One without it is never removed.
 CREATED = VENV / "course-created"
 INSTALLED = VENV / "course-installed"
 TOOLS_INSTALLED = VENV / "course-tools-installed"
 SITE_TOOLS_INSTALLED = VENV / "course-site-tools-installed"
 
+THIS_PYTHON = getattr(sys, "_base_executable", sys.executable)  # Outside any virtual environment.
 PIP = [str(PYTHON), "-m", "pip"]
+# Each of pip's settings, and the variable that gives it to uv.
 TO_UV = {
     "index-url": "UV_DEFAULT_INDEX",
     "extra-index-url": "UV_EXTRA_INDEX_URL",
@@ -46,8 +49,18 @@ TO_UV = {
     "cert": "SSL_CERT_FILE",
     "client-cert": "SSL_CLIENT_CERT",
 }
-PLACES = ("extra-index-url", "find-links")
-LISTS = PLACES + ("trusted-host",)
+LOCATIONS = ("extra-index-url", "find-links")  # Each value is a URL or a folder.
+LISTS = LOCATIONS + ("trusted-host",)
+
+HELPERS_LOADER = """\
+# Written by course.py, so that `import helpers` loads the course's own folder.
+import importlib.util
+import sys
+
+spec = importlib.util.spec_from_file_location("helpers", {0!a})
+sys.modules["helpers"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["helpers"])
+"""
 
 
 def _(text: str) -> str:
@@ -73,9 +86,32 @@ def is_someone_elses() -> bool:
     return not CREATED.exists() and (VENV.is_file() or any(VENV.glob("*")))
 
 
-def is_sound() -> bool:
-    # An environment holds absolute paths, so a course that was moved needs a new one.
-    return PYTHON.exists() and (is_someone_elses() or marked(CREATED, str(ROOT)))
+def site_packages() -> "Path | None":
+    """The folder where .venv's Python looks for packages, or None if it has no such folder."""
+    code = "import sysconfig; print(ascii(sysconfig.get_path('purelib')))"
+    try:
+        asked = subprocess.run([str(PYTHON), "-I", "-c", code], capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    folder = Path(ast.literal_eval(asked.stdout.decode().splitlines()[-1]))
+    return folder if folder.is_dir() else None
+
+
+def made_by_this_python() -> bool:
+    line = "executable = " + os.path.realpath(THIS_PYTHON)
+    return line in (VENV / "pyvenv.cfg").read_text("utf-8", "replace").splitlines()
+
+
+def is_usable() -> bool:
+    """Whether .venv can be kept. If not, it is made again."""
+    if is_someone_elses():
+        return PYTHON.exists()
+    if not marked(CREATED, str(ROOT)):  # An environment holds absolute paths, so it cannot move.
+        return False
+    if site_packages() is None:  # Its Python has been removed, or upgraded to another version.
+        return False
+    # After an install that failed, the learner may be trying another Python.
+    return not marked(INSTALLED, "") or made_by_this_python()
 
 
 def create_environment() -> None:
@@ -85,7 +121,7 @@ def create_environment() -> None:
     VENV.mkdir(exist_ok=True)
     CREATED.write_bytes(b"")
     made = subprocess.run(
-        [getattr(sys, "_base_executable", sys.executable), "-m", "venv", str(VENV)],
+        [THIS_PYTHON, "-m", "venv", str(VENV)],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )
@@ -137,8 +173,8 @@ def as_pip_would() -> "tuple[list[str], dict[str, str]]":
     options, env = ["--no-config", "--index-strategy", "unsafe-best-match"], {}
     for name, variable in TO_UV.items():
         values = pip.get(name, "").split() if name in LISTS else [pip.get(name, "")]
-        # pip passes over a local folder that is not there, and uv would stop.
-        values = [v for v in values if v and (is_remote(v) or name not in PLACES or exists(v))]
+        # pip ignores a local folder that does not exist, but uv would stop with an error.
+        values = [v for v in values if v and (is_remote(v) or name not in LOCATIONS or exists(v))]
         if values:
             env[variable] = ("," if name == "find-links" else " ").join(values)
     if "proxy" in pip:
@@ -160,7 +196,7 @@ def exists(place: str) -> bool:
 
 
 def install_packages(files: "list[Path]", again: bool) -> None:
-    """uv is several times quicker. If it cannot do the job, pip has the last word."""
+    """Install with uv, which is several times quicker than pip. If uv fails, try pip."""
     wanted = [part for file in files for part in ("-r", file.name)]
     source = ["--no-index", "--find-links", WHEELHOUSE.name] if WHEELHOUSE.is_dir() else []
     if source:
@@ -170,8 +206,10 @@ def install_packages(files: "list[Path]", again: bool) -> None:
     if uv and not wait_for(_("Getting the installer"), pip + uv):
         options, env = as_pip_would()
         options = [each for each in options if each not in source] + source
-        options += ["--reinstall"] * again  # One that was stopped may have left half a package.
-        options += ["--compile-bytecode"] * (TOOLS in files)  # The tests start Python often.
+        if again:  # An install that was stopped may have left half a package.
+            options.append("--reinstall")
+        if TOOLS in files:  # The tests start Python often.
+            options.append("--compile-bytecode")
         command = [str(PYTHON), "-m", "uv", "pip", "install", "--python", str(PYTHON)]
         if not wait_for(_("Installing the packages"), command + options + wanted, env):
             return
@@ -196,9 +234,38 @@ def advice(said: str) -> str:
     if re.search("No matching distribution|build.* wheel|subprocess-exited", said):
         return _(
             "A package has no ready-made wheel for this system and Python, or your mirror lacks "
-            "it. Python 3.11 to 3.14 have them on Linux, macOS and 64-bit Intel or AMD Windows."
+            "it. The README lists the Pythons and systems that the course supports."
         )
-    return _("Fix what it names.")
+    return _("Fix the problem that it describes.")
+
+
+def finish_install() -> None:
+    packages = site_packages()
+    if packages is None:
+        raise FileNotFoundError(PYTHON)
+    # pip makes `helpers` importable through a .pth file. Python skips such a file if it is marked
+    # as hidden, which happens on a Mac in an iCloud folder. A module is found either way.
+    loader = HELPERS_LOADER.format(str(ROOT / "helpers" / "__init__.py"))
+    (packages / "helpers.py").write_text(loader)
+    if not (packages / "langgraph_api").is_dir():
+        print(
+            _(
+                "The Agent Server is not available for this system and Python, so lesson 11 can be "
+                "read but not run. The other lessons do not need it."
+            ),
+            flush=True,
+        )
+
+
+@contextlib.contextmanager
+def one_install_at_a_time() -> "Iterator[None]":
+    """A second start waits here. Otherwise it would remove the .venv that the first is filling."""
+    with open(__file__, "rb") as this_file:
+        with contextlib.suppress(ImportError, OSError):  # Windows and some network drives lack it.
+            import fcntl
+
+            fcntl.flock(this_file, fcntl.LOCK_EX)
+        yield
 
 
 def prepare(command: str = "lab") -> None:
@@ -207,7 +274,7 @@ def prepare(command: str = "lab") -> None:
         marks.append((TOOLS_INSTALLED, TOOLS))
     elif command == "site":
         marks.append((SITE_TOOLS_INSTALLED, SITE_TOOLS))
-    if is_sound() and all(marked(mark, pins(file)) for mark, file in marks):
+    if is_usable() and all(marked(mark, pins(file)) for mark, file in marks):
         return
     if is_someone_elses() and not running_in_venv():
         sys.exit(
@@ -217,7 +284,7 @@ def prepare(command: str = "lab") -> None:
                 "into it, run\n    {1} course.py"
             ).format(VENV, PYTHON.relative_to(ROOT))
         )
-    if not is_sound():
+    if not is_usable():
         create_environment()
         for mark in INSTALLED, TOOLS_INSTALLED, SITE_TOOLS_INSTALLED:
             mark.unlink(missing_ok=True)
@@ -225,12 +292,13 @@ def prepare(command: str = "lab") -> None:
     again = marked(INSTALLED, "")
     INSTALLED.write_bytes(b"")
     install_packages([file for _mark, file in marks], again)
+    finish_install()
     for mark, file in marks:
         mark.write_bytes(os.fsencode(pins(file)))
 
 
 def main() -> None:
-    if hasattr(sys.stdout, "reconfigure"):  # A terminal may lack Chinese.
+    if hasattr(sys.stdout, "reconfigure"):  # A terminal's encoding may have no Chinese.
         sys.stdout.reconfigure(errors="backslashreplace")
     if sys.version_info < (3, 11):
         sys.exit(
@@ -242,16 +310,19 @@ def main() -> None:
     arguments = sys.argv[1:]
     wants_help = arguments[:1] == ["help"] or "-h" in arguments or "--help" in arguments
     try:
-        if wants_help and not (is_sound() and marked(INSTALLED, pins())):
-            from helpers.commands import main as run  # It needs no package to list the commands.
+        if wants_help and not (is_usable() and marked(INSTALLED, pins())):
+            from helpers.commands import main as run
 
-            sys.exit(run(["--help"], ROOT))
-        prepare(arguments[0] if arguments and "--live" not in arguments else "lab")
+            # Only these two commands can show their own help with no package installed.
+            has_own_help = arguments[0] in ("lab", "doctor")
+            sys.exit(run(arguments if has_own_help else ["--help"], ROOT))
+        with one_install_at_a_time():
+            prepare(arguments[0] if arguments and "--live" not in arguments else "lab")
     except KeyboardInterrupt:
         sys.exit(_("\nThe install was stopped. Run this command again to finish it."))
     except OSError as error:
         sys.exit(_("Could not set up the course: {0}\nFix that, then try again.").format(error))
-    # -P: a folder named helpers in the working directory must not stand in for the course's.
+    # -P: a folder named helpers in the working directory must not be imported by mistake.
     command = [str(PYTHON), "-P", "-m", "helpers.commands"] + arguments
     if os.name != "nt":
         os.execv(command[0], command)

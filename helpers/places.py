@@ -2,6 +2,7 @@
 
 import os
 import sys
+import uuid
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
@@ -29,7 +30,7 @@ def jupyter_environment() -> dict[str, str]:
 def write_whole(path: Path, data: bytes) -> None:
     """Write a file so that it is never left half written."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")  # Two writers never share it.
     try:
         partial.write_bytes(data)
         partial.replace(path)

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ IMPORTS = (
     "ipywidgets",
     "helpers.models.factory",
 )
-# Nobody is told to delete an environment of their own.
+# Advise deleting the environment only if course.py made it.
 if Path(sys.prefix, "course-created").exists():
     REINSTALL = N_("Delete .venv and run the course again.")
 else:
@@ -59,6 +60,8 @@ def packages(folder: Path) -> str:
                     name=name, error=error, reinstall=_(REINSTALL)
                 )
             ) from None
+    if find_spec("langgraph_api") is None:
+        found += _("\nThe Agent Server is not installed, so lesson 11 can be read but not run.")
     return found
 
 
@@ -71,21 +74,24 @@ def kernel(folder: Path) -> str:
     code = "import sys, ipykernel, helpers; print(ascii(sys.prefix))"
     done = subprocess.run([program, "-c", code], cwd=folder, capture_output=True, errors="replace")
     if done.stdout.strip() != ascii(sys.prefix):
-        reason = "".join(done.stderr.strip().splitlines()[-1:]) or _("it is another environment")
+        reason = "".join(done.stderr.strip().splitlines()[-1:]) or _(
+            "it runs in another environment"
+        )
         raise CommandError(
             _("The python3 kernel cannot run the lessons: {reason}. {reinstall}").format(
                 reason=reason, reinstall=_(REINSTALL)
             )
         )
-    return _("python3 is this environment's, and can import helpers")
+    return _("the python3 kernel runs in this environment, and can import helpers")
 
 
 def env_file(folder: Path) -> str:
     from helpers.models.settings import Settings
 
-    return str(
-        Settings.read(folder).file.path or _("none at or above {folder}").format(folder=folder)
-    )
+    settings = Settings.read(folder)
+    if settings.file.path is None:
+        return _("none in {folder} or a folder above it").format(folder=folder)
+    return f"{settings.file.path}\n{settings.tracing_notice()}".strip()
 
 
 def model(folder: Path) -> str:
@@ -117,9 +123,9 @@ def model(folder: Path) -> str:
         raise CommandError(f"{about}\n{error}") from None
     if not reply.tool_calls:
         raise CommandError(
-            _("{about}\nIt answered without calling a tool. Choose a model that can.").format(
-                about=about
-            )
+            _(
+                "{about}\nIt answered without calling a tool. Choose a model that can call tools."
+            ).format(about=about)
         )
     return _("{about}\nIt made a small tool call correctly.").format(about=about)
 
@@ -146,7 +152,7 @@ def run(arguments: list[str], home: Path) -> int:
     folder = lessons_folder(home) if lessons_folder(home).is_dir() else home
     problems = 0
     for title, look in CHECKS.items():
-        try:  # Jupyter and a model's client are imported late, so a broken one is a finding.
+        try:  # Jupyter and a model's client are imported in a check, so a failure is reported.
             is_well, finding = True, look(folder)
         except ImportError as error:
             is_well, finding = False, f"{error}. {_(REINSTALL)}"

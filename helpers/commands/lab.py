@@ -41,6 +41,7 @@ def read_record(folder: Path) -> dict[str, str]:
 def copy_lessons(source: Path, folder: Path) -> list[str]:
     """Add what is missing and update what is untouched. Return what the learner should know."""
     given, news = read_record(folder), []
+    has_record = bool(given)
     for path in sorted(source.rglob("*")):
         relative = path.relative_to(source)
         if path.is_dir() or any(part.startswith((".", "__")) for part in relative.parts):
@@ -57,20 +58,26 @@ def copy_lessons(source: Path, folder: Path) -> list[str]:
             beside = put_beside(folder, relative, data, given)
             if name in given:
                 text = _(
-                    "Kept your {name}. The course has a newer one, which may correct it, "
-                    "so that is now beside yours as {beside}."
+                    "Kept your {name}. The course has a newer version, "
+                    "which is now beside yours as {beside}."
                 )
             else:
-                text = _("Kept your {name}, which differs from the course's. That is in {beside}.")
+                text = _("Kept your {name}. The course's version differs, and is in {beside}.")
             news.append(text.format(name=name, beside=beside))
         given[name] = ours
+    if news and not has_record:
+        reason = _(
+            "{record} is missing or damaged, so the course cannot tell which files you have "
+            "edited. It has kept every file that differs from its own, and made a new record."
+        )
+        news.insert(0, reason.format(record=RECORD))
     if given != read_record(folder):
         write_whole(folder / RECORD, json.dumps(given, indent=1).encode())
     return news
 
 
 def put_beside(folder: Path, relative: Path, data: bytes, given: dict[str, str]) -> str:
-    """Write the course's version under another name, and never over one that was edited too."""
+    """Write the course's version as NAME.latest, or NAME.latest2 if the learner edited that."""
     for number in itertools.count(1):
         ending = f".latest{number if number > 1 else ''}{relative.suffix}"
         name = relative.with_suffix(ending).as_posix()
@@ -82,15 +89,17 @@ def put_beside(folder: Path, relative: Path, data: bytes, given: dict[str, str])
 
 
 def lessons_folder(home: Path) -> Path:
-    """Started from inside `my-lessons`, the course opens that, and makes no second one."""
+    """Started from inside `my-lessons`, the course opens that folder and creates no other."""
     inside = (folder for folder in (home, *home.parents) if folder.name == "my-lessons")
     return next((f for f in inside if lessons(f) and home != CHECKOUT), home / "my-lessons")
 
 
 def run(arguments: list[str], home: Path) -> int:
-    parser = argparse.ArgumentParser(
-        prog="lab", allow_abbrev=False, epilog=_("Any other option is passed to JupyterLab.")
+    others = _(
+        "Any other option is passed to JupyterLab. For example, --port=9000 chooses the port, and "
+        "--no-browser prints the address without opening a browser."
     )
+    parser = argparse.ArgumentParser(prog="lab", allow_abbrev=False, epilog=others)
     parser.add_argument(
         "--lang", choices=LANGUAGES, default=get_language(), help=_("which edition to open")
     )
@@ -112,7 +121,7 @@ def run(arguments: list[str], home: Path) -> int:
     print(_("If no browser opens, use the address below. To stop, press Ctrl+C twice."))
     os.chdir(folder)
     os.environ.update(jupyter_environment())
-    os.environ.pop("COURSE_LANG", None)  # Each lesson has its own language, whatever opened it.
+    os.environ.pop("COURSE_LANG", None)  # Each lesson sets its own language.
 
     from jupyterlab.labapp import LabApp
 
@@ -120,6 +129,7 @@ def run(arguments: list[str], home: Path) -> int:
 
     first = lessons(LANGUAGES[options.lang])[0].relative_to(LESSONS)
     defaults = {
+        "--ServerApp.root_dir": str(folder),  # The learner's own Jupyter settings may name another.
         "--LabApp.default_url": f"/lab/tree/{first.as_posix()}",
         # Its overrides.json wraps long lines, and turns off the news, which would use the network.
         "--LabApp.app_settings_dir": str(ASSETS / "zh" if options.lang == "zh" else ASSETS),
@@ -127,6 +137,8 @@ def run(arguments: list[str], home: Path) -> int:
         "--ServerApp.allow_root": "True",  # In a container there may be no other user.
     }
     given = {option.partition("=")[0] for option in for_jupyter}
+    if "--notebook-dir" in given:  # Another name for the same option.
+        given.add("--ServerApp.root_dir")
     ours = [f"{name}={value}" for name, value in defaults.items() if name not in given]
     LabApp.serverapp_class = ServerApp
     LabApp.launch_instance(argv=[*ours, *for_jupyter])

@@ -1,4 +1,4 @@
-"""JupyterLab's server, made to end when it is told to stop."""
+"""JupyterLab's server, made to show the lessons' folder and to end when it is told to stop."""
 
 import asyncio
 
@@ -8,9 +8,15 @@ GRACE = 2  # Seconds for a request that is under way, such as a save.
 
 
 class ServerApp(serverapp.ServerApp):
-    """Jupyter stops its event loop with requests still open. The thread that reads or writes a
-    file for one of them lives until that request is over, so Python would wait for it for ever.
+    """Jupyter stops its event loop while requests are still open. A request that reads or writes
+    a file has a Python thread, which ends only when the request does. So the process would never
+    exit. This class lets the open requests finish, and cancels those that do not.
     """
+
+    def init_configurables(self) -> None:
+        # The learner's own Jupyter settings may give the file browser a folder of its own.
+        self.config.FileContentsManager.root_dir = self.root_dir
+        super().init_configurables()
 
     def start_ioloop(self) -> None:
         super().start_ioloop()

@@ -19,18 +19,22 @@ KEEPER = Path(__file__).with_name("keeper.py")
 
 
 def serve_agent(files: Mapping[str, str], name: str = "agent") -> Server:
-    """Run `langgraph dev` on these files, each a name and its text. One must be langgraph.json."""
+    """Run `langgraph dev` on these files, given as {name: text}. One must be langgraph.json."""
     if importlib.util.find_spec("langgraph_api") is None:
         message = _(
-            "This lesson needs LangChain's Agent Server, which is not installed. It is under the "
-            "Elastic License 2.0, and has no wheels for an Intel Mac or Windows on ARM. Elsewhere, "
-            'run\n    "{python}" -m pip install "langgraph-cli[inmem]" "langgraph-api>=0.16.7"\n'
-            "The stored outputs show what it does, and the other lessons do not need it."
+            "This lesson needs LangChain's Agent Server, which is not installed. The README says "
+            "which systems and Pythons it is available for. If yours is one of them, run\n"
+            '    "{python}" -m pip install "langgraph-cli[inmem]" "langgraph-api>=0.16.7"\n'
+            "It is under the Elastic License 2.0. Without it, you can still read this lesson's "
+            "stored outputs, and run every other lesson."
         )
         raise ServerError(message.format(python=sys.executable))
     if "langgraph.json" not in files or any(Path(each).name != each for each in files):
         raise ValueError(
-            _("serve_agent() takes file names with their texts, langgraph.json among them.")
+            _(
+                "serve_agent() takes a dict from plain file names to their text. "
+                "One of the files must be langgraph.json."
+            )
         )
     stop(name)
     folder = Path(tempfile.mkdtemp(prefix="agent-server-"))
@@ -54,7 +58,7 @@ def serve_agent(files: Mapping[str, str], name: str = "agent") -> Server:
         },
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        # Out of the kernel's group, or interrupting a cell would end the server too.
+        # In a process group of its own, so that interrupting a cell does not end the server.
         start_new_session=os.name != "nt",
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
@@ -79,7 +83,7 @@ def serve_agent(files: Mapping[str, str], name: str = "agent") -> Server:
 
 @contextmanager
 def _showing(text: str) -> Iterator[None]:
-    """In a notebook the line goes away afterwards, so that it is not stored or printed."""
+    """Show a line during the block. A notebook removes it afterwards, so it is never stored."""
     if notebook_kernel() is None:
         print(text, flush=True)
         yield

@@ -1,4 +1,4 @@
-"""What the two kinds of server share: a free port, no proxy, and one server to a name."""
+"""What the two kinds of server share: a free port, no proxy, and one running server per name."""
 
 import atexit
 import os
@@ -11,8 +11,8 @@ from helpers.language import _
 from helpers.models.proxies import direct_to_loopback
 
 HOST = "127.0.0.1"
-PATIENCE = 120  # Seconds.
-# Each of these would otherwise call out, for analytics, a newer version or tracing.
+START_TIMEOUT = 120  # Seconds.
+# Each of these turns off a use of the network: analytics, a check for updates, or tracing.
 QUIET = {
     "LANGGRAPH_CLI_NO_ANALYTICS": "1",
     "LANGGRAPH_NO_VERSION_CHECK": "true",
@@ -59,7 +59,7 @@ def stop_all() -> None:
 
 
 def listening(name: str) -> socket.socket:
-    """The port that this name had before, so that its clients still work, or else a free one."""
+    """A socket on this name's previous port, so that its clients still work, or on a free one."""
     try:
         ours = socket.create_server((HOST, _ports.get(name, 0)))
     except OSError:
@@ -73,7 +73,7 @@ def wait_until_up(
 ) -> Server:
     _running[name] = server  # So that it is ended even if the wait is interrupted.
     os.environ.update(direct_to_loopback())
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + START_TIMEOUT
     while not is_up():
         if not is_alive() or time.monotonic() > deadline:
             lines = "\n".join(server.log().strip().splitlines()[-15:])

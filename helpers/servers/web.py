@@ -1,4 +1,4 @@
-"""A web app under uvicorn, in a thread, so that it ends with the kernel."""
+"""A web app under uvicorn, in a Python thread, so that it ends with the kernel."""
 
 import collections
 import contextlib
@@ -22,7 +22,7 @@ class Log(logging.Handler):
 
 
 def logging_first(app: Any) -> Any:
-    """Hold a 500 back until its error is logged, since a form looks there once it has a reply."""
+    """Send a 500 only after its error is logged. A form reads the log when the reply arrives."""
 
     async def wrapped(scope: Any, receive: Any, send: Any) -> None:
         held: list[Any] = []
@@ -46,7 +46,7 @@ def logging_first(app: Any) -> Any:
 
 
 def serve(app: Any, name: str = "web") -> Server:
-    """Run an ASGI app, such as FastAPI's, on a free port. It replaces the last of its name."""
+    """Run an ASGI app, such as FastAPI's, on a free port. A server of the same name is stopped."""
     if not callable(app):
         raise TypeError(_("serve() takes a web app, such as FastAPI() or mcp.http_app()."))
     stop(name)
@@ -63,7 +63,7 @@ def serve(app: Any, name: str = "web") -> Server:
     running = uvicorn.Server(config)
 
     def run() -> None:
-        with port, contextlib.suppress(SystemExit):  # How uvicorn fails. Its log has the reason.
+        with port, contextlib.suppress(SystemExit):  # uvicorn exits if it cannot start.
             running.run([port])
 
     def end() -> None:

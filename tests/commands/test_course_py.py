@@ -2,24 +2,32 @@
 
 import ast
 import importlib.util
+import os
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
 
 import pytest
+from packaging.requirements import Requirement
 
 from helpers.commands import main
-from tests.support.clone import ROOT, copy_course
+from tests.support.clone import ROOT, copy_course, course_py
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture
-def launcher(tmp_path, monkeypatch):
-    spec = importlib.util.spec_from_file_location("course", copy_course(tmp_path) / "course.py")
+def load(course):
+    spec = importlib.util.spec_from_file_location("course", course / "course.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    return module
+
+
+@pytest.fixture
+def launcher(tmp_path, monkeypatch):
+    module = load(copy_course(tmp_path))
     module.steps, module.commands, module.failures = [], [], {}
     module.venv_error = module.pip_config = b""
 
@@ -29,6 +37,7 @@ def launcher(tmp_path, monkeypatch):
         module.steps.append("venv")
         module.PYTHON.parent.mkdir(exist_ok=True)
         module.PYTHON.touch()
+        (module.VENV / "pyvenv.cfg").write_text(f"executable = {os.path.realpath(command[0])}\n")
         return subprocess.CompletedProcess(command, bool(module.venv_error), module.venv_error)
 
     def step(title, command, env=None):
@@ -40,6 +49,8 @@ def launcher(tmp_path, monkeypatch):
         return module.failures.get("uv" if is_uv else "pip", "")
 
     monkeypatch.setattr(subprocess, "run", venv)
+    (tmp_path / "packages").mkdir()
+    module.site_packages = lambda: tmp_path / "packages"
     module.real_step, module.wait_for = module.wait_for, step
     return module
 
@@ -69,6 +80,88 @@ def test_a_moved_course_gets_a_new_environment(launcher):
     launcher.CREATED.write_text("/somewhere/else")
     launcher.prepare()
     assert launcher.steps == ["venv", "uv"] * 2
+
+
+def test_a_second_start_has_to_wait_for_the_firsts_install(launcher, monkeypatch):
+    fcntl = pytest.importorskip("fcntl")
+
+    def start_again(command):
+        with open(launcher.__file__) as file, pytest.raises(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        sys.exit("It had to wait.")
+
+    launcher.prepare = start_again
+    monkeypatch.setattr(sys, "argv", ["course.py"])
+    with pytest.raises(SystemExit, match="It had to wait"):
+        launcher.main()
+
+
+def test_another_python_replaces_the_environment_only_after_a_failed_install(launcher):
+    launcher.failures = {"uv": "No.", "pip": "No matching distribution"}
+    with pytest.raises(SystemExit):
+        launcher.prepare()
+    launcher.failures, launcher.THIS_PYTHON = {}, "another"
+    launcher.prepare()
+    launcher.THIS_PYTHON = "a third"
+    launcher.prepare()
+    assert launcher.steps == ["venv", "uv", "pip", "venv", "uv"]
+
+
+def test_an_environment_whose_python_was_upgraded_or_removed_is_not_used(course):
+    launcher = load(course)
+    assert launcher.is_usable()
+    shutil.rmtree(launcher.site_packages())  # A newer Python looks in a folder that is not there.
+    assert not launcher.is_usable()
+    launcher.PYTHON.unlink()
+    assert not launcher.is_usable()
+
+
+def test_commands_and_kernels_find_helpers_with_no_pth_file_for_it(course):
+    launcher = load(course)
+    libraries = [path for path in sys.path if path.endswith("site-packages")]
+    (launcher.site_packages() / "borrowed.pth").write_text("\n".join(libraries))
+    launcher.finish_install()
+    (course / "my-lessons").mkdir()  # `doctor` tries the kernel's Python in this folder.
+    done = course_py(course, "doctor")
+    assert done.returncode == 0 and "can import helpers" in done.stdout, done.stdout + done.stderr
+    code = f"import helpers.places as p; assert str(p.CHECKOUT) == {str(course)!a}"
+    subprocess.run([launcher.PYTHON, "-I", "-c", code], check=True)
+
+
+@pytest.mark.parametrize("has_it", [True, False])
+def test_an_install_without_the_agent_server_says_so(launcher, capsys, has_it):
+    if has_it:
+        (launcher.site_packages() / "langgraph_api").mkdir()
+    launcher.prepare()
+    assert ("lesson 11 can be read but not run" in capsys.readouterr().out) != has_it
+
+
+@pytest.mark.parametrize(
+    ("python", "system", "machine", "has_it"),
+    [
+        ("3.11", "linux", "x86_64", True),
+        ("3.14", "darwin", "arm64", True),
+        ("3.14", "win32", "AMD64", True),
+        ("3.15", "linux", "x86_64", False),
+        ("3.14", "darwin", "x86_64", False),
+        ("3.14", "win32", "ARM64", False),
+    ],
+)
+def test_the_agent_server_is_pinned_only_where_it_has_wheels(python, system, machine, has_it):
+    where = {
+        "python_full_version": f"{python}.0",
+        "sys_platform": system,
+        "platform_machine": machine,
+    }
+    for name in "requirements.txt", "requirements-dev.txt":
+        pins = re.findall(r"(?m)^(?:grpcio|langgraph-api)==.*", (ROOT / name).read_text())
+        assert [Requirement(pin).marker.evaluate(where) for pin in pins] == [has_it, has_it]
+
+
+def test_the_docs_and_the_weekly_job_make_the_pins_with_one_script():
+    for name in "docs/contributing.md", ".github/workflows/test.yml":
+        text = (ROOT / name).read_text("utf-8")
+        assert "bash .ci/pin --upgrade" in text and "pip compile" not in text
 
 
 @pytest.fixture
@@ -105,12 +198,18 @@ def test_help_installs_nothing(tmp_path, arguments):
     assert not (course / ".venv").exists()
 
 
+def test_labs_help_names_the_port_and_the_browser_even_before_an_install(tmp_path):
+    no_packages = [sys.executable, "-S", "course.py", "lab", "--help"]
+    said = subprocess.check_output(no_packages, cwd=copy_course(tmp_path), text=True)
+    assert "--port=9000" in said and "--no-browser" in said
+
+
 @pytest.mark.parametrize(
     ("said", "advice"),
     [
         ("WARNING: Retrying after ProxyError\nNo matching distribution", "Check your network"),
         ("ERROR: No matching distribution found for tiktoken", "no ready-made wheel"),
-        ("No space left on device", "Fix what it names"),
+        ("No space left on device", "Fix the problem that it describes"),
     ],
 )
 def test_a_failed_install_gives_its_reason_and_is_tried_again(launcher, said, advice):

@@ -64,7 +64,7 @@ def test_it_says_which_address_it_uses(doctor, server):
 def test_it_names_the_key_that_is_sent(doctor, server, monkeypatch):
     monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-shell0123456789")
     status, report = doctor(server.settings)
-    assert status == 0 and ".env line 1." in report and "outranks" not in report
+    assert status == 0 and ".env line 1." in report and "overrides" not in report
 
 
 def test_a_misnamed_address_is_a_problem_and_nothing_is_sent(doctor, server):
@@ -80,3 +80,16 @@ def test_a_custom_header_that_a_gateway_quotes_is_masked(doctor, server):
         "OPENAI_CUSTOM_HEADERS=X-Pass: tulip-77"
     )
     assert status == 1 and "No entry for [key]" in report and "tulip" not in report
+
+
+def test_a_sign_in_page_is_explained(doctor, server):
+    server.always = "web page"
+    status, report = doctor(server.settings)
+    assert status == 1 and "Wi-Fi login page" in report and "doctor" not in report
+
+
+def test_it_says_what_is_not_applied_or_not_installed(doctor, monkeypatch):
+    monkeypatch.setattr("helpers.commands.doctor.find_spec", lambda name: None)
+    status, report = doctor("LANGSMITH_TRACING=true")
+    assert status == 0 and "LANGSMITH_TRACING is not applied" in report
+    assert "lesson 11 can be read but not run" in report

@@ -1,9 +1,13 @@
 from pathlib import Path
 
+import httpx
 import pytest
 
 from helpers.commands import main
 from helpers.commands.lab import RECORD, copy_lessons
+from helpers.places import write_whole
+from tests.support.clone import environment
+from tests.support.lab import jupyterlab
 
 
 @pytest.fixture
@@ -48,8 +52,37 @@ def test_a_damaged_record_costs_no_edit(folders, damage):
     source, mine = folders
     (mine / "a.ipynb").write_text("mine")
     (mine / RECORD).write_bytes(damage)
-    assert "newer" not in str(copy_lessons(source, mine)) and copy_lessons(source, mine) == []
+    reason, kept = copy_lessons(source, mine)
+    assert reason.startswith(f"{RECORD} is missing or damaged") and "a.latest.ipynb" in kept
+    assert "newer" not in kept and copy_lessons(source, mine) == []
     assert (mine / "a.ipynb").read_text() == "mine"
+
+
+def test_two_starts_can_write_one_file_at_once(tmp_path, monkeypatch):
+    target, replace = tmp_path / "a.ipynb", Path.replace
+
+    def after_another_writer(partial, path):
+        monkeypatch.setattr(Path, "replace", replace)
+        write_whole(target, b"second")
+        return replace(partial, path)
+
+    monkeypatch.setattr(Path, "replace", after_another_writer)
+    write_whole(target, b"first")
+    assert list(tmp_path.iterdir()) == [target] and target.read_bytes() == b"first"
+
+
+def test_lesson_00_opens_whatever_folder_the_users_jupyter_settings_name(course, tmp_path):
+    settings = Path(environment(course)["JUPYTER_CONFIG_DIR"])
+    settings.mkdir(parents=True)
+    for file, names in {
+        "jupyter_server_config.py": ["ServerApp.root_dir", "ServerApp.notebook_dir"],
+        "jupyter_lab_config.py": ["ServerApp.root_dir", "FileContentsManager.root_dir"],
+        "jupyter_notebook_config.py": ["NotebookApp.notebook_dir"],
+    }.items():
+        (settings / file).write_text("".join(f"c.{name} = {str(tmp_path)!a}\n" for name in names))
+    with jupyterlab(course) as server:
+        url = f"{server['url']}api/contents/00_start_here.ipynb?content=0&token={server['token']}"
+        assert httpx.get(url, trust_env=False).status_code == 200
 
 
 def test_a_folder_that_cannot_be_made_is_named(tmp_path, capsys):

@@ -86,7 +86,7 @@ def test_a_web_app_that_cannot_start_gives_its_log():
 
 def test_a_missing_agent_server_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "langgraph_api", None)
-    with pytest.raises(ServerError, match="(?s)Elastic License.*pip install"):
+    with pytest.raises(ServerError, match="(?s)pip install.*Elastic License"):
         serve_agent(FILES)
 
 
