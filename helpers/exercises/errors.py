@@ -1,7 +1,7 @@
 """Whose an exception is, and what to say of it. A cause is given only if it is confirmed."""
 
 import dataclasses
-import sysconfig
+import os
 import traceback
 
 from langchain.agents.middleware import ModelRequest
@@ -16,7 +16,8 @@ from helpers.modelsaw.toolkit.contexts import declared
 from helpers.modelsaw.toolkit.records import describe
 from helpers.places import PACKAGE
 
-NOT_THEIRS = (str(PACKAGE), "<frozen", "<string>", sysconfig.get_path("stdlib"))
+STANDARD_LIBRARY = os.path.dirname(traceback.__file__)
+NOT_THEIRS = (str(PACKAGE), "<frozen", "<string>", STANDARD_LIBRARY)
 
 
 class Raised(Exception):
