@@ -27,12 +27,14 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 REQUIREMENTS = ROOT / "requirements.txt"
 TOOLS = ROOT / "requirements-dev.txt"  # Only `test` and `bench` need these.
+SITE_TOOLS = ROOT / "requirements-site.txt"  # Only `site` needs these. TOOLS has them too.
 WHEELHOUSE = ROOT / "wheelhouse"
 # Each mark is filled in after its step has succeeded, so a step that was cut short is done again.
 # The first also says whose .venv this is: without it, nothing is removed.
 CREATED = VENV / "course-created"
 INSTALLED = VENV / "course-installed"
 TOOLS_INSTALLED = VENV / "course-tools-installed"
+SITE_TOOLS_INSTALLED = VENV / "course-site-tools-installed"
 
 PIP = [str(PYTHON), "-m", "pip"]
 TO_UV = {
@@ -199,8 +201,12 @@ def advice(said: str) -> str:
     return _("Fix what it names.")
 
 
-def prepare(with_tools: bool = False) -> None:
-    marks = [(INSTALLED, REQUIREMENTS)] + [(TOOLS_INSTALLED, TOOLS)] * with_tools
+def prepare(command: str = "lab") -> None:
+    marks = [(INSTALLED, REQUIREMENTS)]
+    if command in ("test", "bench"):
+        marks.append((TOOLS_INSTALLED, TOOLS))
+    elif command == "site":
+        marks.append((SITE_TOOLS_INSTALLED, SITE_TOOLS))
     if is_sound() and all(marked(mark, pins(file)) for mark, file in marks):
         return
     if is_someone_elses() and not running_in_venv():
@@ -213,7 +219,7 @@ def prepare(with_tools: bool = False) -> None:
         )
     if not is_sound():
         create_environment()
-        for mark in INSTALLED, TOOLS_INSTALLED:
+        for mark in INSTALLED, TOOLS_INSTALLED, SITE_TOOLS_INSTALLED:
             mark.unlink(missing_ok=True)
         CREATED.write_bytes(os.fsencode(str(ROOT)))
     again = marked(INSTALLED, "")
@@ -240,7 +246,7 @@ def main() -> None:
             from helpers.commands import main as run  # It needs no package to list the commands.
 
             sys.exit(run(["--help"], ROOT))
-        prepare(arguments[:1] in (["test"], ["bench"]) and "--live" not in arguments)
+        prepare(arguments[0] if arguments and "--live" not in arguments else "lab")
     except KeyboardInterrupt:
         sys.exit(_("\nThe install was stopped. Run this command again to finish it."))
     except OSError as error:
