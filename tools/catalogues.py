@@ -14,6 +14,7 @@ def sources(checkout: Path) -> dict[Path, list[Path]]:
     """Each catalogue, with the files whose words it holds."""
     package, library = checkout / "helpers", checkout / "helpers" / "modelsaw"
     course = [path for path in sorted(package.rglob("*.py")) if library not in path.parents]
+    course += sorted(checkout.glob("tools/site/*.py"))  # Learners read what the site says.
     return {
         package / "locale/zh/LC_MESSAGES/course.po": [checkout / "course.py", *course],
         library / "locale/zh/LC_MESSAGES/modelsaw.po": sorted(library.rglob("*.py")),

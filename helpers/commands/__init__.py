@@ -24,6 +24,7 @@ MAINTAINERS = {
     ),
     "refresh": N_("run the notebooks and store their outputs; generate the Chinese edition"),
     "translate": N_("generate the Chinese edition, and run nothing"),
+    "site": N_("build the course as a static site, which runs in a browser"),
     "bench": N_("measure what the helpers cost"),
 }
 

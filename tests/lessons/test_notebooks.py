@@ -39,6 +39,7 @@ def test_nbval_compares_every_cell(path):
             "solution",
             "questions",
             "checklist",
+            "needs-install",
             *CHEAT_TAGS,
         }
         assert "NBVAL" not in cell.source.upper()

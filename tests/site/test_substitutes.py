@@ -81,7 +81,8 @@ from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 from helpers import offline_model
 agent = create_agent(offline_model(), checkpointer=InMemorySaver())
-print(agent.invoke({"messages": "Hello."}, {"configurable": {"thread_id": "1"}})["messages"][-1].text)
+result = agent.invoke({"messages": "Hello."}, {"configurable": {"thread_id": "1"}})
+print(result["messages"][-1].text)
 """
 
 

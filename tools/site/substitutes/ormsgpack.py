@@ -36,7 +36,7 @@ def packb(value: Any, default: Callable[[Any], Any], option: int = 0) -> bytes:
 
     try:
         return Packer(default=simplify, strict_types=True, unicode_errors="replace").pack(value)
-    except (OverflowError, ValueError) as error:  # A huge number, or a value that holds itself.
+    except (OverflowError, RecursionError, ValueError) as error:  # Too large, or too deep.
         raise MsgpackEncodeError(str(error)) from error
 
 

@@ -1,0 +1,158 @@
+// What the course adds to JupyterLite: the interface's language, a bar above each lesson, and
+// the rule for what the browser stores. course-data.js has defined COURSE.
+"use strict";
+
+const ROOT = new URL("..", location.href);
+const LANGUAGE_KEY = `course language ${ROOT.pathname}`;
+const WIDGET = "application/vnd.jupyter.widget-view+json";
+const BAR_STYLE = `display: flex; gap: 8px; align-items: center; padding: 0 12px;
+  font-size: var(--jp-ui-font-size1); background: var(--jp-layout-color2)`;
+const FAILURE_STYLE = `position: fixed; inset: auto 0 0; z-index: 10000; padding: 16px;
+  font: 15px sans-serif; color: white; background: #b3261e`;
+
+// A site may have been rebuilt since the last visit, so ask the server before using a cached file.
+const plainFetch = window.fetch;
+window.fetch = (resource, options) => plainFetch(resource, { cache: "no-cache", ...options });
+
+const languageOf = (path) => (path.startsWith("zh/") ? "zh" : "en");
+const interfaceLanguage = () => localStorage.getItem(LANGUAGE_KEY) ?? "en";
+
+/** The interface follows the lesson in the address. A reload has no lesson there. */
+function chooseInterfaceLanguage() {
+  const path = new URLSearchParams(location.search).get("path");
+  if (path) localStorage.setItem(LANGUAGE_KEY, languageOf(path));
+  const locale = interfaceLanguage() === "zh" ? "zh_CN" : "en";
+  const settingsOverrides = { "@jupyterlab/translation-extension:plugin": { locale } };
+  document.getElementById("jupyter-config-data").textContent = JSON.stringify({ settingsOverrides });
+}
+
+/** The site's own version of a notebook, or null if it has none or cannot be reached. */
+async function siteVersion(path) {
+  const address = new URL(`files/${path.split("/").map(encodeURIComponent).join("/")}`, ROOT);
+  return fetch(address).then((reply) => reply.json()).catch(() => null);
+}
+
+function hasSameCells(one, other) {
+  const cells = (notebook) =>
+    JSON.stringify(notebook.cells.map((cell) => [cell.cell_type, [cell.source].flat().join("")]));
+  return cells(one) === cells(other);
+}
+
+/** A widget dies with its kernel, yet JupyterLab prefers it to the picture stored beside it. */
+function dropLiveForms(notebook) {
+  for (const output of notebook.cells.flatMap((cell) => cell.outputs ?? [])) {
+    if (String(output.data?.["text/html"]).includes("course-form")) delete output.data[WIDGET];
+  }
+}
+
+/** Only an edited lesson is stored. Any other is read from the site, and so gets its updates. */
+function storeOnlyEdits(contents) {
+  const store = contents.save.bind(contents);
+  contents.save = async (path, model) => {
+    if (model?.type !== "notebook" || model.format !== "json") return store(path, model);
+    const original = await siteVersion(path);
+    if (original && hasSameCells(original, model.content)) {
+      await contents.delete(path);
+      return contents.get(path, { content: false });
+    }
+    dropLiveForms(model.content);
+    return store(path, model);
+  };
+}
+
+/** Open the site's version of a lesson, and keep the learner's under another name. */
+async function reset(context, contents, words) {
+  const original = await siteVersion(context.path);
+  if (!original) return words.unreachable;
+  if (hasSameCells(original, context.model.toJSON())) return words.unchanged;
+  await context.save();
+  const copy = await contents.copy(context.path, context.path.split("/").slice(0, -1).join("/"));
+  await contents.delete(context.path);
+  await context.revert();
+  return words.kept.replace("{name}", copy.name);
+}
+
+function element(tag, style, text = "") {
+  return Object.assign(document.createElement(tag), { style, textContent: text });
+}
+
+/** The bar says how Python is doing, and has the buttons Download and Reset. */
+async function addBar(panel, app) {
+  const { context, sessionContext } = panel;
+  const words = COURSE.words[languageOf(context.path)];
+  const [python, news] = [element("div", "", words.loading), element("b", "")];
+  const message = element("div", "flex: 1");
+  message.append(python, news);
+  message.setAttribute("role", "status");
+  const bar = element("div", BAR_STYLE);
+  bar.className = "course-bar";
+  bar.append(message);
+
+  const Widget = Object.getPrototypeOf(app.shell.constructor); // Lumino's, which has no global name.
+  panel.contentHeader.addWidget(new Widget({ node: bar }));
+  const fit = () => {
+    panel.contentHeader.node.style.minHeight = `${message.offsetHeight + 12}px`;
+    panel.fit();
+  };
+  new ResizeObserver(fit).observe(message);
+
+  const addButton = (label, onclick) => {
+    const button = element("button", "font: inherit; cursor: pointer", label);
+    bar.append(Object.assign(button, { onclick }));
+  };
+  addButton(words.download, () => app.commands.execute("docmanager:download"));
+
+  sessionContext.statusChanged.connect((_, status) => {
+    if (status === "restarting") python.textContent = words.loading;
+    if (status === "idle") python.textContent = words.ready;
+  });
+
+  const [original] = await Promise.all([siteVersion(context.path), context.ready]);
+  if (!original) return; // It is the learner's own notebook.
+  const version = context.model.getMetadata("course_version");
+  if (version !== original.metadata.course_version) news.textContent = words.newer;
+  addButton(words.reset, async () => {
+    news.textContent = await reset(context, app.serviceManager.contents, words);
+  });
+}
+
+/** JupyterLite leaves a start that has failed looking like one that is slow. */
+function reportFailures() {
+  let hasFailed = false;
+  const fail = () => {
+    if (hasFailed) return;
+    hasFailed = true;
+    const notice = element("div", FAILURE_STYLE, COURSE.words[interfaceLanguage()].failed);
+    notice.className = "course-failure";
+    notice.setAttribute("role", "alert");
+    document.documentElement.append(notice);
+  };
+  addEventListener("error", (event) => event.target.tagName === "SCRIPT" && fail(), true);
+  // A kernel that cannot start rejects with a text. So does one that is closed while it starts.
+  addEventListener("unhandledrejection", ({ reason }) => {
+    if (typeof reason === "string" && !reason.endsWith("was disposed")) fail();
+  });
+  window.Worker = class extends Worker {
+    constructor(...options) {
+      super(...options);
+      // With no message, it is the worker's own file that could not be fetched.
+      this.addEventListener("error", (event) => event.message || fail());
+    }
+  };
+}
+
+function start(app) {
+  storeOnlyEdits(app.serviceManager.contents);
+  app.docRegistry.addWidgetExtension("Notebook", { createNew: (panel) => void addBar(panel, app) });
+}
+
+chooseInterfaceLanguage();
+reportFailures();
+// JupyterLite sets window.jupyterapp just before it starts.
+Object.defineProperty(window, "jupyterapp", {
+  configurable: true,
+  set(app) {
+    Object.defineProperty(window, "jupyterapp", { value: app });
+    start(app);
+  },
+});

@@ -1,0 +1,11 @@
+// JupyterLite starts Python through this file, in place of pyodide.mjs.
+import { loadPyodide as load } from "./pyodide.mjs";
+
+export async function loadPyodide(options) {
+  const python = await load(options);
+  // Pyodide only logs a package that it could not fetch. A lesson would then fail half way.
+  const missing = options.packages.filter((name) => !(name in python.loadedPackages));
+  if (missing.length) throw new Error(`Could not fetch ${missing.join(", ")}`);
+  python.runPython("import course_start; del course_start");
+  return python;
+}
