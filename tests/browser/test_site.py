@@ -1,0 +1,216 @@
+"""The built site in Chromium, from a sub-folder, over plain HTTP, under a name of its own."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import nbformat
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from helpers.places import LESSONS, lessons, write_whole
+from tests.support.lab import answer, click
+from tests.support.lessons import exercises
+from tools import site
+from tools.site.visit import NOTEBOOK, PATIENCE, command, notebook, serving, wait_for_kernel
+
+HOST = "laptop.test"
+RUN_THERE = [p.name for p in lessons() if site.lessons.runs_in_a_browser(nbformat.read(p, 4))]
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory, browser_path):
+    out = tmp_path_factory.mktemp("www") / "our course"
+    assert site.run(["--out", str(out)], out.parent) == 0
+    return out
+
+
+@pytest.fixture(scope="module")
+def browser(browser_path):
+    rules = f"--host-resolver-rules=MAP {HOST} 127.0.0.1, MAP * ~NOTFOUND"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=browser_path, args=[rules, "--no-proxy-server"]
+        )
+
+
+@pytest.fixture
+def visit(built, browser):
+    """Opens an address of the site, as a learner who has not been there before."""
+    context, asked = browser.new_context(viewport={"width": 1200, "height": 1000}), []
+    context.set_default_timeout(PATIENCE)
+    context.on("request", lambda request: asked.append(request.url))
+    page = context.new_page()
+    with serving(built.parent) as served:
+        origin = f"http://{HOST}:{served.port}"
+
+        def open_it(address="", folder=built.name):
+            page.goto(f"{origin}/{folder}/{address}")
+            return page
+
+        open_it.page = page
+        yield open_it
+        context.close()
+    assert [url for url in asked if origin not in url and not url.startswith("data:")] == []
+
+
+def lesson(name):
+    return f"lab/index.html?path={name}"
+
+
+def bar(page):
+    return page.locator(".course-bar:visible")
+
+
+def shown(cell):
+    """A cell's outputs as nbval compares them: streams joined, and no live widget."""
+    outputs = []
+    for output in cell["outputs"]:
+        if output["output_type"] != "stream":
+            data = output.get("data", {"text/plain": output.get("traceback")})
+            outputs += [[kind, "".join(data[kind])] for kind in sorted(data) if "text/" in kind]
+        elif outputs and outputs[-1][0] == output["name"]:
+            outputs[-1][1] += "".join(output["text"])
+        else:
+            outputs.append([output["name"], "".join(output["text"])])
+    return outputs
+
+
+def outputs_by_cell(whole):
+    return {cell["id"]: shown(cell) for cell in whole["cells"] if cell["cell_type"] == "code"}
+
+
+RESULT_OF = f"""async code => {{
+    const running = {NOTEBOOK}.sessionContext.session.kernel.requestExecute({{ code }});
+    let last;
+    running.onIOPub = ({{ content }}) => {{
+        last = content.data?.["text/plain"] ?? content.evalue ?? last;
+    }};
+    await running.done;
+    return last;
+}}"""
+
+
+@pytest.mark.parametrize("name", [*RUN_THERE, "zh/03_tool_read.ipynb"])
+def test_a_lesson_gives_its_stored_outputs_and_its_solutions_pass(visit, name):
+    page, is_chinese = visit(lesson(name)), name.startswith("zh/")
+    wait_for_kernel(page)
+    command(page, "notebook:clear-all-cell-outputs")
+    command(page, "notebook:run-all-cells")
+    stored = json.loads((LESSONS / name).read_bytes())
+    assert outputs_by_cell(notebook(page)) == outputs_by_cell(stored)
+    for number, _starter, solution in exercises("zh" if is_chinese else ".").values():
+        if Path(name).name.startswith(number):
+            assert page.evaluate(RESULT_OF, solution).startswith(
+                "通过" if is_chinese else "Passed."
+            )
+
+
+def bring_into_view(page, id):
+    find = f"{NOTEBOOK}.content.widgets.findIndex(cell => cell.model.id === id)"
+    show = f"{NOTEBOOK}.content.scrollToItem({NOTEBOOK}.content.activeCellIndex = {find})"
+    page.evaluate(f"id => {show}", id)
+    return page.locator(".jp-Cell.jp-mod-active:visible")
+
+
+def test_the_root_opens_lesson_00_where_a_form_and_an_exercise_work(visit):
+    waiting = []
+    visit.page.context.route("**/pyodide.asm.wasm", lambda route: waiting.append(route))
+    page = visit()
+    expect(page.get_by_role("heading", name="00 · Start here")).to_be_visible(timeout=PATIENCE)
+    expect(bar(page)).to_contain_text("Python is loading")
+    while not waiting:
+        page.wait_for_timeout(100)
+    waiting[0].continue_()
+    expect(bar(page)).to_contain_text("saved in this browser", timeout=PATIENCE)
+
+    command(page, "notebook:run-all-cells")
+    bring_into_view(page, "play").get_by_label("city").fill("Nairobi")
+    click(page, "Run")
+    expect(answer(page)).to_contain_text("Nairobi", timeout=PATIENCE)
+
+    [solution] = [solution for number, _, solution in exercises().values() if number == "00"]
+    cell = bring_into_view(page, "exercise-1-code")
+    cell.locator(".cm-content").fill(solution)
+    page.keyboard.press("Control+Enter")
+    expect(cell.locator(".course-check")).to_contain_text("Passed.", timeout=PATIENCE)
+
+    wait_until_saved(page)
+    page.reload()
+    expect(bar(page)).to_be_visible(timeout=PATIENCE)
+    page.evaluate(f"{NOTEBOOK}.context.ready")
+    expect(bring_into_view(page, "exercise-1-code")).to_contain_text("Passed.")
+    expect(bring_into_view(page, "play").locator(".course-form")).to_be_visible()
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def wait_until_saved(page):
+    """By the autosave alone."""
+    page.wait_for_function(f"!{NOTEBOOK}.context.model.dirty")
+
+
+def reading(visit, name, folder):
+    """Open a lesson without loading Python, which takes long and is not needed."""
+    page = visit(lesson(name), folder)
+    page.wait_for_function(
+        f"name => {NOTEBOOK}?.context?.isReady && {NOTEBOOK}.context.path === name", arg=name
+    )
+    return page
+
+
+def sources(page):
+    return "\n".join("".join(cell["source"]) for cell in notebook(page)["cells"])
+
+
+def test_edits_outlive_a_new_site_and_an_unedited_lesson_is_updated(visit, built, tmp_path):
+    visit.page.context.route("**/loader.mjs", lambda route: None)
+    copy = shutil.copytree(built, built.parent / "rebuilt")
+    edited, only_cleared = "01_what_context_is.ipynb", "02_prompt_only.ipynb"
+    page = reading(visit, only_cleared, copy.name)
+    command(page, "notebook:clear-all-cell-outputs")
+    wait_until_saved(page)
+    page = reading(visit, edited, copy.name)
+    bring_into_view(page, "exercise-1-code").locator(".cm-content").fill("mine = '我的'")
+    wait_until_saved(page)
+
+    for name in edited, only_cleared:
+        newer = nbformat.read(LESSONS / name, 4)
+        newer.cells[0].source += "\n\nA correction."
+        nbformat.write(newer, tmp_path / name)
+        write_whole(copy / "files" / name, site.lessons.for_the_site(tmp_path / name, False))
+    assert "A correction." in sources(reading(visit, only_cleared, copy.name))
+    page = reading(visit, edited, copy.name)
+    assert "mine = '我的'" in sources(page) and "A correction." not in sources(page)
+    expect(bar(page)).to_contain_text("has a newer version")
+
+    with page.expect_download() as download:
+        bar(page).get_by_role("button", name="Download").click()
+    assert download.value.suggested_filename == edited
+    assert "mine = '我的'" in [
+        cell.source for cell in nbformat.read(download.value.path(), 4).cells
+    ]
+
+    bar(page).get_by_role("button", name="Reset").click()
+    expect(bar(page)).to_contain_text("kept as 01_what_context_is (copy).ipynb")
+    assert "A correction." in sources(page) and "我的" not in sources(page)
+    assert "mine = '我的'" in sources(reading(visit, "01_what_context_is (copy).ipynb", copy.name))
+
+
+def test_a_chinese_lesson_has_a_chinese_interface_and_its_figure(visit, built):
+    visit.page.context.route("**/loader.mjs", lambda route: None)
+    page = reading(visit, "zh/04_subagent_propagation.ipynb", built.name)
+    expect(page.get_by_role("menuitem", name="运行")).to_be_visible()
+    expect(bar(page)).to_contain_text("正在加载")
+    [id] = [c["id"] for c in notebook(page)["cells"] if "figures/" in "".join(c["source"])]
+    expect(bring_into_view(page, id).locator("img")).not_to_have_js_property("naturalWidth", 0)
+    page.reload()
+    expect(page.get_by_role("menuitem", name="运行")).to_be_visible(timeout=PATIENCE)
+
+
+@pytest.mark.parametrize(
+    "lost", ["lab/bundle", "comlink.worker", "pyodide.asm.wasm", "/ipywidgets-"]
+)
+def test_a_file_that_cannot_be_fetched_gives_a_message(visit, lost):
+    visit.page.context.route(re.compile(re.escape(lost)), lambda route: route.abort())
+    expect(visit().get_by_role("alert")).to_contain_text("could not be loaded", timeout=PATIENCE)
