@@ -1,7 +1,11 @@
 """Turning a browser's clicks and Enter keys into presses: one each, with the text on show."""
 
 import asyncio
-from collections.abc import Callable
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 import ipywidgets as widgets
@@ -11,6 +15,23 @@ from helpers.modelsaw.toolkit.drawing import notebook_kernel
 DOUBLE = 0.5  # Seconds, by the browser's clock, within which a like click is half of a double.
 # Seconds to wait for an echo, from a browser that has echoed before and from one that has not.
 PATIENCE, MOMENT = 10, 0.15
+FLICKER = 0.1  # Seconds. For a run shorter than this, "Running ..." would only be a flicker.
+
+
+@contextmanager
+def after_a_moment(show: Callable[[], None]) -> Iterator[None]:
+    """Call `show` if the block is not over at once."""
+    if sys.platform == "emscripten":  # Python in a browser has no threads, and no quick runs.
+        show()
+        yield
+        return
+    timer = threading.Timer(FLICKER, show)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
 
 
 class Clicks:
@@ -38,14 +59,16 @@ class Clicks:
         header = kernel.get_parent().get("header", {}) if kernel else {}
         if header.get("msg_type") != "comm_msg":  # Code called it, and not a browser.
             self.press(action)
-        elif wait or self.edited or self.waiting:
+            return
+        when = datetime.fromisoformat(str(header["date"])).timestamp()  # JupyterLite's is text.
+        if wait or self.edited or self.waiting:
             self.edited = False
             self.call.value += 1
-            self.waiting.append((self.call.value, action, header["date"].timestamp()))
+            self.waiting.append((self.call.value, action, when))
             limit = PATIENCE if self.echo.value else MOMENT
             asyncio.get_event_loop().call_later(limit, self._release, self.call.value)
         else:
-            self._once(action, header["date"].timestamp())
+            self._once(action, when)
 
     def _release(self, echoed: int) -> None:
         while self.waiting and self.waiting[0][0] <= echoed:

@@ -1,7 +1,6 @@
 """The playground's widgets, and what its buttons do."""
 
 import dataclasses
-import threading
 from enum import Enum, auto
 from html import escape
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 from pydantic import BaseModel
 
-from helpers.forms.clicks import Clicks
+from helpers.forms.clicks import Clicks, after_a_moment
 from helpers.forms.contexts import as_python, filled_in, rebuild, shown_values, value_at
 from helpers.forms.controls import UNCHANGED, controls_for
 from helpers.forms.conversation import Conversation
@@ -19,8 +18,6 @@ from helpers.modelsaw import Run
 from helpers.modelsaw.toolkit.contexts import dump, fields, literal
 from helpers.modelsaw.toolkit.drawing import BLOCK, LINE, notebook_kernel, signature
 from helpers.modelsaw.toolkit.records import Secrets, report_of
-
-MOMENT = 0.1  # Seconds. For a run shorter than this, "Running ..." would only be a flicker.
 
 # A widget lives until it is closed, so each cell's forms are kept here, by the run that made them.
 _open_forms: dict[str, tuple[str, list["Form"]]] = {}
@@ -117,23 +114,23 @@ class Form:
     def _press(self, action: Action) -> None:
         if self.box is None or not self._is_live(action):
             return
-        working = threading.Timer(MOMENT, self._show_working, [action])
-        working.start()
         try:
-            talk = self.conversation
-            at_breakpoint = action is Action.REJECT and talk.paused and not talk.pauses
-            if action is Action.NEW_THREAD or at_breakpoint:
-                self._start_new_thread(_("Rejected. ") if at_breakpoint else "")
-            else:
-                trial = self._try(action)
-                self.result.value, self.latest = compare(trial, self.latest, self.secrets), trial
+            with after_a_moment(lambda: self._show_working(action)):
+                self._do(action)
         except (Exception, KeyboardInterrupt) as error:  # The values make no context, for one.
             earlier = compare(self.latest, None, self.secrets) if self.latest else ""
             self.result.value = error_html(error, self.secrets) + earlier
         finally:
-            working.cancel()
-            working.join()
             self._show_buttons()
+
+    def _do(self, action: Action) -> None:
+        talk = self.conversation
+        at_breakpoint = action is Action.REJECT and talk.paused and not talk.pauses
+        if action is Action.NEW_THREAD or at_breakpoint:
+            self._start_new_thread(_("Rejected. ") if at_breakpoint else "")
+        else:
+            trial = self._try(action)
+            self.result.value, self.latest = compare(trial, self.latest, self.secrets), trial
 
     def _show_working(self, action: Action) -> None:
         button = self.buttons[action]
