@@ -7,7 +7,7 @@ from deepagents import create_deep_agent
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain.agents import create_agent
-from langchain.agents.middleware import dynamic_prompt
+from langchain.agents.middleware import LLMToolSelectorMiddleware, dynamic_prompt
 from langchain.tools import tool
 from pydantic import BaseModel
 
@@ -204,6 +204,36 @@ def test_it_says_why_it_cannot_help():
     assert "I only match words" in watched(agent, "Who won?").answer
     assert "do not translate" in watched(agent, "续借图书").answer
     assert "no value for loan_id" in watched(agent, "Renew my loan").answer
+
+
+def test_a_question_that_matches_no_tool_is_told_what_would():
+    answer = watched(hotel(), "Who won?", context=Guest()).answer
+    assert "- get_room: Get the guest's room.\n- get_wing: Get the wing of the hotel." in answer
+    answer = watched(deep_hotel(), "Who won?", context=Guest()).answer
+    assert answer.endswith("these:\n- porter: Helps.\n- locksmith: Helps.")
+    assert watched(hotel(tools=[]), "Who won?").answer.endswith("I only match words.")
+
+
+@pytest.mark.parametrize(
+    ("tools", "question", "selected"),
+    [
+        ([add, multiply, get_weather], "Will it rain in Oslo?", ["get_weather"]),
+        ([add, multiply, get_weather], "Add 1 and 2. Multiply 3 and 4.", ["add", "multiply"]),
+        ([add, multiply, get_weather], "What is my plan?", []),
+        ([add], "Add 1 and 2", ["add"]),
+    ],
+)
+def test_it_selects_only_tools_that_exist(tools, question, selected):
+    agent = create_agent(offline_model(), tools, middleware=[LLMToolSelectorMiddleware()])
+    run = watched(agent, question)
+    assert list(run.model_calls[-1].tools) == selected
+    assert sorted(made.name for made in run.tool_calls) == selected
+
+
+@pytest.mark.parametrize(("unit", "args"), [("kelvin", {}), ("Celsius", {"unit": "celsius"})])
+def test_an_argument_keeps_to_its_allowed_values(unit, args):
+    reply = offline_model().bind_tools([get_weather]).invoke(f"Weather city=Oslo unit={unit}")
+    assert reply.tool_calls[0]["args"] == {"city": "Oslo", **args}
 
 
 def test_it_fills_in_structured_output():

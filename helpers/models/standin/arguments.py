@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from helpers.models.standin.choices import Option, choose
 from helpers.models.standin.words import FILLER, HAN_FILLER, QUOTED, is_chinese, names, words
 
 NUMBER = r"(?<![A-Za-z0-9_.-])-?\d+(?:,\d{3})*(?:\.\d+)?(?![A-Za-z0-9_]|-\w)"
@@ -24,11 +25,31 @@ CODE_NAMES = {"id", "number", "code", "key", "path", "date", "email", "ref", "sk
 
 
 def kind(schema: dict[str, Any]) -> dict[str, Any]:
-    """The schema of an argument, without the "or null" of an optional one."""
-    return next((s for s in schema.get("anyOf", []) if s.get("type") != "null"), schema)
+    """An argument's schema without "or null". Any allowed values are gathered under "enum"."""
+    kinds = [each for each in schema.get("anyOf", []) if each.get("type") != "null"] or [schema]
+    if all("enum" in each or "const" in each for each in kinds):
+        allowed = [value for each in kinds for value in each.get("enum") or [each.get("const")]]
+        return {**kinds[0], "enum": allowed}
+    return kinds[0]
+
+
+def allowed_items(schema: dict[str, Any]) -> list[Option]:
+    """The values that a list may hold, if its schema names them, each with any description."""
+    items = schema.get("items", {})
+    described = {
+        each.get("const"): each.get("description", "") for each in items.get("anyOf", [items])
+    }
+    return [
+        Option(value, described.get(value, ""), {})
+        for value in kind(items).get("enum", [])
+        if isinstance(value, str)
+    ]
 
 
 def convert(text: str, schema: dict[str, Any]) -> Any:
+    if "enum" in schema:
+        said = text.strip("\"'“”「」").lower()
+        return next((value for value in schema["enum"] if str(value).lower() == said), None)
     if schema.get("type") in ("integer", "number"):
         if not re.fullmatch(NUMBER, text):
             return None
@@ -37,7 +58,9 @@ def convert(text: str, schema: dict[str, Any]) -> Any:
     if schema.get("type") == "boolean":
         return text.lower() in ("true", "yes")
     if schema.get("type") == "array":
-        items = [convert(item, schema.get("items", {})) for item in re.split(r", *| and ", text)]
+        items = [
+            convert(item, kind(schema.get("items", {}))) for item in re.split(r", *| and ", text)
+        ]
         return [item for item in items if item is not None] or None
     return text[1:-1] if re.fullmatch(QUOTED, text) else text
 
@@ -115,6 +138,10 @@ def fill(request: str, schema: dict[str, Any], known: set[str]) -> dict[str, Any
             if said:
                 found[name] = min(said, key=lambda c: request.lower().find(str(c).lower()))
                 request = re.sub(rf"(?i)\b{re.escape(str(found[name]))}\b", "\0", request, count=1)
+        elif allowed := allowed_items(about):  # They are chosen as tools are, by rule 1.
+            chosen = dict.fromkeys(option.name for option, _part in choose(request, allowed))
+            if chosen or name in required:
+                found[name] = list(chosen)
         elif about.get("type") == "boolean":
             if words(name) & words(request) or name in required:
                 denied = re.search(r"(?i)\b(no|not|without|off|false)\b", request)

@@ -1,9 +1,9 @@
-"""The stand-in's whole mind.
+"""All the rules that the stand-in follows.
 
 1. Call the tool or subagent whose name and description best match each part of the request.
 2. Copy simple arguments out of the request.
 3. Answer by quoting the tool results, or else the best-matching line that was shown.
-4. Otherwise say so.
+4. Otherwise say so, and list the tools that a question could ask for.
 """
 
 from typing import Any
@@ -111,6 +111,9 @@ def admit(request: str, earlier: list[BaseMessage], offered: list[Option]) -> st
         answer += _(
             " The question is in another language than what I was shown, and I do not translate."
         )
+    if usable := [option for option in offered if not option.only_by_name]:
+        lines = [f"- {o.name}: {''.join(sentences(o.description)[:1])}" for o in usable]
+        answer = "\n".join([answer, _("Try a question with words from one of these:"), *lines])
     return answer
 
 
