@@ -1,1 +1,1 @@
-"""`playground()`: a form around an agent. A package of that name would hide the function."""
+"""The forms that `playground()` and `client_form()` show."""

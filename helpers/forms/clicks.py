@@ -1,4 +1,4 @@
-"""Turning a browser's clicks and Enter keys into presses: one each, with the text on show."""
+"""Makes each click or Enter key run the form once, with all the text that was typed before it."""
 
 import asyncio
 import sys
@@ -12,7 +12,7 @@ import ipywidgets as widgets
 
 from helpers.modelsaw.toolkit.drawing import notebook_kernel
 
-DOUBLE = 0.5  # Seconds, by the browser's clock, within which a like click is half of a double.
+DOUBLE = 0.5  # Seconds. A second click on a button within this time is a double click, and ignored.
 # Seconds to wait for an echo, from a browser that has echoed before and from one that has not.
 PATIENCE, MOMENT = 10, 0.15
 FLICKER = 0.1  # Seconds. For a run shorter than this, "Running ..." would only be a flicker.
@@ -35,10 +35,11 @@ def after_a_moment(show: Callable[[], None]) -> Iterator[None]:
 
 
 class Clicks:
-    """A browser holds an edit back until the one before is answered, but not a click.
+    """Delays a click until the kernel has received everything that was typed before it.
 
-    So after an edit, a click waits for the browser to echo a number. Messages keep their order:
-    by the time the echo is here, so is all that was typed before the click.
+    The browser sends a click at once, but holds an edit back while the kernel is busy with an
+    earlier one. So after an edit, a click sends the browser a number and waits for it to come
+    back. Messages keep their order, so when that echo arrives, the edits have arrived too.
     """
 
     def __init__(self, press: Callable[[Any], None], typed: Callable[[], Any]) -> None:

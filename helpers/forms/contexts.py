@@ -23,7 +23,7 @@ Path = tuple[str, ...]
 
 
 def filled_in(context: Any, schema: Any) -> Any:
-    """What the agent would make of a dict, so that the fields it leaves out get controls too."""
+    """A dict as an instance of the agent's schema, so that fields with defaults get controls."""
     if isinstance(context, dict) and declared(schema):
         with suppress(TypeError, ValueError):  # The first run will show what is wrong with it.
             return schema(**context)
@@ -40,7 +40,7 @@ def rebuild(record: Any, changes: dict[Path, Any]) -> Any:
     for name in dict.fromkeys(path[0] for path in changes):
         inner = {path[1:]: value for path, value in changes.items() if path[0] == name}
         own[name] = inner[()] if () in inner else rebuild(parts[name], inner)
-    # The lists that the form shows are copied, or a tool that appends would make it lie.
+    # Copy the lists, or a tool that appends to one would change what later runs are given.
     copies = {
         name: type(value)(value)
         for name, value in parts.items()
@@ -57,7 +57,7 @@ def shown_values(context: Any, controls: list[Control]) -> dict[str, str]:
 
 
 def as_python(context: Any, controls: list[Control]) -> tuple[list[str], str]:
-    """The imports and the code that build this context. `...` is what is not to be written."""
+    """The imports and the code that build this context. `...` stands for a secret or an object."""
     secret, imports = {c.path: c.secret for c in controls}, set()
 
     def written(value: Any, path: Path) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from enum import Enum
 from typing import Any, Literal, get_args, get_origin
+from uuid import UUID
 
 import ipywidgets as widgets
 from pydantic import SecretStr
@@ -23,7 +24,7 @@ from helpers.modelsaw.toolkit.contexts import (
 
 UNCHANGED = object()
 NESTED = 12  # A record inside the context gets controls if it has at most this many fields.
-# Typed as text, because a browser's number box turns 2.7 into 27 without a word.
+# These get a text box, because a browser's box for whole numbers silently turns 2.7 into 27.
 TYPED: dict[Any, tuple[Callable[[str], Any], str]] = {
     int: (int, N_("a whole number, such as 3")),
     float: (float, N_("a number, such as 2.5")),
@@ -31,6 +32,7 @@ TYPED: dict[Any, tuple[Callable[[str], Any], str]] = {
     datetime.date: (datetime.date.fromisoformat, N_("a date, such as 2030-01-31")),
     datetime.datetime: (datetime.datetime.fromisoformat, N_("a time, such as 2030-01-31 09:30")),
     datetime.time: (datetime.time.fromisoformat, N_("a time, such as 09:30")),
+    UUID: (UUID, N_("a UUID, such as 12345678-1234-5678-1234-567812345678")),
 }
 Parse = Callable[[Any], Any]
 
@@ -92,7 +94,7 @@ class Control:
 
 
 def controls_for(record: Any, schema: Any, path: tuple[str, ...] = ()) -> list[Control]:
-    """`schema` is the agent's, which says more about a dict than the dict can."""
+    """A control for each field. For a dict, the types come from `schema`, which is the agent's."""
     schema = schema if isinstance(record, dict) else type(record)
     types, hidden = hints(schema), declared(schema)
     fixed = set()
@@ -145,16 +147,20 @@ def _widget_value(value: Any, kind: Any, options_shown: int = 0) -> Any:
 
 
 def _widget(value: Any, kind: Any) -> tuple[Any, Parse]:
-    """The fitting widget, and the function from its value to the field's."""
+    """A widget for this type, and a function that turns what it holds into the field's value."""
     origin = get_origin(kind) or kind
     if (options := _options(kind)) is not None:
         options += [value] if value not in (None, *options) else []
         labels = [(c.name if isinstance(c, Enum) else str(c), n) for n, c in enumerate(options)]
         start = options.index(value) if value in options else 0
-        return widgets.Dropdown(options=labels, value=start), options.__getitem__
+        # JupyterLab takes the arrow keys and letters as its own shortcuts, so a drop-down list or
+        # radio buttons cannot be used from the keyboard. These buttons need only Tab and Space.
+        buttons = widgets.ToggleButtons(options=labels, value=start, style={"button_width": "auto"})
+        buttons.add_class("widget-inline-hbox")  # Puts its label on the left, like the others'.
+        return buttons, options.__getitem__
     if kind is bool:
         return widgets.Checkbox(bool(value)), bool
-    # Without continuous_update=False, a click can overtake the last letters typed.
+    # Without continuous_update=False, a click can reach the kernel before the last letters typed.
     if kind is str:
         box = widgets.Textarea if "\n" in (value or "") else widgets.Text
         return box(value or "", continuous_update=False), str

@@ -15,7 +15,7 @@ from helpers.modelsaw.toolkit.running import StepLimit, TooManySteps, invoke, ne
 
 
 class Conversation:
-    """With a checkpointer, each call goes on from the last. Without, each stands alone."""
+    """With a checkpointer, each call continues the thread. Without one, no call is remembered."""
 
     def __init__(self, agent: Any, number: int = 1) -> None:
         self.agent, self.number, self.turns = agent, number, 0
@@ -47,7 +47,7 @@ class Conversation:
         return f"{method}({first}{config}, context={context})"
 
     def send(self, input: Any, context: Any) -> tuple[Run, BaseException | None]:
-        """Invoke the agent. An exception that left a button's callback would be seen by nobody."""
+        """Invoke the agent. An error is returned, since Jupyter hides one that a button raises."""
         config: dict[str, Any] = {"callbacks": [StepLimit()]}
         if self.kept:
             config["configurable"] = self.go_back_to or self.thread
@@ -65,7 +65,7 @@ class Conversation:
         return run, None
 
     def drop_unfinished_turn(self) -> None:
-        """A provider refuses a conversation that holds a tool call with no result."""
+        """Go back to the last finished turn: a provider refuses a tool call that has no result."""
         if not self.kept:
             return
         history = self.agent.get_state_history({"configurable": self.thread})
@@ -77,6 +77,6 @@ class Conversation:
             self.thread = {"thread_id": f"playground-{uuid4()}"}
 
     def close(self) -> None:
-        """Nothing can reach this thread again, so free it. One in a database is left there."""
+        """Free the thread's memory, since it is not used again. A database is left as it is."""
         if isinstance(self.saver, InMemorySaver):
             self.saver.delete_thread(self.thread["thread_id"])

@@ -1,6 +1,8 @@
 """The lines of a model's input that differ between two runs of a form."""
 
 from dataclasses import replace
+from enum import Enum, auto
+from itertools import zip_longest
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -9,36 +11,57 @@ from helpers.modelsaw import Run
 from helpers.modelsaw.toolkit.records import MAIN, Change, ModelStep, changes, pieces_of, report_of
 
 
-def differences(before: Run, now: Run) -> tuple[list[Change], bool]:
-    """What differs, and whether the comparison stopped where the model chose differently.
+class Stop(Enum):
+    """Why two runs could not be compared to their end."""
 
-    Past that point, a difference could follow from the model's choice and not from any field.
-    """
+    MODEL_CHOSE = auto()  # The model replied in both, and asked for different tools or arguments.
+    OTHER_STEPS = auto()  # One run failed or paused, or the agent's code took another path.
+
+
+def differences(before: Run, now: Run) -> tuple[list[Change], Stop | None]:
+    """What differs, up to the point where the two runs take different steps."""
     found: dict[tuple[str, str], Change] = {}
     made = (call for run in (before, now) for call in report_of(run).tool_calls)
     reports = {(call.agent, call.id) for call in made if call.steps}
-    calls = [
-        [c for c in report_of(run).model_calls if not c.middleware_of] for run in (before, now)
-    ]
-    for old, new in zip(*calls, strict=False):
-        if old.agent != new.agent:
-            return list(found.values()), True
+    for old, new in zip_longest(_agent_calls(before), _agent_calls(now)):
+        if old is None or new is None or old.agent != new.agent:
+            return list(found.values()), Stop.OTHER_STEPS
         parts = [pieces_of([_from_the_application(call, reports)]) for call in (old, new)]
         for change in changes(parts[0], parts[1], earlier={}, later={}):
             found.setdefault((change.before.text, change.after.text), change)
         if _asked(old) != _asked(new):
-            return list(found.values()), True
-    return list(found.values()), len(calls[0]) != len(calls[1])
+            stop = Stop.MODEL_CHOSE if old.reply and new.reply else Stop.OTHER_STEPS
+            return list(found.values()), stop
+    return list(found.values()), None
+
+
+def was_sent_earlier_messages(run: Run) -> bool:
+    """Whether the main agent's model got any of the conversation before the latest question."""
+    return any(
+        message.type != "system"
+        for call in _agent_calls(run)
+        for message in call.messages[: _start_of_turn(call)]
+    )
+
+
+def _agent_calls(run: Run) -> list[ModelStep]:
+    """The model calls that agents made, without those that middleware made."""
+    return [call for call in report_of(run).model_calls if not call.middleware_of]
 
 
 def _asked(call: ModelStep) -> Any:
     return call.reply and [(each["name"], each["args"]) for each in call.reply.tool_calls]
 
 
+def _start_of_turn(call: ModelStep) -> int:
+    """The position of the latest question. A subagent has only one turn."""
+    questions = [n for n, message in enumerate(call.messages) if message.type == "human"]
+    return questions[-1] if questions and call.agent == MAIN else 0
+
+
 def _from_the_application(call: ModelStep, reports: set[Any]) -> ModelStep:
     """The request without earlier turns, the model's replies, or a subagent's report."""
-    questions = [n for n, message in enumerate(call.messages) if message.type == "human"]
-    turn = questions[-1] if questions and call.agent == MAIN else 0
+    turn = _start_of_turn(call)
 
     def kept(number: int, message: BaseMessage) -> bool:
         is_report = (call.agent, getattr(message, "tool_call_id", "")) in reports

@@ -19,17 +19,25 @@ from helpers.modelsaw.toolkit.contexts import dump, fields, literal
 from helpers.modelsaw.toolkit.drawing import BLOCK, LINE, notebook_kernel, signature
 from helpers.modelsaw.toolkit.records import Secrets, report_of
 
-# A widget lives until it is closed, so each cell's forms are kept here, by the run that made them.
+# A widget stays in memory until it is closed. So running a cell again closes the forms that it made
+# before. For each cell, this holds the id of its last execution, and that execution's forms.
 _open_forms: dict[str, tuple[str, list["Form"]]] = {}
 
 
 class Action(Enum):
+    """The buttons, from left to right.
+
+    The two that come and go are last. No button ever moves, so the second half of a double click
+    cannot land on another one.
+    """
+
     RUN = auto()
+    NEW_THREAD = auto()
     APPROVE = auto()
     REJECT = auto()
-    NEW_THREAD = auto()
 
 
+DECISIONS = Action.APPROVE, Action.REJECT
 BUTTONS = {
     Action.RUN: (N_("Run"), "primary"),
     Action.APPROVE: (N_("Approve"), "success"),
@@ -53,9 +61,10 @@ class Form:
         schema = getattr(agent, "context_schema", None)
         self.context, self.conversation = filled_in(context, schema), Conversation(agent)
         self.controls = controls_for(self.context, schema)
-        self.secrets = Secrets()  # Every one that it has held, since a thread may keep them.
+        self.secrets = Secrets()  # Old ones stay masked too, since a thread may still hold them.
         self._gather_secrets(self.context)
         self.latest: Trial | None = None
+        self.asked = question  # The question that was last sent.
         self.question = widgets.Text(question, description=_("Question"), continuous_update=False)
         self.clicks = Clicks(self._press, lambda: [widget.value for widget in self._inputs()])
         self.buttons = {a: widgets.Button(button_style=BUTTONS[a][1]) for a in self._actions()}
@@ -65,7 +74,10 @@ class Form:
             widget.observe(self.clicks.note_an_edit, "value")
             widget.on_msg(self._on_enter)
         self.button, self.result = self.buttons[Action.RUN], widgets.HTML()
-        buttons = widgets.HBox([*self.buttons.values()], layout={"flex_flow": "row wrap"})
+        self.notice = widgets.Label()
+        buttons = widgets.HBox(
+            [*self.buttons.values(), self.notice], layout={"flex_flow": "row wrap"}
+        )
         self.box: Any = widgets.VBox([*self._rows(), buttons, self.result])
         self._replace_earlier_forms()
         self._press(Action.RUN)
@@ -81,7 +93,7 @@ class Form:
         return [*(widget for control in self.controls for widget in control.widgets), self.question]
 
     def _on_enter(self, widget: Any, content: Any, buffers: Any) -> None:
-        if content.get("event") == "submit":  # The new text comes after this message.
+        if content.get("event") == "submit":  # The browser sends the new text after this message.
             self.clicks.click(Action.RUN, wait=True)
 
     def _rows(self) -> list[Any]:
@@ -102,7 +114,7 @@ class Form:
         return [widgets.HBox(row, layout={"flex_flow": "row wrap"}) for row in rows]
 
     def _gather_secrets(self, context: Any) -> None:
-        """A plain dict does not know its secrets, but the agent's schema does."""
+        """A dict cannot mark a field as secret, so ask the controls, which have read the schema."""
         self.secrets |= Secrets.of(fields(context, [c.name for c in self.controls if c.secret]))
 
     def _is_live(self, action: Action) -> bool:
@@ -112,12 +124,17 @@ class Form:
         return action is Action.NEW_THREAD or self.conversation.paused
 
     def _press(self, action: Action) -> None:
-        if self.box is None or not self._is_live(action):
+        if self.box is None:
             return
+        if not self._is_live(action):
+            if action is Action.RUN:  # The button is disabled, so this was Enter in a text box.
+                self.notice.value = _("A decision is waiting. Click Approve or Reject first.")
+            return
+        self.notice.value = ""
         try:
             with after_a_moment(lambda: self._show_working(action)):
                 self._do(action)
-        except (Exception, KeyboardInterrupt) as error:  # The values make no context, for one.
+        except (Exception, KeyboardInterrupt) as error:  # Such as a value that is not valid.
             earlier = compare(self.latest, None, self.secrets) if self.latest else ""
             self.result.value = error_html(error, self.secrets) + earlier
         finally:
@@ -138,11 +155,11 @@ class Form:
             button.description, button.disabled = _("Running ..."), True
 
     def _show_buttons(self) -> None:
-        """Each keeps its place, so the second half of a double click cannot land on another."""
         for action, button in self.buttons.items():
             with button.hold_sync():
                 button.description = _(BUTTONS[action][0])
                 button.disabled = not self._is_live(action)
+            button.layout.display = "none" if action in DECISIONS and button.disabled else None
 
     def _start_new_thread(self, remark: str) -> None:
         old = self.conversation
@@ -153,25 +170,26 @@ class Form:
 
     def _try(self, action: Action) -> Trial:
         changes = {c.path: value for c in self.controls if (value := c.read()) is not UNCHANGED}
-        # Before a validator can quote one.
+        # Learn the secrets first, because a validator's error may quote them.
         self._gather_secrets({".".join(path): value for path, value in changes.items()})
         context, talk = rebuild(self.context, changes), self.conversation
         values = {c.name: value_at(context, c.path) for c in self.controls}
         for control in self.controls:
             control.follow(values[control.name])
-        question = {self.question.description: self.question.value}
+        if action is Action.RUN:  # A decision sends no question, whatever the box now holds.
+            self.asked = self.question.value
+        question = {self.question.description: self.asked}
         shown = shown_values(context, self.controls) | {n: literal(q) for n, q in question.items()}
         held = {c.name: dump(values[c.name]) if c.widgets else shown[c.name] for c in self.controls}
         imports, written = as_python(context, self.controls)
-        place = _(" (thread {thread}, turn {turn})").format(thread=talk.number, turn=talk.turns + 1)
-        run, code, remarks, *views = self._send(
-            Request(action, context, written, self.question.value)
-        )
+        turn = talk.turns + 1
+        run, code, remarks, *views = self._send(Request(action, context, written, self.asked))
         mask = self.secrets.mask
         return Trial(
             self.latest.number + 1 if self.latest else 1,
             run,
-            place if talk.kept else "",
+            talk.number if talk.kept else None,
+            turn,
             {mask(name): value for name, value in (held | question).items()},
             {mask(name): mask(text, LINE) for name, text in shown.items()},
             mask("\n".join([*imports, code]), BLOCK),
@@ -180,7 +198,7 @@ class Form:
         )
 
     def _send(self, request: Request) -> tuple[Run, str, list[str], str, Any]:
-        """The run, its code, any remarks on it, and its two views."""
+        """Call the agent. Return the run, its Python code, any remarks, its HTML and its outline."""
         talk = self.conversation
         input: Any = {"messages": [{"role": "user", "content": request.question}]}
         if request.action is not Action.RUN:
@@ -240,7 +258,7 @@ class Form:
             widget.close()
         self.box = self.latest = None
         del self.controls, self.question, self.buttons, self.button, self.result, self.conversation
-        del self.clicks
+        del self.clicks, self.notice
 
     def __repr__(self) -> str:
         if self.latest is None:

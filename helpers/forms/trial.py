@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from helpers.forms.differences import differences
+from helpers.forms.differences import Stop, differences, was_sent_earlier_messages
 from helpers.language import _
 from helpers.modelsaw import Run
 from helpers.modelsaw.toolkit.drawing import (
@@ -18,28 +18,34 @@ from helpers.modelsaw.toolkit.drawing import (
     WRAP,
     Outline,
     card,
+    characters_left_out,
     excerpts,
     labelled,
     pair_html,
+    split,
     tag,
     to_html,
     to_text,
     where_it_stands,
 )
-from helpers.modelsaw.toolkit.records import Secrets, describe, report_of
+from helpers.modelsaw.toolkit.records import Change, Secrets, describe, report_of
 
-MAX_LINES = 4  # Of the differences on show.
+MAX_PARTS = 4  # How many changed parts of the model's input are shown, such as a prompt.
+MAX_PAIRS = 3  # How many differences are shown in one part.
 
 
 @dataclass(frozen=True, repr=False)
 class Trial:
+    """One run that the form made, with the values that it was made from."""
+
     number: int
     run: Run
-    place: str  # Its thread and turn, if the agent keeps a conversation.
+    thread: int | None  # None if the agent has no checkpointer.
+    turn: int
     values: dict[str, Any]  # What each field really held, to tell what changed.
     shown: dict[str, str]  # The same, safe to display.
     code: str
-    remarks: list[str]  # On an answer to a pause, and on a turn that was dropped.
+    remarks: list[str]  # Such as "You approved."
     html: str
     outline: Outline | str  # Or the error, if it came before the run began.
 
@@ -49,7 +55,17 @@ class Trial:
 
     @property
     def title(self) -> str:
-        return _("Run {number}").format(number=self.number) + self.place
+        title = _("Run {number}").format(number=self.number)
+        if self.thread is None:
+            return title
+        return title + _(" (thread {thread}, turn {turn})").format(
+            thread=self.thread, turn=self.turn
+        )
+
+    @property
+    def has_history(self) -> bool:
+        """Middleware may trim a thread, so the turn's number alone does not tell."""
+        return self.thread is not None and self.turn > 1 and was_sent_earlier_messages(self.run)
 
     @property
     def resumed(self) -> bool:
@@ -86,6 +102,7 @@ def compare(now: Trial, before: Trial | None, secrets: Secrets) -> str:
 
 
 def _lead(now: Trial, before: Trial | None, secrets: Secrets) -> str:
+    """The heading over a run: which fields changed, and what that changed for the model."""
     title, lines = escape(now.title), [tag("div", "", escape(text)) for text in now.remarks]
     if before:
         edits = [
@@ -108,27 +125,56 @@ def _lead(now: Trial, before: Trial | None, secrets: Secrets) -> str:
 def _input_lines(now: Trial, before: Trial, secrets: Secrets) -> list[str]:
     if before.resumed or not (now.run.model_calls and before.run.model_calls):
         return []
-    found, stopped = differences(before.run, now.run)
-    lines = []
-    for change in found[:MAX_LINES]:
-        where = tag("div", SMALL, escape(secrets.mask(where_it_stands(change))))
-        lines.append(where + pair_html(excerpts(change, secrets)))
+    found, stop = differences(before.run, now.run)
+    lines = [_part_html(change, secrets) for change in found[:MAX_PARTS]]
     remarks = []
-    if len(found) > MAX_LINES:
+    if len(found) > MAX_PARTS:
         remarks.append(
-            _("{count} more parts of the input differ.").format(count=len(found) - MAX_LINES)
+            _("More parts of the input that differ, not shown: {count}").format(
+                count=len(found) - MAX_PARTS
+            )
         )
-    if not found and stopped:
-        remarks.append(_("The model's input was the same, until the runs took different courses."))
+    if not found and stop:
+        remarks.append(_("The model's input was the same, until the runs took different steps."))
     elif not found:
         remarks.append(_("No line of the model's input changed."))
-    if stopped:
-        remarks.append(
-            _("What follows may be due to the model's own choice, so it is not compared.")
-        )
-    if now.place:
+    if now.has_history:
         remarks.append(_("Earlier turns of the thread are sent too, and are not compared."))
-    return [*lines, tag("div", SMALL if found else "", escape(" ".join(remarks)))]
+    elif before.has_history:
+        text = _("Run {number} was also sent earlier turns of its thread, and this run was not.")
+        remarks.append(text.format(number=before.number))
+    if stop:
+        remarks.append(_why_it_stopped(stop, now, before, secrets))
+    return lines + [tag("div", SMALL if found else "", escape(text)) for text in remarks]
+
+
+def _part_html(change: Change, secrets: Secrets) -> str:
+    """One part of the input, with a line before and a line after for each difference in it."""
+    groups = split(change)
+    html = tag("div", SMALL, escape(secrets.mask(where_it_stands(change))))
+    for group in groups[:MAX_PAIRS]:
+        html += pair_html(excerpts(group, secrets))
+        if count := characters_left_out(group):
+            text = _("Characters not shown, which may hold more differences: {count:,}")
+            html += tag("div", SMALL, escape(text.format(count=count)))
+    if count := len(groups[MAX_PAIRS:]):
+        text = _("More differences here, not shown: {count}")
+        html += tag("div", SMALL, escape(text.format(count=count)))
+    return html
+
+
+def _why_it_stopped(stop: Stop, now: Trial, before: Trial, secrets: Secrets) -> str:
+    if stop is Stop.MODEL_CHOSE:
+        return _("The model then made a different choice, so the later steps are not compared.")
+    for trial in now, before:
+        if trial.run.error:
+            text = _("The later steps are not compared, because run {number} failed: {error}")
+            error = secrets.mask(describe(trial.run.error), LINE)
+            return text.format(number=trial.number, error=error)
+        if trial.run.interrupted:
+            text = _("The later steps are not compared, because run {number} paused.")
+            return text.format(number=trial.number)
+    return _("The later steps are not compared, because different agents or steps ran.")
 
 
 def _edit(name: str, old: str, new: str) -> str:
@@ -140,6 +186,6 @@ def static_form(trial: Trial, secrets: Secrets) -> str:
     """The form as a stored notebook and a handout show it."""
     box = f"{MONO};border:1px solid {GREY};border-radius:3px;padding:1px 6px"
     rows = [labelled(n, tag("div", box, escape(v[:LINE])), "", 210) for n, v in trial.shown.items()]
-    wake = _("This is a stored picture of the form. To make it work, choose Run > Run All Cells.")
-    note = tag("div", SMALL, escape(wake), role="form-wake")
+    advice = _("This is a stored picture of the form. To make it work, choose Run > Run All Cells.")
+    note = tag("div", SMALL, escape(advice), role="form-wake")
     return card(note, *rows, role="course-form") + compare(trial, None, secrets)

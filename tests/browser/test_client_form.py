@@ -3,29 +3,27 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.lab import answer, click, jupyterlab
+from tests.support.lab import answer, click
 from tools.bench.jupyter import PATIENCE, open_lesson, run_all
 
 
-def test_a_forgery_works_on_the_open_server_only_and_a_pause_can_be_approved(course, page):
-    with jupyterlab(course) as server:
-        open_lesson(page, server, "10_web_server.ipynb")
-        run_all(page)
-        expect(answer(page)).to_contain_text("Refunded order 2.", timeout=PATIENCE)
-        page.get_by_label("server", exact=True).select_option(label="fixed")
-        click(page, "Run")
-        expect(answer(page)).to_contain_text("Refused.", timeout=PATIENCE)
-        page.get_by_label("Question", exact=True).fill("Cancel order 1.")
-        click(page, "Run")
-        expect(answer(page)).to_contain_text("waiting", timeout=PATIENCE)
-        click(page, "Approve")
-        expect(answer(page)).to_contain_text("Cancelled order 1.", timeout=PATIENCE)
+def test_a_forgery_works_on_the_open_server_only_and_a_pause_can_be_approved(lab, page):
+    open_lesson(page, lab, "10_web_server.ipynb")
+    run_all(page)
+    expect(answer(page)).to_contain_text("Refunded order 2.", timeout=PATIENCE)
+    click(page, "fixed")
+    click(page, "Run")
+    expect(answer(page)).to_contain_text("Refused.", timeout=PATIENCE)
+    page.get_by_label("Question", exact=True).fill("Cancel order 1.")
+    click(page, "Run")
+    expect(answer(page)).to_contain_text("waiting", timeout=PATIENCE)
+    click(page, "Approve")
+    expect(answer(page)).to_contain_text("Cancelled order 1.", timeout=PATIENCE)
 
 
 @pytest.mark.agent_server
-def test_a_servers_file_is_highlighted_as_python(course, page):
-    with jupyterlab(course) as server:
-        open_lesson(page, server, "11_agent_server.ipynb")
-        cell = page.locator(".jp-CodeCell", has_text="%%server_file agent.py")
-        cell.scroll_into_view_if_needed()
-        expect(cell.locator(".cm-line span").get_by_text("class", exact=True)).to_be_visible()
+def test_a_servers_file_is_highlighted_as_python(lab, page):
+    open_lesson(page, lab, "11_agent_server.ipynb")
+    cell = page.locator(".jp-CodeCell", has_text="%%server_file agent.py")
+    cell.scroll_into_view_if_needed()
+    expect(cell.locator(".cm-line span").get_by_text("class", exact=True)).to_be_visible()

@@ -1,4 +1,4 @@
-from langchain.agents.middleware import after_model
+from langchain.agents.middleware import after_model, wrap_model_call
 from langchain.tools import ToolRuntime, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import interrupt
@@ -38,13 +38,55 @@ def test_a_conversation_is_kept_until_a_new_thread_and_belongs_to_one_form():
 def test_approve_resumes_with_the_forms_context_and_reject_runs_nothing():
     agent = deep_hotel(checkpointer=InMemorySaver(), interrupt_on={"get_room": True})
     form = playground(agent, Guest(), "Porter: which room?")
-    assert form.run.interrupted and usable(form) == ["Approve", "Reject", "New thread"]
+    assert form.run.interrupted and usable(form) == ["New thread", "Approve", "Reject"]
     assert "Iris" in press(form, "Approve", room="Iris").answer
     assert "Command(resume={'decisions': [{'type': 'approve'}]})" in form.latest.code
     assert usable(form) == ["Run", "New thread"]
     assert press(form, "Approve").answer  # A double click does nothing.
     assert press(form, "Run").interrupted
     assert [made.name for made in press(form, "Reject").tool_calls] == ["task"]
+
+
+def on_show(form):
+    return [each.description for each in form.buttons.values() if each.layout.display != "none"]
+
+
+def test_approve_and_reject_appear_only_at_a_pause():
+    agent = deep_hotel(checkpointer=InMemorySaver(), interrupt_on={"get_room": True})
+    form = playground(agent, Guest(), "Hello")
+    assert on_show(form) == ["Run", "New thread"]
+    press(form, "Run", "Porter: which room?")
+    assert on_show(form) == ["Run", "New thread", "Approve", "Reject"]
+    press(form, "Approve")
+    assert on_show(form) == ["Run", "New thread"]
+
+
+def test_a_question_typed_during_a_pause_waits_for_the_next_run():
+    agent = deep_hotel(checkpointer=InMemorySaver(), interrupt_on={"get_room": True})
+    form = playground(agent, Guest(), "Porter: which room?")
+    assert press(form, "Run", "Hello").interrupted and "decision is waiting" in form.notice.value
+    press(form, "Approve")
+    assert "form-changed" not in form.result.value and not form.notice.value
+    press(form, "Run")
+    assert ">Question</span> (&#x27;Porter: which room?&#x27; → &#x27;Hello" in form.result.value
+
+
+def test_earlier_turns_are_mentioned_only_when_they_were_sent():
+    form = playground(hotel(checkpointer=InMemorySaver()), Guest(), "Which room?")
+    press(form, "Run")
+    assert "Earlier turns of the thread are sent too" in form.result.value
+    press(form, "New thread")
+    press(form, "Run")
+    assert "Earlier turns of the thread are sent" not in form.result.value
+    assert "Run 2 was also sent earlier turns of its thread, and this run" in form.result.value
+
+    @wrap_model_call
+    def forget(request, handler):
+        return handler(request.override(messages=request.messages[-1:]))
+
+    form = playground(hotel(middleware=[forget], checkpointer=InMemorySaver()), Guest(), "Hello")
+    press(form, "Run")
+    assert "turn 2" in form.result.value and "arlier turns" not in form.result.value
 
 
 def test_several_pauses_are_answered_together():

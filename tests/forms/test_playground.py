@@ -1,8 +1,10 @@
 import enum
+import itertools
 import threading
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
+from uuid import UUID
 
 import pytest
 from bs4 import BeautifulSoup
@@ -61,8 +63,8 @@ def test_each_field_gets_a_fitting_control_with_its_name():
         "nights": ["Text"],
         "rate": ["Text"],
         "pets": ["Checkbox"],
-        "bed": ["Dropdown"],
-        "board": ["Dropdown"],
+        "bed": ["ToggleButtons"],
+        "board": ["ToggleButtons"],
         "floor": ["Text", "Checkbox"],
         "extras": ["Textarea"],
         "card": ["Password"],
@@ -194,6 +196,64 @@ def test_a_field_is_not_credited_with_what_the_model_chose():
     model = scripted_model(call("get_room"), "One.", call("get_door_code"), "Two.")
     said = lead(submit(playground(hotel(model), Guest(), "Go."), wing="Annex"))
     assert "was the same, until" in said and "Orchid" not in said
+    assert "The model then made a different choice" in said
+
+
+def prompted(write):
+    return hotel(middleware=[dynamic_prompt(lambda request: write(request.runtime.context))])
+
+
+def marked(page):
+    return [mark.text for mark in page.select(".form-lead .difference b")]
+
+
+@pytest.mark.parametrize(
+    "between", ["\nBe brief.\n", "\n" + "Be brief. " * 30, " " + "x" * 112 + " "]
+)
+def test_a_clock_does_not_hide_the_changed_field(between):
+    minutes = itertools.count(10)
+    agent = prompted(lambda guest: f"It is 09:{next(minutes)}{between}{guest.room} is the room.")
+    page = submit(playground(agent, Guest(), "Hello"), room="Iris")
+    assert marked(page) == ["09:10", "09:11", "Orchid", "Iris"]
+
+
+def test_two_fields_far_apart_are_both_shown_and_too_many_differences_are_counted():
+    rules = " ".join(f"Keep rule{number}." for number in range(200))
+    agent = prompted(lambda guest: f"{guest.room}. {rules} {guest.wing}.")
+    page = submit(playground(agent, Guest(), "Hello"), room="Iris", wing="Annex")
+    assert marked(page) == ["Orchid", "Iris", "Harbour", "Annex"]
+    agent = prompted(lambda guest: f"{guest.room}. {rules * 10} {guest.wing}.")
+    page = submit(playground(agent, Guest(), "Hello"), room="Iris", wing="Annex")
+    assert "not shown, which may hold more differences: 26," in lead(page)
+    agent = prompted(lambda guest: f"The room is {guest.room}.\n" * 8)
+    page = submit(playground(agent, Guest(), "Hello"), room="Iris")
+    assert marked(page) == ["Orchid", "Iris"] * 3 and "here, not shown: 5" in lead(page)
+
+
+def test_a_tool_that_raised_is_given_as_the_cause_and_not_the_models_choice():
+    @tool
+    def get_room(runtime: ToolRuntime[Guest]) -> str:
+        """Get the room."""
+        return {"Orchid": "ready"}[runtime.context.room]
+
+    form = playground(hotel(tools=[get_room]), Guest(), "Which room?")
+    for room in "Iris", "Orchid":  # The run that failed is the new one, and then the one before.
+        said = lead(submit(form, room=room))
+        assert "because run 2 failed: KeyError: 'Iris'" in said and "choice" not in said
+
+
+@pytest.mark.parametrize("replies_before", [[], [call("get_room")]])
+def test_a_model_that_failed_is_given_as_the_cause(replies_before):
+    model = scripted_model(call("get_room"), "One.", *replies_before)
+    said = lead(submit(playground(hotel(model), Guest(), "Go."), wing="Annex"))
+    assert "because run 2 failed: ModelError" in said and "choice" not in said
+
+
+def test_a_uuid_gets_a_text_box():
+    form = form_for({"account": UUID(int=1)})
+    submit(form, account=f" {UUID(int=2)} ")
+    assert form.run.model_calls[0].context == {"account": UUID(int=2)}
+    assert "account must be a UUID, such as" in submit(form, account="2").text
 
 
 def test_async_tools_and_middleware_run():

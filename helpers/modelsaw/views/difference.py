@@ -1,8 +1,9 @@
 """One difference between two runs, as a line before and a line after."""
 
+from dataclasses import replace
 from html import escape
 
-from ..findings.changes import Change
+from ..findings.changes import Change, Spans
 from ..findings.finder import Span
 from ..findings.secrets import Secrets
 from ..language import _
@@ -20,6 +21,31 @@ def where_it_stands(change: Change) -> str:
     if piece.part is None:
         return ""
     return _("In the {part} ({agent})").format(part=_(PART_NAMES[piece.part]), agent=piece.agent)
+
+
+def split(change: Change) -> list[Change]:
+    """The differences in one text, in groups that each fit in one pair of excerpts."""
+    groups: list[Spans] = []
+    for old, new in change.spans:
+        if groups and _can_join(groups[-1], old, new, change.before.text):
+            groups[-1].append((old, new))
+        else:
+            groups.append([(old, new)])
+    return [replace(change, spans=group) for group in groups]
+
+
+def _can_join(group: Spans, old: Span, new: Span, old_text: str) -> bool:
+    """Whether a difference is close after a group, on its line, and would not make it too long."""
+    (first_old, first_new), (last_old, _last_new) = group[0], group[-1]
+    between = old_text[last_old[1] : old[0]]
+    length = max(old[1] - first_old[0], new[1] - first_new[0])
+    return len(between) <= AROUND and "\n" not in between and length <= MOST
+
+
+def characters_left_out(group: Change) -> int:
+    """How far both texts go on, inside one long difference, after their excerpts end."""
+    shorter = min(end - start for start, end in group.spans[0])
+    return max(0, shorter - MOST)
 
 
 def excerpts(change: Change, secrets: Secrets) -> tuple[Excerpt, Excerpt]:

@@ -111,7 +111,7 @@ def _step(line: Line, values: Finder) -> str:
 def _table(rows: list[Row]) -> str:
     def cells(name: str, *texts: str) -> str:
         style = f"text-align:left;padding:2px 8px;border-bottom:1px solid {GREY};{WRAP}"
-        inner = (tag(name, f"{style};max-width:340px", text) for text in texts)
+        inner = (tag(name, style, text) for text in texts)
         return tag("tr", "background-color:transparent", *inner)
 
     body = []
@@ -124,5 +124,6 @@ def _table(rows: list[Row]) -> str:
         name, value = (tag("span", MONO, escape(text)) for text in (row.name, row.value))
         body.append(cells("td", name, value, where))
     head = cells("th", _("Context field"), _("Value"), _("Did a model see it?"))
-    style = "border-collapse:collapse;table-layout:auto;width:100%;margin:4px 0;font-size:13px"
+    # With a fixed layout, a long value wraps, and cannot push the last column out of view.
+    style = "border-collapse:collapse;table-layout:fixed;width:100%;margin:4px 0;font-size:13px"
     return tag("table", style, f"<tbody>{head}{''.join(body)}</tbody>", role="run-fields")
