@@ -198,7 +198,7 @@ class Form:
         )
 
     def _send(self, request: Request) -> tuple[Run, str, list[str], str, Any]:
-        """Call the agent. Return the run, its Python code, any remarks, its HTML and its outline."""
+        """Call the agent. Return the run, its code, any remarks, its HTML and its outline."""
         talk = self.conversation
         input: Any = {"messages": [{"role": "user", "content": request.question}]}
         if request.action is not Action.RUN:

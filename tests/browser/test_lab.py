@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from helpers import offline_model
 from helpers.places import write_whole
-from tests.support.agents import hotel, watched
+from tests.support.agents import watched
 from tests.support.lab import answer, click, jupyterlab
 from tests.support.lessons import cells
 from tools.bench.jupyter import PATIENCE, menu, open_lesson, run_all

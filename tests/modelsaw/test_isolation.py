@@ -138,7 +138,9 @@ def test_the_sound_service_passes(where):
     found = service(where=where)
     assert found.leaks == [] and found.unproven == set(WRITERS)
     found.assert_isolated(allow_unproven=WRITERS)
-    with pytest.raises(AssertionError, match="(?s)remember: Its reply stayed the same.*your word"):
+    with pytest.raises(
+        AssertionError, match="(?s)remember: Its reply stayed the same.*then trusted"
+    ):
         found.assert_isolated()
 
 

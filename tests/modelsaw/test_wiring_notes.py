@@ -147,8 +147,8 @@ class Empty(BaseModel):
         (untyped, {}, "untyped offers its parameter runtime"),
         (with_config, {"config": "x"}, "argument named config"),
         (with_runtime, {"runtime": "x"}, "argument named runtime"),
-        (tool(topical, args_schema=Strict, description="."), {"topic": "x"}, "args_schema out"),
-        (tool(sound, args_schema=Empty, description="."), {}, "args_schema out"),
+        (tool(topical, args_schema=Strict, description="."), {"topic": "x"}, "Remove args_schema"),
+        (tool(sound, args_schema=Empty, description="."), {}, "Remove args_schema"),
         (topical, {"topic": "x"}, ""),
         (topical, {}, ""),  # The model's own mistake.
     ],
@@ -190,7 +190,9 @@ def test_a_child_in_a_plain_thread(pool):
             return threads.submit(hotel().invoke, ask("Which room?")).result()["messages"][-1].text
 
     said = notes(consult, context=Guest())
-    assert ("lost below it" in said and "ContextThreadPool" in said) == (pool is ThreadPoolExecutor)
+    assert ("was not recorded" in said and "ContextThreadPool" in said) == (
+        pool is ThreadPoolExecutor
+    )
     assert "was None" not in said
 
 

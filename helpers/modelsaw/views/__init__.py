@@ -1,1 +1,1 @@
-"""A record and its findings, in words: as an outline, then as text or HTML."""
+"""Draws a run. `outline` decides what to say, and `text` and `html` lay that out."""

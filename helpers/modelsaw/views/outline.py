@@ -1,6 +1,6 @@
 """What a view of a run says. The text and HTML views only lay this out.
 
-Every string here has been masked and shortened, so neither view can let a secret slip.
+Every string here has been masked and shortened, so neither view can show a secret.
 """
 
 from collections import Counter
@@ -17,12 +17,12 @@ from ..upstream import conventions
 from .steps import BLOCK, FRAME, LINE, Line, Steps, signature, tokens
 from .table import Row, rows
 
-ROOM = 100_000  # About this many characters of a run's own text make up a whole view.
+ROOM = 100_000  # A view shows at most about this many characters of a run's text.
 MAX_CALLS = 5  # More top-level calls than this are drawn as a summary.
 MAX_ROWS, MAX_NOTES = 100, 20
 FOOTNOTE = N_(
     "Found by searching each request for the value's text. A search misses a value that was "
-    "changed on the way, or that only steered your code."
+    "changed on the way, or that only affected what your code did."
 )
 MODELS = {
     "stand-in": N_("the offline stand-in (word-matching rules, not a language model)"),
@@ -70,7 +70,7 @@ def outline(searches: list[Search], secrets: Secrets, notes: list[str], is_whole
 
 
 def models_named(names: Iterable[str]) -> str:
-    """An offline model is labelled as one wherever it answers."""
+    """The line that names the models. It says so when one is not a language model."""
     models = dict.fromkeys(_(MODELS[name]) if name in MODELS else name for name in names)
     return _("Model: {models}").format(models=_(", and ").join(models)) if models else ""
 
@@ -173,4 +173,6 @@ def _ending(record: Invocation) -> tuple[str, str]:
             asks += [_("approval of {call}").format(call=call) for call in calls]
         else:
             asks.append(_("a reply to {question}").format(question=literal(value)))
-    return _("Paused"), _("waiting for {what}").format(what=_(", and ").join(asks) or _("a resume"))
+    return _("Paused"), _("waiting for {what}").format(
+        what=_(", and ").join(asks) or _("a call that resumes it")
+    )

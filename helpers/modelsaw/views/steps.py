@@ -16,7 +16,7 @@ from .words import PART_NAMES
 
 LINE, BLOCK = 400, 3000  # Characters shown of a text: on a step's line, and in its folded input.
 MAX_MESSAGES = 60  # Of one model call.
-FRAME = 100  # What a line's own frame counts for, in characters.
+FRAME = 100  # The characters that each line is charged for its markup, on top of its text.
 KINDS = {"model": N_("model"), "tool": N_("tool")}
 ROLES = {
     "system": N_("system"),
@@ -35,11 +35,11 @@ class Line:
     title: str
     text: str = ""
     number: int = 0
-    saw: str = ""
-    fold: str = ""
+    saw: str = ""  # The context fields that were found in the request.
+    fold: str = ""  # The size of the input, shown while the input is folded away.
     inputs: list[tuple[str, str]] = field(default_factory=list)
-    tools: list[str] = field(default_factory=list)  # Their names, and `offers` a line for each.
-    offers: str = ""
+    tools: list[str] = field(default_factory=list)  # The names of the tools that were offered.
+    offers: str = ""  # The same tools, with a line of description for each.
     children: "list[Line]" = field(default_factory=list)
 
 
@@ -57,7 +57,7 @@ def tokens(calls: list[ModelStep]) -> str:
 
 
 class Steps:
-    """Words the steps until `room` characters are used. The inputs may take half of that."""
+    """Turns steps into lines, until `room` characters are used. Model inputs may use half."""
 
     def __init__(self, search: Search, secrets: Secrets, room: int) -> None:
         self.search, self.secrets = search, secrets
@@ -86,7 +86,7 @@ class Steps:
         return lines
 
     def _not_recorded(self, messages: list[BaseMessage], ran: set[str | None]) -> list[Line]:
-        """Results from no tool call: middleware, a person or a graph's own node gave them."""
+        """A line for each tool result that came from middleware, a person or a node, not a tool."""
         lines: list[Line] = []
         for message in reversed(messages):
             if not isinstance(message, ToolMessage) or self.room <= 0:

@@ -15,7 +15,7 @@ INNER_ROWS = 12  # For the fields inside one nested record.
 
 
 class Seen(Enum):
-    """The answer in a field's row. The last three are where a search would prove nothing."""
+    """The answer in a field's row. The last three mean that a search could not decide."""
 
     YES = auto()
     NO = auto()
@@ -44,7 +44,7 @@ def rows(search: Search, secrets: Secrets, most: int, is_whole: bool) -> list[Ro
         alike.setdefault(field.texts, []).append(field.name)
 
     def first(fields: list[Field], most: int) -> list[Field]:
-        """As many as fit, in their order. The seen and the secret are the last to be left out."""
+        """As many as fit, in their order. Seen fields and secrets are the last to be left out."""
         if len(fields) <= most:
             return fields
         kept = set(sorted(fields, key=lambda f: (not found[f], not f.secrets))[:most])

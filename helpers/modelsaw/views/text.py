@@ -54,5 +54,5 @@ def _steps(lines: list[Line], margin: str) -> Iterator[str]:
             yield _hang(" " * 10 + _("SAW "), line.saw, margin)
         for role, text in line.inputs:
             yield _hang(" " * 10 + f"< {role}: ", text, margin)
-        if line.tools:  # A terminal cannot fold, so the names must do.
+        if line.tools:  # A terminal cannot fold text away, so it gets only the names.
             yield _hang(" " * 10 + f"< {_('tools')}: ", ", ".join(line.tools), margin)

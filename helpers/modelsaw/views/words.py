@@ -1,4 +1,4 @@
-"""The words for each code. Nothing decides anything by them."""
+"""The text of each note. Code that needs to tell notes apart uses their `Code`, not this text."""
 
 from ..findings.codes import Code, Note
 from ..findings.request import RequestPart
@@ -15,7 +15,7 @@ PART_NAMES = {
     RequestPart.RESPONSE_FORMAT: N_("response format"),
     RequestPart.SETTINGS: N_("model's settings"),
 }
-# Each says what happened and the fix.
+# Each says what happened, and how to fix it.
 NOTES = {
     Code.NOTHING_RECORDED: N_(
         "Nothing was recorded. Call an agent or a model inside the `with watch()` block."
@@ -47,8 +47,8 @@ NOTES = {
         "Pass context=runtime.context in that call."
     ),
     Code.LOST_IN_THREAD: N_(
-        "The tool {tool} had a context, and it was lost below it, in a call that was not "
-        "recorded. A plain thread drops it: use ContextThreadPoolExecutor from "
+        "The tool {tool} had a context, but something that it called had none, and that call was "
+        "not recorded. A plain Python thread loses the context: use ContextThreadPoolExecutor from "
         "langchain_core.runnables.config, or pass context=runtime.context."
     ),
     Code.MISSING: N_("{who} failed because runtime.context was None. Pass context= on every call."),
@@ -98,8 +98,8 @@ NOTES = {
         "read the value from runtime.context."
     ),
     Code.ARGS_SCHEMA: N_(
-        "The args_schema of the tool {tool} keeps its parameter {parameter} out, by forbidding "
-        "extra fields or by having none. Leave args_schema out."
+        "The tool {tool} cannot receive its parameter {parameter}, because its args_schema forbids "
+        "extra fields or has no fields. Remove args_schema."
     ),
     Code.CHANGED_IN_TOOL: N_(
         "The context's {names} changed while the tool {tool} ran. "
@@ -121,12 +121,12 @@ NOTES = {
     Code.CROSSED: N_(
         "One call's {field} reached the model of {agent} in another caller's call, in the "
         "{part}. Unless that caller may see it, find what the two calls share, such as a cache, "
-        "an object or stored data, and keep it apart for each user. This note knows only secrets "
+        "an object or stored data, and keep it apart for each user. This note covers only secrets "
         "and fields named like an identity. isolation() tests a user's other data."
     ),
     Code.SHARED_THREAD: N_(
         "Two calls with a different {field} shared one thread, so the second one's model was "
-        "sent the first one's conversation. Put the logged-in user in the thread's id."
+        "sent the first one's conversation. Prefix the thread id with the user's id."
     ),
     Code.NOT_OFFERED: N_(
         "The tool {tool} ran, although the model of {agent} was not offered it. "

@@ -15,7 +15,7 @@ CHIPS = {
     ISOLATED: "background-color:rgba(22,163,110,0.25)",
     UNPROVEN: f"border:1px dashed {GREY};font-weight:bold",
 }
-MAX_LEAKS = 4  # That an assertion's message spells out.
+MAX_LEAKS = 4  # How many leaks an assertion's message shows in full.
 
 Row = tuple[str, str, str]  # A name, a verdict, and what there is to say.
 
@@ -53,7 +53,10 @@ def _footnotes(result: Result) -> list[str]:
     lines = _not_tried(result)
     if not result.leaks:
         lines.append(_("No trial changed what either user's model was sent."))
-    return [*lines, _("This is about these two users and the arguments that were tried.")]
+    return [
+        *lines,
+        _("These results hold only for these two users and the arguments that were tried."),
+    ]
 
 
 def _leak_lines(leak: Leak) -> list[str]:
@@ -79,8 +82,8 @@ def failure(result: Result, allow_unproven: Collection[str], allow_shared: Colle
         lines.append(
             _(
                 "Give each user test data in build, and ids that exist in args. If a tool holds no "
-                "user's data, name it in allow_unproven. That is your word and not a test: a cache "
-                "at module level looks the same."
+                "user's data, name it in allow_unproven. That tool is then trusted without a "
+                "test, so check that it uses no cache at module level, which gives the same result."
             )
         )
     lines += _not_tried(result, excused)

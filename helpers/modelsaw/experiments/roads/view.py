@@ -20,7 +20,7 @@ WORDS = {
     Ending.WOULD_RUN: (N_("● would run"), MARK),
     Ending.PAUSED: (N_("‖ paused"), "background-color:rgba(22,163,110,0.25);font-weight:bold"),
     Ending.REFUSED: (N_("○ no tool call ran"), ""),
-    Ending.BAD_ARGUMENTS: (N_("? not tried: give it args"), UNKNOWN),
+    Ending.BAD_ARGUMENTS: (N_("? not tried: pass its arguments in args"), UNKNOWN),
     Ending.NOT_REACHED: (N_("? not tried: it was not reached"), UNKNOWN),
 }
 MAX_SAID, MAX_LINE, MAX_FAILURES = 100, 600, 10
@@ -74,7 +74,7 @@ class Drawing:
         lines.append(
             _(
                 "● means that nothing asked for approval. The tool may still return a refusal. "
-                "This is about this context and the arguments shown."
+                "These results hold only for this context and the arguments shown."
             )
         )
         return [self.secrets.mask(line, MAX_LINE) for line in lines]

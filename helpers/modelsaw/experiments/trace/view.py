@@ -19,7 +19,7 @@ from .effects import MODEL, STATE, STORE, STREAM, Effect, Verdict
 
 VERDICTS = {
     Verdict.SHOWN: ("●", N_("shown"), N_("its text is in a request")),
-    Verdict.SHAPED: ("◐", N_("shaped"), N_("it changed a request, without its text")),
+    Verdict.SHAPED: ("◐", N_("shaped"), N_("it changed a request, but its text is not in it")),
     Verdict.NO_EFFECT: ("○", N_("no effect"), N_("no request changed")),
     Verdict.UNDECIDED: ("?", N_("undecided"), N_("no request changed with a made-up value")),
 }
@@ -80,7 +80,7 @@ class Drawing:
         undecided = [each for each in self.effects if each.verdict is Verdict.UNDECIDED]
         if names := [each.name for each in undecided if MODEL not in each.doubts]:
             yield self.secrets.mask(_made_up(names), MAX_REASON)
-        yield _("These verdicts are about this one input and the values shown.")
+        yield _("These verdicts hold only for this one input and the values shown.")
         if self.uncalled:
             text = _("They say nothing about the tools that were not called: {tools}.")
             yield self.secrets.mask(text.format(tools=", ".join(self.uncalled)), MAX_REASON)
@@ -132,7 +132,9 @@ class Drawing:
         for effect in effects:
             lines += self._lines(effect)
             if effect.changes:
-                lines.append("  " + _("Use it inside a tool, and keep it out of what is written."))
+                lines.append(
+                    "  " + _("Use it inside a tool, and keep it out of prompts, results and state.")
+                )
             elif MODEL not in effect.doubts:
                 lines.append("  " + why_undecided(effect, self.secrets))
         return "\n".join(lines)
