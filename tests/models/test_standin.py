@@ -269,6 +269,7 @@ def test_its_source_knows_no_lesson_and_no_runtime():
     assert {"get_favourite_colour", "user_id", "context-reader", "green"} <= taught
     # Lesson 11 has a field of this name. The gettext module and these two phrases are not it.
     source = re.sub(r"\.language import|another language|language model", "", source)
+    source = source.replace(".search(", "(")  # The method in `re`, not the field in lesson 13.
     assert [word for word in taught if re.search(rf"\b{re.escape(word)}\b", source)] == []
     assert not re.search("runtime|langgraph|get_config", source)
 
