@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+from collections.abc import Generator
 
 import pytest
 
@@ -31,3 +32,13 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
             item.add_marker(pytest.mark.skip(reason="The Agent Server is not installed."))
         if item.path.suffix == ".ipynb" or fixtures & {"browser_path", "course", "kernel"}:
             item.add_marker("slow")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    """nbval compares nothing for a cell that was never run, and would call that a pass."""
+    yield
+    cell = getattr(item, "cell", None)
+    if cell and cell.source.strip() and cell.execution_count is None:
+        number = item.path.name.partition("_")[0]
+        pytest.fail(f"This cell has no stored output. Run `python3 course.py refresh {number}`.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from helpers.exercises.checker import check
+    from helpers.exercises.registry import exercise
     from helpers.forms.client import client_form
     from helpers.forms.form import playground
     from helpers.models.factory import deepseek_model, get_model, get_real_model, offline_model
@@ -40,6 +41,7 @@ __all__ = [
     "check",
     "client_form",
     "deepseek_model",
+    "exercise",
     "get_model",
     "get_real_model",
     "invoke_and_pretty_print",
@@ -57,6 +59,7 @@ __all__ = [
 ]
 _HOMES = {
     "exercises.checker": ["check"],
+    "exercises.registry": ["exercise"],
     "servers.agent_server": ["serve_agent"],
     "servers.files": ["server_files"],
     "servers.web": ["serve"],

@@ -1,6 +1,7 @@
 """Where the course's files are, and what every command needs in order to use them."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -10,6 +11,7 @@ CHECKOUT = None if (PACKAGE / "lessons").is_dir() else PACKAGE.parent
 LESSONS = CHECKOUT / "notebooks" if CHECKOUT else PACKAGE / "lessons"
 LANGUAGES = {"en": LESSONS, "zh": LESSONS / "zh"}
 ASSETS = PACKAGE / "commands" / "assets"
+LESSON_NAME = re.compile(r"[0-9]{2}[a-z]?_.*\.ipynb")
 
 
 class CommandError(Exception):
@@ -17,7 +19,9 @@ class CommandError(Exception):
 
 
 def lessons(folder: Path = LESSONS) -> list[Path]:
-    return sorted(folder.glob("[0-9][0-9]_*.ipynb"))
+    """In order. A number may end in a letter, so `09b_travel.ipynb` follows lesson 09."""
+    named = (path for path in folder.glob("*.ipynb") if LESSON_NAME.fullmatch(path.name))
+    return sorted(named, key=lambda path: path.name.split("_"))
 
 
 def jupyter_environment() -> dict[str, str]:

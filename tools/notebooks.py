@@ -1,13 +1,14 @@
 """Running and storing a notebook."""
 
 import os
+import re
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
-from helpers.commands.handouts.pages import read
+from helpers.commands.lesson_files import read
 from helpers.places import LESSONS, jupyter_environment, write_whole
 
 METADATA = {
@@ -34,11 +35,21 @@ def execute(path: Path, environment: dict[str, str]) -> NotebookNode:
 
 def failures(notebook: NotebookNode) -> list[str]:
     return [
-        f"cell {cell.id}: {output.ename}: {output.evalue}"
+        f"cell {cell.id}: {output.ename}: {output.evalue}{failing_line(cell, output)}"
         for cell in notebook.cells
         for output in cell.get("outputs", [])
         if output.output_type == "error"
     ]
+
+
+def failing_line(cell: NotebookNode, error: NotebookNode) -> str:
+    """IPython's traceback begins at the cell that was run. A few errors have no traceback."""
+    uncoloured = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback))
+    found = re.search(rf"Cell In\[{cell.execution_count}\], line (\d+)", uncoloured)
+    if not found:
+        return ""
+    lines = cell.source.lstrip("\n").splitlines()  # IPython does not count blank lines at the top.
+    return f"\n    line {found[1]}: {lines[int(found[1]) - 1].strip()}"
 
 
 def stored_form(notebook: NotebookNode) -> bytes:

@@ -1,14 +1,18 @@
-"""`refresh`: generate `zh`, run both editions on the stand-in, and store what they print."""
+"""`refresh`: run the lessons on the stand-in, and store what they print. It generates `zh` too."""
 
 import argparse
+import sys
 from pathlib import Path
 
-from helpers.commands.handouts.pages import read
+from nbclient.exceptions import DeadKernelError
+
+from helpers.commands.lesson_files import chosen, is_added, read
 from helpers.exercises.checker import STARTERS, fingerprint
 from helpers.places import LANGUAGES, LESSONS, CommandError, lessons
 from tools import translate
 from tools.notebooks import execute, failures, store, stored_form
 
+TEMPLATE = LESSONS.parent / "template"
 OFFLINE = {
     "COURSE_MODEL": "offline",
     "COURSE_LANG": "en",
@@ -18,39 +22,61 @@ OFFLINE = {
 }
 
 
-def refresh(path: Path) -> None:
-    print(f"Running {path.relative_to(LESSONS).as_posix()}")
-    notebook = execute(path, OFFLINE)
-    if failed := failures(notebook):
-        raise CommandError("\n  ".join([f"{path.name} failed, and was left as it was:", *failed]))
+def refresh(path: Path) -> list[str]:
+    """Run a lesson and store its outputs. If it fails, store nothing and return the reasons."""
+    name = path.relative_to(LESSONS.parent).as_posix()
+    print(f"Running {name}")
+    try:
+        notebook = execute(path, OFFLINE)
+        failed = failures(notebook)
+    except DeadKernelError:
+        failed = ["Its kernel died."]
+    if failed:
+        return ["\n  ".join([f"{name} failed, and was left as it was:", *failed])]
     store(path, stored_form(notebook))
+    return []
 
 
-def starters() -> bytes:
-    """What lets `check` tell an exercise that has not been touched."""
-    cells = (
-        cell for folder in LANGUAGES.values() for p in lessons(folder) for cell in read(p).cells
-    )
-    given = {fingerprint(c.source) for c in cells if "exercise" in c.metadata.get("tags", [])}
-    return "".join(f"{each}\n" for each in sorted(given)).encode()
+def starters() -> dict[Path, bytes]:
+    """The files that let `check` tell an exercise which has not been touched."""
+    found: dict[Path, set[str]] = {}
+    for folder in *LANGUAGES.values(), TEMPLATE:
+        for path in lessons(folder):
+            file = folder / STARTERS.name if is_added(path) else STARTERS
+            cells = [c for c in read(path).cells if "exercise" in c.metadata.get("tags", [])]
+            found.setdefault(file, set()).update(fingerprint(cell.source) for cell in cells)
+    return {
+        file: "".join(f"{each}\n" for each in sorted(given)).encode()
+        for file, given in found.items()
+    }
 
 
-def chosen(numbers: list[str]) -> list[Path]:
-    """The lessons with these numbers, or all of them."""
-    by_number = {path.name[:2]: path for path in lessons()}
-    for number in numbers:
-        if number.zfill(2) not in by_number:
-            raise CommandError(f"{LESSONS} has no lesson {number}. Try {', '.join(by_number)}.")
-    return [by_number[number.zfill(2)] for number in numbers] or lessons()
+def untranslated(home: Path) -> str:
+    """Generate the Chinese edition. If that cannot be done yet, return what it lacks."""
+    try:
+        translate.run([], home)
+    except CommandError as lacking:
+        return str(lacking)
+    return ""
 
 
 def run(arguments: list[str], home: Path) -> int:
     parser = argparse.ArgumentParser(prog="refresh", description=__doc__)
     parser.add_argument("lesson", nargs="*", help="a lesson's number, such as 03 (default: all)")
-    english = chosen(parser.parse_args(arguments).lesson)
-    translate.run([], home)
-    store(STARTERS, starters())
+    numbers = parser.parse_args(arguments).lesson
+    english = chosen(numbers) if numbers else [*chosen([]), *lessons(TEMPLATE)]
+    lacking = untranslated(home)
+    for file, data in starters().items():
+        store(file, data)
+    failed = []
     for path in english:
-        refresh(path)
-        refresh(LANGUAGES["zh"] / path.name)
-    return translate.run([], home)
+        failed += refresh(path)
+        if is_added(path):
+            print("  It is not one of the course's own lessons, so it is not translated.")
+        elif not lacking:
+            failed += refresh(LANGUAGES["zh"] / path.name)
+    if lacking:
+        print(f"\nOnly the English was run. {lacking}")
+    for report in failed:
+        print(f"\n{report}", file=sys.stderr)
+    return 1 if failed else 0

@@ -6,12 +6,12 @@ import sys
 import time
 from pathlib import Path
 
+from helpers.commands.lesson_files import chosen
 from helpers.models.errors import SettingsError
 from helpers.models.factory import real_model
 from helpers.models.settings import choose
 from helpers.places import LESSONS, CommandError
 from tools.notebooks import execute, failures
-from tools.refresh import chosen
 
 
 def run(arguments: list[str], home: Path) -> int:

@@ -3,6 +3,7 @@
 A lesson's Markdown file holds its Chinese prose. Each passage comes after a mark,
 `<!-- cell-id 0123abcd -->`, which names a cell and the hash of the English that was translated.
 The code is copied, with its strings and comments from `code.json`. `refresh` runs it for outputs.
+A lesson that an instructor has added is left as it was written.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from typing import Any
 
 from nbformat import NotebookNode
 
-from helpers.commands.handouts.pages import read
+from helpers.commands.lesson_files import is_added, read
 from helpers.places import LESSONS, CommandError, lessons
 from tools.catalogues import catalogues
 from tools.lesson_words import SET_LANGUAGE, Words
@@ -81,12 +82,15 @@ def chinese_edition(checkout: Path) -> dict[Path, bytes]:
     english, sources = checkout / "notebooks", checkout / "translations" / "zh"
     labels, words = table(sources / "figures.json"), Words(table(sources / "code.json"))
     problems: list[str] = []
+    ours = [path for path in lessons(english) if not is_added(path)]
     files = {
         english / "zh" / path.name: lesson(path, sources / f"{path.stem}.md", words, problems)
-        for path in lessons(english)
+        for path in ours
     }
+    text = "".join(path.read_text("utf-8") for path in ours)
     for path in sorted(english.glob("figures/*.svg")):
-        files[english / "zh" / "figures" / path.name] = figure(path, labels, problems)
+        if f"figures/{path.name}" in text:
+            files[english / "zh" / "figures" / path.name] = figure(path, labels, problems)
     problems += [f"code.json: {text!r} has no translation." for text in words.missing]
     problems += [
         f"code.json: {text!r} is in no lesson." for text in words.table.keys() - words.used

@@ -1,5 +1,6 @@
 """The command line. Each command is the module of its name, with a `run(arguments, home)`."""
 
+import argparse
 import difflib
 import importlib
 import io
@@ -8,8 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from helpers.language import N_, _
-from helpers.places import CHECKOUT, CommandError
+from helpers.language import N_, _, set_language
+from helpers.places import CHECKOUT, LANGUAGES, CommandError
 
 COMMANDS = {
     "lab": N_(
@@ -17,6 +18,7 @@ COMMANDS = {
     ),
     "doctor": N_("check the install and the model settings"),
     "handouts": N_("write handouts to print, as HTML and PDF"),
+    "progress": N_("show which exercises have passed, in your lessons or in learners' folders"),
 }
 MAINTAINERS = {
     "test": N_(
@@ -26,6 +28,24 @@ MAINTAINERS = {
     "translate": N_("generate the Chinese edition, and run nothing"),
     "bench": N_("measure what the helpers cost"),
 }
+# What argparse itself adds to a command's help. Python ships no translation of it.
+ARGPARSE_WORDS = (
+    N_("usage: "),
+    N_("positional arguments"),
+    N_("options"),
+    N_("show this help message and exit"),
+)
+
+
+def apply_language(arguments: list[str]) -> list[str]:
+    """Act on `--lang` before any help is worded. Return the other arguments."""
+    argparse._ = _  # type: ignore[attr-defined]
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--lang", nargs="?")
+    options, others = parser.parse_known_args(arguments)
+    if options.lang in LANGUAGES:  # The command itself refuses any other.
+        set_language(options.lang)
+    return others
 
 
 def main(arguments: list[str] | None = None, home: Path | None = None) -> int:
@@ -33,7 +53,7 @@ def main(arguments: list[str] | None = None, home: Path | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     program = "python3 course.py" if home else "context-course"
     commands = COMMANDS | (MAINTAINERS if CHECKOUT else {})
-    if arguments[:1] in (["-h"], ["--help"], ["help"]):
+    if apply_language(arguments)[:1] in (["-h"], ["--help"], ["help"]):
         print(_("Usage: {program} [command]").format(program=program) + "\n")
         print("\n".join(f"  {name:<9} {_(about)}" for name, about in commands.items()))
         return 0

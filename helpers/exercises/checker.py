@@ -6,7 +6,6 @@ import linecache
 import sys
 import warnings
 from dataclasses import dataclass
-from enum import StrEnum
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -14,26 +13,20 @@ from typing import Any
 from helpers.exercises import rules
 from helpers.exercises.contexts import learners_names
 from helpers.exercises.errors import Raised, explain, is_hint, learners_line
+from helpers.exercises.outcomes import VERDICT_TYPE, Outcome
 from helpers.exercises.registry import Exercise, all_exercises
 from helpers.language import N_, _
 from helpers.modelsaw.toolkit.drawing import BLOCK, WRAP, card, tag
 from helpers.modelsaw.toolkit.records import Secrets, describe
 from helpers.modelsaw.toolkit.running import without_langsmith
 
-# The fingerprint of each exercise's cell as it is given. `refresh` writes the file.
+# The fingerprint of each exercise's cell as it is given. `refresh` writes such a file beside the
+# checks: this one for the course's, and one beside the lessons for those that an instructor adds.
 STARTERS = Path(__file__).with_name("starters.txt")
 NEWER_LESSON = N_(
     "Your copy of this lesson may be older than the course. If there is a file beside it whose "
     "name ends in .latest.ipynb, open that one: it is the newer lesson."
 )
-
-
-class Outcome(StrEnum):
-    PASSED = "passed"
-    NOT_ATTEMPTED = "not attempted"
-    WRONG = "wrong"
-    RAISED = "raised"
-    CHECKER_FAULT = "checker fault"
 
 
 WORDS = {Outcome.PASSED: N_("Passed."), Outcome.CHECKER_FAULT: N_("No verdict.")}
@@ -45,6 +38,7 @@ class Verdict:
 
     outcome: Outcome
     message: str
+    exercise: str | None = None  # None if there is no exercise of the name that was given.
 
     @property
     def passed(self) -> bool:
@@ -66,6 +60,10 @@ class Verdict:
         text = f"<b>{self._word}</b> {escape(self.message, quote=False)}"
         return card(tag("div", style, text), role="course-check")
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        saved = {"exercise": self.exercise, "outcome": self.outcome.value}
+        return {VERDICT_TYPE: saved} if self.exercise else {}
+
 
 def check(name: str, answer: Any) -> Verdict:
     """Try an answer to an exercise with values that the lesson never shows. It raises no error.
@@ -85,15 +83,17 @@ def check(name: str, answer: Any) -> Verdict:
     finally:
         learners_names.reset(token)
     source = "".join(linecache.getlines(cell.f_code.co_filename))
-    if (
-        outcome in (Outcome.WRONG, Outcome.RAISED)
-        and fingerprint(source) in STARTERS.read_text("utf-8").split()
-    ):
+    if outcome in (Outcome.WRONG, Outcome.RAISED) and _is_starter(source, checks[name]):
         outcome, message = (
             Outcome.NOT_ATTEMPTED,
             _("This cell is still as it was given. ") + message,
         )
-    return Verdict(outcome, Secrets().mask(message, BLOCK))
+    return Verdict(outcome, Secrets().mask(message, BLOCK), name)
+
+
+def _is_starter(source: str, exercise: Exercise) -> bool:
+    starters = Path(exercise.check.__code__.co_filename).with_name(STARTERS.name)
+    return starters.is_file() and fingerprint(source) in starters.read_text("utf-8").split()
 
 
 def _unknown(name: str, names: list[str]) -> str:

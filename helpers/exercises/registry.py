@@ -34,6 +34,8 @@ def exercise(passed: str, *, fields: Iterable[str] = ()) -> Callable[[Check], Ch
 
     def register(check: Check) -> Check:
         name = check.__name__
+        if not check.__module__.startswith(exercises.__name__):
+            all_exercises()  # The course's names come first, so that the error is in this file.
         if name in _EXERCISES:
             message = _("There is already a check called {name!r}, in {module}. Rename this one.")
             raise ValueError(message.format(name=name, module=_EXERCISES[name].check.__module__))

@@ -9,8 +9,8 @@ from bs4 import BeautifulSoup
 from pypdfium2 import PdfDocument
 
 from helpers.commands import main
-from helpers.commands.handouts import part_of
 from helpers.commands.handouts.cells import markdown
+from helpers.commands.handouts.pages import part_of
 from helpers.commands.handouts.pdf import print_pdf
 from tests.support.clone import course_py
 from tests.support.lessons import LESSONS, cells, exercises, tagged

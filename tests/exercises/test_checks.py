@@ -77,7 +77,7 @@ def each(answers):
 
 def test_each_exercise_has_five_right_answers_and_five_wrong_ones():
     assert [n for n in EXERCISES if min(len(set(RIGHT[n])), len(set(WRONG[n]))) < 5] == []
-    assert STARTERS.read_bytes() == starters()
+    assert STARTERS.read_bytes() == starters()[STARTERS]
 
 
 @each(RIGHT)

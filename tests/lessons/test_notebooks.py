@@ -38,6 +38,7 @@ def test_nbval_compares_every_cell(path):
             "hint",
             "solution",
             "questions",
+            "answer",
             "checklist",
             *CHEAT_TAGS,
         }

@@ -16,10 +16,11 @@ import nbformat
 import pytest
 
 from helpers import watch
+from helpers.commands.lesson_files import is_added
 from helpers.places import lessons
 from helpers.servers.files import keep_file
 
-LESSONS = {path.name[:2]: path for path in lessons()}
+LESSONS = {path.name[:2]: path for path in lessons() if not is_added(path)}
 MAGIC = "%%server_file"
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from helpers.models.budget import tracking
 from tools.bench.click import click
 from tools.bench.experiments import isolating, sizes, tracing
+from tools.bench.progress import collecting
 from tools.bench.timing import Ratio
 from tools.bench.workloads import growth, importing, nbval, watching
 from tools.refresh import OFFLINE
@@ -22,6 +23,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Ratio]]] = {
     "trace": tracing,
     "isolation": isolating,
     "size": sizes,
+    "progress": collecting,
 }
 
 

@@ -1,4 +1,4 @@
-"""`handouts`: a learner's copy, an answer key and two one-page sheets, as HTML and as A4 PDF."""
+"""`handouts`: a learner's copy, an answer key and one-page sheets, as HTML and as A4 PDF."""
 
 import argparse
 import re
@@ -7,13 +7,23 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from helpers.commands import COMMANDS
 from helpers.commands.browser import find_browsers
-from helpers.commands.handouts.pages import PARTS, Lesson, booklet, cheat_sheet, checklist, read
+from helpers.commands.handouts.pages import (
+    COPIES,
+    PARTS,
+    Lesson,
+    booklet,
+    cheat_sheet,
+    checklist,
+    part_of,
+)
 from helpers.commands.handouts.pdf import has_chinese_font, print_pdf, where_lessons_begin
+from helpers.commands.handouts.timetable import timetable
+from helpers.commands.lesson_files import chosen, read
 from helpers.language import N_, _, get_language, set_language
-from helpers.places import LANGUAGES, CommandError, lessons
+from helpers.places import LANGUAGES, CommandError
 
-FIRST_LESSONS = ("00", "05", "10", "14")  # Of each part.
 HOW_TO_PRINT = N_(
     "To make a PDF, open an HTML file in a browser, choose Print, then Save as PDF, on A4. "
     "Any PDF that is already there is from an earlier run."
@@ -27,20 +37,25 @@ NO_FONT = N_(
 Maker = Callable[[dict[str, int]], str]
 
 
-def part_of(number: str) -> int:
-    return sum(number >= first for first in FIRST_LESSONS)
-
-
-def documents(language: str) -> dict[str, Maker]:
-    found = [Lesson(path, read(path)) for path in lessons(LANGUAGES[language])]
-    suffix = "" if language == "en" else f"-{language}"
+def documents(numbers: list[str], language: str) -> dict[str, Maker]:
+    """Each handout by its name: those of the lessons with these numbers, or the whole set."""
+    found = [Lesson(path, read(path)) for path in chosen(numbers, language)]
     makers: dict[str, Maker] = {}
-    for part in PARTS:
-        chosen = [each for each in found if part_of(each.path.name[:2]) == part]
-        for copy in ("learner", "answers") if chosen else ():
-            makers[f"part-{part}-{copy}{suffix}"] = partial(booklet, chosen, part, copy, language)
-    makers[f"cheat-sheet{suffix}"] = lambda pages: cheat_sheet(found, language)
-    makers[f"checklist{suffix}"] = lambda pages: checklist(found, language)
+    if numbers:
+        listed = [lesson.number for lesson in found]
+        stem = "-".join(["lessons", *listed])
+        name = _("Lessons {numbers}").format(numbers=", ".join(listed))
+        for copy in COPIES:
+            makers[f"{stem}-{copy}"] = partial(booklet, found, name, copy, language)
+        makers[f"{stem}-timetable"] = lambda pages: timetable(found, language, by_part=False)
+        return makers
+    for part, name in PARTS.items():
+        lessons = [lesson for lesson in found if part_of(lesson.number) == part]
+        for copy in COPIES if lessons else ():
+            makers[f"part-{part}-{copy}"] = partial(booklet, lessons, _(name), copy, language)
+    makers["cheat-sheet"] = lambda pages: cheat_sheet(found, language)
+    makers["checklist"] = lambda pages: checklist(found, language)
+    makers["timetable"] = lambda pages: timetable(found, language, by_part=True)
     return makers
 
 
@@ -55,21 +70,31 @@ def write(name: str, make: Maker, folder: Path, browsers: list[str]) -> None:
 
 
 def run(arguments: list[str], home: Path) -> int:
-    parser = argparse.ArgumentParser(prog="handouts", description=__doc__)
-    parser.add_argument("--lang", choices=LANGUAGES, default=get_language())
-    parser.add_argument("--out", type=Path, default=home / "handouts", metavar="DIR")
+    parser = argparse.ArgumentParser(prog="handouts", description=_(COMMANDS["handouts"]))
+    parser.add_argument("lesson", nargs="*", help=_("a lesson's number, such as 03 (default: all)"))
+    parser.add_argument(
+        "--lang", choices=LANGUAGES, default=get_language(), help=_("the language to write in")
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=home / "handouts",
+        metavar="DIR",
+        help=_("the folder to write to (default: handouts)"),
+    )
     parser.add_argument("--html-only", action="store_true", help=_("do not start a browser"))
-    options = parser.parse_args(arguments)
+    options = parser.parse_intermixed_args(arguments)
     set_language(options.lang)
-    out, makers = options.out.expanduser().resolve(), documents(options.lang)
+    out, makers = options.out.expanduser().resolve(), documents(options.lesson, options.lang)
+    suffix = "" if options.lang == "en" else f"-{options.lang}"
     browsers = [] if options.html_only else find_browsers()
     try:
         out.mkdir(parents=True, exist_ok=True)
         # Everything is made aside and moved in at the end, so a failure spoils no earlier handout.
         with tempfile.TemporaryDirectory(prefix="unfinished-", dir=out) as aside:
             for number, (name, make) in enumerate(makers.items(), 1):
-                print(f"[{number}/{len(makers)}] {name}")
-                write(name, make, Path(aside), browsers)
+                print(f"[{number}/{len(makers)}] {name}{suffix}")
+                write(name + suffix, make, Path(aside), browsers)
             pages = Path(aside).glob("*.html")
             chinese = any(re.search("[一-鿿]", page.read_text("utf-8")) for page in pages)
             for made in sorted(Path(aside).iterdir()):

@@ -4,6 +4,7 @@ import base64
 import mimetypes
 import re
 from html import escape
+from itertools import groupby
 from pathlib import Path
 
 import mistune
@@ -13,6 +14,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from helpers.commands.lesson_files import number_of
 from helpers.language import _
 from helpers.places import CommandError
 
@@ -39,16 +41,32 @@ def code_cell(cell: NotebookNode, with_answers: bool, with_output: bool) -> str:
     return code(cell.source) + "".join(map(_output, cell.outputs if with_output else ()))
 
 
+def left_out(reason: str) -> str:
+    return f'<p class="left-out">{reason}</p>'
+
+
+def is_answer(cell: NotebookNode) -> bool:
+    return "answer" in cell.metadata.get("tags", [])
+
+
 def lesson_html(cells: list[NotebookNode], path: Path, answers: bool, anchors: set[str]) -> str:
     html, predicting, unsolved = "", False, False
-    for cell in cells:
-        if cell.cell_type == "markdown":
-            html += prose_cell(cell, path, answers, anchors)
-            predicting = any(f"**{word}" in cell.source for word in PREDICT)
-        else:
-            # What runs after an exercise was run on its starter, and would mislead on paper.
-            html += code_cell(cell, answers, with_output=answers if predicting else not unsolved)
-            unsolved |= "exercise" in cell.metadata.get("tags", [])
+    for hidden, group in groupby(cells, lambda cell: is_answer(cell) and not answers):
+        if hidden:
+            html += left_out(_("The answer is in the notebook."))
+            predicting = False
+            continue
+        for cell in group:
+            is_exercise = "exercise" in cell.metadata.get("tags", [])
+            if cell.cell_type == "markdown":
+                html += prose_cell(cell, path, answers, anchors)
+                predicting = any(f"**{word}" in cell.source for word in PREDICT)
+            elif cell.cell_type == "code" and cell.source.strip():
+                html += code_cell(cell, answers, answers if predicting else not unsolved)
+                # What runs after an exercise was run on its starter, and would mislead on paper.
+                if unsolved and cell.outputs and not (predicting or is_exercise):
+                    html += left_out(_("Run this cell in the notebook to see its result."))
+            unsolved |= is_exercise
     return str(_kept_together(soup(html)))
 
 
@@ -64,7 +82,8 @@ def _kept_together(html: BeautifulSoup) -> BeautifulSoup:
             # A prediction needs the paragraph that leads to it, so it does not count.
             paragraphs += before.name in ("p", "ul") and not _predicts(before)
             is_room = "room" in before.get_attribute_list("class")
-            if paragraphs > most or not (is_room or before.name in ("p", "ul", "h2")):
+            is_note = "left-out" in before.get_attribute_list("class")  # Of the code above it.
+            if is_note or paragraphs > most or not (is_room or before.name in ("p", "ul", "h2")):
                 break
             group.insert(0, before)
             if before.name == "h2":
@@ -80,6 +99,8 @@ def _predicts(paragraph: Tag) -> bool:
 
 def _output(output: NotebookNode) -> str:
     data = output.get("data", {})
+    if "image/png" in data:  # A chart, in a lesson that an instructor added.
+        return f'<img src="data:image/png;base64,{escape(data["image/png"])}">'
     if "text/html" not in data:
         text = output.get("text") or data.get("text/plain") or output.get("evalue", "")
         return f'<pre class="output">{escape(text.rstrip())}</pre>'
@@ -103,10 +124,10 @@ def prose_cell(cell: NotebookNode, lesson: Path, with_answers: bool, anchors: se
     for question in filter(_predicts, [] if with_answers else html.select("p")):
         question["class"] = "predict"
         question.insert_after(room(1))
-    for image in html.select("img"):
+    for image in html.select("img:not([src^=http], [src^=data])"):
         image["src"] = _embedded(lesson, str(image["src"]))
     for link in html.select("a[href]:not([href^=http])"):
-        anchor = f"lesson-{str(link['href'])[:2]}"
+        anchor = f"lesson-{number_of(Path(str(link['href'])))}"
         if anchor in anchors:
             link["href"] = f"#{anchor}"
         elif link.parent and link.parent.name == "p" and len(link.parent.contents) == 1:

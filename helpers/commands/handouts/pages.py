@@ -4,13 +4,13 @@ from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
-import nbformat
 from nbformat import NotebookNode
 from pygments.formatters import HtmlFormatter
 
 from helpers.commands.handouts.cells import code, lesson_html, markdown, soup
+from helpers.commands.lesson_files import number_of
 from helpers.language import N_, _
-from helpers.places import ASSETS, CommandError
+from helpers.places import ASSETS
 
 # The cheat sheet gathers the tables and code of the cells that have these tags.
 CHEAT_TAGS = {
@@ -25,23 +25,18 @@ class Lesson(NamedTuple):
     notebook: NotebookNode
 
     @property
+    def number(self) -> str:
+        return number_of(self.path)
+
+    @property
     def anchor(self) -> str:
-        return f"lesson-{self.path.name[:2]}"
+        return f"lesson-{self.number}"
 
-
-def read(path: Path) -> NotebookNode:
-    try:
-        notebook = nbformat.reads(path.read_text(encoding="utf-8"), as_version=4)
-        nbformat.validate(notebook)
-    except Exception as error:  # nbformat raises a different kind for each sort of damage.
-        reason = (str(error) or type(error).__name__).splitlines()[0][:120]
-        raise CommandError(
-            _(
-                "{path} cannot be read as a notebook: {reason}\nRestore it with `git restore`, "
-                "or install the course again."
-            ).format(path=path, reason=reason)
-        ) from None
-    return notebook
+    @property
+    def title(self) -> str:
+        prose = "\n\n".join(c.source for c in self.notebook.cells if c.cell_type == "markdown")
+        heading = soup(markdown(prose)).h1
+        return heading.get_text() if heading else self.path.stem
 
 
 PARTS = {
@@ -50,8 +45,14 @@ PARTS = {
     3: N_("Part three: across the network"),
     4: N_("Part four: test your own agent"),
 }
+FIRST_LESSONS = ("00", "05", "10", "14")  # Of each part.
+CHECKLIST_GROUPS = {2: N_("Parts one and two"), 3: PARTS[3], 4: PARTS[4]}
 COPIES = {"learner": N_("Learner's copy"), "answers": N_("Answer key")}
 COURSE = N_("Runtime context in LangChain agents")
+
+
+def part_of(number: str) -> int:
+    return sum(number >= first for first in FIRST_LESSONS)
 
 
 def document(title: str, body: str, language: str, kind: str) -> str:
@@ -68,15 +69,15 @@ def document(title: str, body: str, language: str, kind: str) -> str:
 
 
 def booklet(
-    lessons: list[Lesson], part: int, copy: str, language: str, starts: dict[str, int]
+    lessons: list[Lesson], name: str, copy: str, language: str, starts: dict[str, int]
 ) -> str:
     anchors = {lesson.anchor for lesson in lessons}
     contents, sections = [], []
     for lesson in lessons:
         html = lesson_html(lesson.notebook.cells, lesson.path, copy == "answers", anchors)
-        title, *topics = [h.get_text() for h in soup(html).select("h1, h2")] or [lesson.path.stem]
+        topics = [heading.get_text() for heading in soup(html).select("h2")]
         contents.append(
-            f'<li><a href="#{lesson.anchor}"><b>{escape(title)}</b>'
+            f'<li><a href="#{lesson.anchor}"><b>{escape(lesson.title)}</b>'
             f'<span class="page">{starts.get(lesson.anchor, "")}</span></a>'
             f"<p>{escape(' · '.join(topics))}</p></li>"
         )
@@ -87,11 +88,11 @@ def booklet(
         "result of each prediction: run the cell to see it."
     )
     cover = (
-        f"<header><h1>{_(COURSE)}</h1><h2>{_(PARTS[part])}</h2><p "
+        f"<header><h1>{_(COURSE)}</h1><h2>{name}</h2><p "
         f'class="copy">{_(COPIES[copy])}</p>'
         f"<p>{about}</p><h2>{heading}</h2><ol>{''.join(contents)}</ol></header>"
     )
-    title = f"{_(PARTS[part])} · {_(COPIES[copy])}"
+    title = f"{name} · {_(COPIES[copy])}"
     return document(title, cover + "".join(sections), language, "booklet")
 
 
@@ -109,10 +110,19 @@ def cheat_sheet(lessons: list[Lesson], language: str) -> str:
 
 
 def checklist(lessons: list[Lesson], language: str) -> str:
+    """Grouped by the first lesson that each row cites, for a team that stops after part two."""
     cells = (cell for each in lessons for cell in each.notebook.cells)
     prose = "\n\n".join(c.source for c in cells if "checklist" in c.metadata.get("tags", []))
-    html = soup("".join(map(str, soup(markdown(prose)).select("table"))))
-    for link in html.select("a"):
-        link.unwrap()
+    html = soup(markdown(prose))
+    rows = dict.fromkeys(CHECKLIST_GROUPS, "")
+    for row in html.select("tbody tr"):
+        part = part_of(row.select("td")[-1].get_text())
+        for link in row.select("a"):
+            link.unwrap()
+        rows[max(part, 2)] += str(row)
+    table = str(html.thead)
+    for part, name in CHECKLIST_GROUPS.items():
+        table += f'<tr><th colspan="2">{_(name)}</th></tr>{rows[part]}'
     title = _("Before you ship")
-    return document(title, f"<h1>{_(COURSE)} · {title}</h1>{html}", language, "checklist")
+    body = f"<h1>{_(COURSE)} · {title}</h1><table>{table}</table>"
+    return document(title, body, language, "checklist")
