@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import textwrap
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -11,6 +12,8 @@ from langchain.tools import ToolRuntime, tool
 
 from helpers import get_model, offline_model, watch
 from helpers.commands import COMMANDS, MAINTAINERS
+from helpers.commands.handouts.pages import PARTS, part_of
+from helpers.commands.handouts.timetable import ENDINGS, SLOTS
 from helpers.models.envfile import NAMES
 from helpers.models.settings import choose
 from tests.support.clone import ROOT
@@ -43,7 +46,8 @@ def test_every_command_exists_and_so_does_each_path_given_to_it(page):
     for line in re.findall(r"python3 course\.py ([a-z][^`#\n]*)", text(page)):
         command, *arguments = shlex.split(line)
         assert command in COMMANDS | MAINTAINERS
-        assert all((ROOT / argument).exists() for argument in arguments if "/" in argument)
+        paths = [argument for argument in arguments if "/" in argument and "*" not in argument]
+        assert all((ROOT / path).exists() for path in paths)
 
 
 @pytest.mark.parametrize("readme", ["README.md", "README.zh-CN.md"])
@@ -97,3 +101,18 @@ def test_the_instructor_has_a_row_for_each_prediction(number):
         len(re.findall(rf"(?m)^\| {number} \| (?!Lesson )", text("docs/instructors.md")))
         == predictions
     )
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_the_instructors_plan_is_the_printed_timetable(part):
+    slots = [(f"Lesson {n}", SLOTS[n]) for n in LESSONS if part_of(n) == part]
+    minute, rows = 0, ""
+    for lesson, slot in [*slots, ("", ENDINGS[part])]:
+        rows += f"| {minute} | {'. '.join(filter(None, [lesson, slot.do]))} | {slot.if_short} |\n"
+        minute += slot.minutes
+    assert rows.replace("|  |", "| |") in text("docs/instructors.md")
+
+
+def test_the_instructors_example_of_a_check_is_the_templates():
+    (example,) = blocks("docs/instructors.md", "python")
+    assert textwrap.dedent(example) in text("template/expense_checks.py")

@@ -53,11 +53,55 @@ def test_solutions_hints_and_answers_are_in_the_key_alone(handouts, number):
 
 @pytest.mark.parametrize("number", LESSONS)
 def test_every_line_of_code_is_whole_the_longest_included(handouts, number):
-    lines = [
-        x for cell in cells(number) if cell.cell_type == "code" for x in cell.source.splitlines()
-    ]
-    for printed, _ in copies(handouts, number):
+    code = [cell for cell in cells(number) if cell.cell_type == "code"]
+    learners = [cell for cell in code if cell not in tagged(number, "answer")]
+    for shown, (printed, _) in zip((learners, code), copies(handouts, number), strict=True):
+        lines = [line for cell in shown for line in cell.source.splitlines()]
         assert [line for line in lines if line.isascii() and squeeze(line) not in printed] == []
+
+
+def test_the_learners_clinic_has_each_symptom_and_no_cause(handouts):
+    (learner, _), (key, _) = copies(handouts, "08")
+    by_id = {cell.id: cell for cell in cells("08")}
+    for case in range(1, 6):
+        assert squeeze(by_id[f"case-{case}"].outputs[0].text) in learner
+        cause = BeautifulSoup(markdown(by_id[f"cause-{case}"].source), "html.parser").p.get_text()
+        assert squeeze(cause) in key and squeeze(cause) not in learner
+    assert "pass_through_async" not in learner and "ask_with_context" not in learner
+
+
+def test_a_result_that_is_left_out_says_so_and_no_server_announces_itself(handouts):
+    assert squeeze("Run this cell in the notebook") in list(copies(handouts, "09"))[1][0]
+    assert all(squeeze("Starting the server") not in pdf for pdf, _ in copies(handouts, "10"))
+
+
+def test_the_checklist_begins_with_what_parts_one_and_two_teach(handouts):
+    rows = BeautifulSoup((handouts / "checklist.html").read_bytes(), "html.parser").select("tr")
+    cited = [row.select("td")[-1].text[:2] if row.td else row.text for row in rows[1:]]
+    three = cited.index("Part three: across the network")
+    assert cited[0] == "Parts one and two" and three > 8 and max(cited[1:three]) == "09"
+    assert len(cited) - 3 == tagged("15", "checklist")[0].source.count("\n| ") - 1
+
+
+def test_the_timetable_is_one_page(handouts):
+    assert [len(pages(path)) for path in handouts.glob("timetable*.pdf")] == [1, 1]
+
+
+def test_named_lessons_are_printed_alone_in_order_with_their_timetable(tmp_path):
+    assert main(["handouts", "3", "--html-only", "01", "02", "03"], tmp_path) == 0
+    made = {
+        path.stem.removeprefix("lessons-01-02-03-"): BeautifulSoup(path.read_bytes(), "html.parser")
+        for path in (tmp_path / "handouts").iterdir()
+    }
+    assert set(made) == {"learner", "answers", "timetable"}
+    assert [h.text[:2] for h in made["learner"].select("section h1")] == ["01", "02", "03"]
+    assert [c.text for c in made["timetable"].select("td:first-child")] == ["0", "13", "30", "45"]
+
+
+def test_a_lesson_that_is_not_there_is_named(tmp_path, capsys):
+    assert main(["handouts", "01", "77"], tmp_path) == 1
+    assert "There is no lesson 77. The lessons are 00 01" in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_the_pages_are_a4_numbered_and_few_enough(handouts):

@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field
 
 import pytest
+from IPython.core.formatters import DisplayFormatter
 from langchain.agents import create_agent
 from langchain.tools import tool
 from langgraph.runtime import get_runtime
 
-from helpers import check
+from helpers import check, set_language
 from helpers.exercises import cast, registry
+from helpers.exercises.outcomes import VERDICT_TYPE
 from helpers.exercises.registry import all_exercises, exercise
 from helpers.exercises.running import ask, call
 
@@ -73,6 +75,17 @@ def test_a_name_that_is_taken_is_an_error():
 
     with pytest.raises(ValueError, match="already a check called 'email_tool', in .*lesson_00"):
         exercise("It was tried.")(email_tool)
+
+
+def test_a_verdict_saves_its_exercise_and_outcome_in_any_language():
+    def limit(answer):
+        assert answer < 10
+
+    set_language("zh")
+    shown, _ = DisplayFormatter().format(verdict_of(limit, 3))
+    assert shown[VERDICT_TYPE] == {"exercise": "limit", "outcome": "passed"}
+    assert "通过。" in shown["text/html"] and "通过。" in shown["text/plain"]
+    assert VERDICT_TYPE not in DisplayFormatter().format(check("no_such_name", 3))[0]
 
 
 def test_the_decorator_needs_its_sentence():

@@ -1,0 +1,103 @@
+"""An instructor's own lesson, and `refresh` when something is not ready."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import nbformat
+from nbformat import v4
+
+from helpers.commands.lab import copy_lessons
+from helpers.exercises import registry
+from helpers.places import lessons
+from tests.support.clone import ROOT, course_py, environment
+from tests.support.lessons import LESSONS, fresh_names, run_cell
+
+TEMPLATE = ROOT / "template"
+
+
+def write(path, *sources):
+    nbformat.write(v4.new_notebook(cells=[v4.new_code_cell(each) for each in sources]), path)
+
+
+def course_files(course):
+    folders = (course / name for name in ("helpers", "notebooks", "translations"))
+    files = (path for folder in folders for path in folder.rglob("*.*") if path.suffix != ".pyc")
+    return {path.relative_to(course).as_posix(): path.read_bytes() for path in files}
+
+
+def test_a_letter_puts_a_lesson_after_its_number(tmp_path):
+    names = ["09_z.ipynb", "09b_a.ipynb", "10_a.ipynb"]
+    for name in *names, "Untitled.ipynb":
+        (tmp_path / name).touch()
+    assert [path.name for path in lessons(tmp_path)] == names
+
+
+def test_the_templates_starter_is_not_attempted_and_its_solution_passes(monkeypatch):
+    monkeypatch.setattr(registry, "_EXERCISES", registry.all_exercises())
+    monkeypatch.syspath_prepend(TEMPLATE)
+    cells = {cell.id: cell.source for cell in nbformat.read(lessons(TEMPLATE)[0], 4).cells}
+    names = fresh_names("template_lesson")
+    run_cell(cells["setup"], names)
+    solution = re.search(r"```python\n(.*?)```", cells["solution"], re.S)[1]
+    assert run_cell(cells["exercise-code"], names).outcome == "not attempted"
+    assert run_cell(solution, names).passed
+    wrong = run_cell(solution.replace("- spent", "+ spent"), names)
+    assert repr(wrong) == "Not yet. 130 less 30 is 100, and your tool returned 160."
+
+
+def test_a_copy_of_the_template_joins_every_command_and_changes_no_other_file(course):
+    before = course_files(course)
+    shutil.copy(TEMPLATE / "expense_checks.py", course / "notebooks")
+    notebook = nbformat.read(lessons(TEMPLATE)[0], 4)
+    notebook.cells.append(v4.new_code_cell('print("Refused")'))
+    nbformat.write(notebook, lesson := course / "notebooks" / "09b_mine.ipynb")
+
+    done = course_py(course, "refresh", "09b")
+    assert done.returncode == 0 and "Only the English" not in done.stdout, done.stdout + done.stderr
+    assert nbformat.read(lesson, 4).cells[-1].outputs[0].text == "Refused\n"
+    changed = {name for name, data in course_files(course).items() if before.get(name) != data}
+    assert changed == {f"notebooks/{n}" for n in (lesson.name, "expense_checks.py", "starters.txt")}
+
+    assert course_py(course, "handouts", "09b", "09", "--html-only", "--lang", "zh").returncode == 0
+    page = (course / "handouts" / "lessons-09-09b-learner-zh.html").read_text("utf-8")
+    assert re.findall(r'<section id="(.*?)"', page) == ["lesson-09", "lesson-09b"]
+
+    copy_lessons(course / "notebooks", course / "my-lessons")
+    assert (course / "my-lessons" / "expense_checks.py").exists()
+    assert re.search(r"09b money_left +not attempted\n10 ", course_py(course, "progress").stdout)
+
+
+def test_two_lessons_with_one_number_are_an_error(course):
+    write(course / "notebooks" / "03_mine.ipynb", "1")
+    done = course_py(course, "handouts", "03")
+    assert done.returncode == 1 and "same number" in done.stderr and "03b_" in done.stderr
+
+
+def test_a_taken_name_is_an_error_where_the_checks_are_imported():
+    code = "from helpers import exercise\n@exercise('Tried.')\ndef email_tool(answer): pass"
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+    assert "already a check called 'email_tool', in helpers.exercises.lesson_00" in done.stderr
+
+
+def test_refresh_stores_untranslated_english_and_gives_the_line_of_each_failure(course):
+    first, second, third = (course / "notebooks" / LESSONS[n].name for n in ("01", "02", "03"))
+    write(first, "\nx = 1\nassert x == 2")
+    write(second, "def f():\n    return 1 / 0", "x = 1\n\nf()")
+    write(third, 'print("Two more words")')
+    done = course_py(course, "refresh", "01", "02", "03")
+    assert done.returncode == 1
+    assert "line 2: assert x == 2" in done.stderr and "line 3: f()" in done.stderr
+    assert json.loads(third.read_bytes())["cells"][0]["outputs"][0]["text"] == ["Two more words\n"]
+    assert "'Two more words' has no translation" in done.stdout
+
+
+def test_nbval_fails_a_lesson_with_no_stored_outputs(course):
+    write(course / "notebooks" / "16_new.ipynb", "print(1)", "")
+    command = [sys.executable, "-m", "pytest", "--nbval", "notebooks/16_new.ipynb"]
+    done = subprocess.run(
+        command, cwd=course, env=environment(course), capture_output=True, encoding="utf-8"
+    )
+    assert "1 failed, 1 passed" in done.stdout and "course.py refresh 16" in done.stdout
