@@ -83,6 +83,10 @@ def test_the_checklist_begins_with_what_parts_one_and_two_teach(handouts):
     assert len(cited) - 3 == tagged("15", "checklist")[0].source.count("\n| ") - 1
 
 
+def test_a_link_to_the_other_language_is_not_printed(handouts):
+    assert "简体中文" not in next(copies(handouts, "00"))[1]
+
+
 def test_the_timetable_is_one_page(handouts):
     assert [len(pages(path)) for path in handouts.glob("timetable*.pdf")] == [1, 1]
 

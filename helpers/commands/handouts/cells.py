@@ -14,7 +14,6 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from helpers.commands.lesson_files import number_of
 from helpers.language import _
 from helpers.places import CommandError
 
@@ -127,7 +126,7 @@ def prose_cell(cell: NotebookNode, lesson: Path, with_answers: bool, anchors: se
     for image in html.select("img:not([src^=http], [src^=data])"):
         image["src"] = _embedded(lesson, str(image["src"]))
     for link in html.select("a[href]:not([href^=http])"):
-        anchor = f"lesson-{number_of(Path(str(link['href'])))}"
+        anchor = "lesson-" + str(link["href"]).partition("_")[0]
         if anchor in anchors:
             link["href"] = f"#{anchor}"
         elif link.parent and link.parent.name == "p" and len(link.parent.contents) == 1:

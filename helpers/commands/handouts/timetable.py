@@ -62,13 +62,12 @@ def slots_of(lessons: list[Lesson]) -> list[tuple[str, Slot]]:
 
 
 def table(slots: list[tuple[str, Slot]]) -> str:
-    headings = _("Minute"), _("Lesson"), _("Do"), _("If time is short")
+    headings = _("Minute"), _("Do"), _("If time is short")
     html = "<tr>" + "".join(f"<th>{heading}</th>" for heading in headings) + "</tr>"
     minute = 0
     for title, slot in [*slots, ("", Slot(0, N_("End")))]:
-        advice = [markdown(_(text)) if text else "" for text in (slot.do, slot.if_short)]
-        html += "<tr>" + "".join(f"<td>{c}</td>" for c in (minute, escape(title), *advice))
-        html += "</tr>"
+        do, if_short = (markdown(_(text)) if text else "" for text in (slot.do, slot.if_short))
+        html += f"<tr><td>{minute}</td><td><b>{escape(title)}</b>{do}</td><td>{if_short}</td></tr>"
         minute += slot.minutes
     return f"<table>{html}</table>"
 
