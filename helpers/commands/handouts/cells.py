@@ -61,9 +61,10 @@ def lesson_html(cells: list[NotebookNode], path: Path, answers: bool, anchors: s
                 html += prose_cell(cell, path, answers, anchors)
                 predicting = any(f"**{word}" in cell.source for word in PREDICT)
             elif cell.cell_type == "code" and cell.source.strip():
-                html += code_cell(cell, answers, answers if predicting else not unsolved)
                 # What runs after an exercise was run on its starter, and would mislead on paper.
-                if unsolved and cell.outputs and not (predicting or is_exercise):
+                with_output = answers if predicting else not unsolved
+                html += code_cell(cell, answers, with_output)
+                if cell.outputs and not (with_output or is_exercise):
                     html += left_out(_("Run this cell in the notebook to see its result."))
             unsolved |= is_exercise
     return str(_kept_together(soup(html)))
