@@ -92,7 +92,7 @@ def test_the_timetable_is_one_page(handouts):
 
 
 def test_named_lessons_are_printed_alone_in_order_with_their_timetable(tmp_path):
-    assert main(["handouts", "3", "--html-only", "01", "02", "03"], tmp_path) == 0
+    assert main(["handouts", "--html-only", "3", "01", "02", "03"], tmp_path) == 0
     made = {
         path.stem.removeprefix("lessons-01-02-03-"): BeautifulSoup(path.read_bytes(), "html.parser")
         for path in (tmp_path / "handouts").iterdir()

@@ -83,7 +83,7 @@ def run(arguments: list[str], home: Path) -> int:
         help=_("the folder to write to (default: handouts)"),
     )
     parser.add_argument("--html-only", action="store_true", help=_("do not start a browser"))
-    options = parser.parse_intermixed_args(arguments)
+    options = parser.parse_args(arguments)
     set_language(options.lang)
     out, makers = options.out.expanduser().resolve(), documents(options.lesson, options.lang)
     suffix = "" if options.lang == "en" else f"-{options.lang}"

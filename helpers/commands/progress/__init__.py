@@ -32,7 +32,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("folders", nargs="*", type=Path, metavar="FOLDER", help=about_folders)
     parser.add_argument("--csv", type=Path, metavar="FILE", help=_("write the table to this file"))
     parser.add_argument("--lang", choices=LANGUAGES, help=_("the language to write in"))
-    return parser.parse_intermixed_args(arguments)
+    return parser.parse_args(arguments)
 
 
 def named(folders: list[Path]) -> dict[str, Path]:
