@@ -16,4 +16,6 @@ def test_a_commands_help_follows_lang(command, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help", "--lang", "zh"])
     shown = capsys.readouterr().out
-    assert shown.startswith(f"用法：{command} ") and re.findall(r"[a-z]+ [a-z]+ [a-z]+", shown) == []
+    assert (
+        shown.startswith(f"用法：{command} ") and re.findall(r"[a-z]+ [a-z]+ [a-z]+", shown) == []
+    )
