@@ -315,7 +315,7 @@ def main() -> None:
 
             # Only these two commands can show their own help with no package installed.
             has_own_help = arguments[0] in ("lab", "doctor")
-            sys.exit(run(arguments if has_own_help else ["--help"], ROOT))
+            sys.exit(run(arguments if has_own_help else ["--help"] + arguments, ROOT))
         with one_install_at_a_time():
             prepare(arguments[0] if arguments and "--live" not in arguments else "lab")
     except KeyboardInterrupt:

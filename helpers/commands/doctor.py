@@ -13,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from helpers.commands import COMMANDS
 from helpers.commands.lab import lessons_folder
 from helpers.language import N_, _, get_language, set_language
 from helpers.places import LANGUAGES, CommandError, jupyter_environment
@@ -145,8 +146,10 @@ def padded(text: str, width: int) -> str:
 
 
 def run(arguments: list[str], home: Path) -> int:
-    parser = argparse.ArgumentParser(prog="doctor", description=__doc__)
-    parser.add_argument("--lang", choices=LANGUAGES, default=get_language())
+    parser = argparse.ArgumentParser(prog="doctor", description=_(COMMANDS["doctor"]))
+    parser.add_argument(
+        "--lang", choices=LANGUAGES, default=get_language(), help=_("the language to write in")
+    )
     set_language(parser.parse_args(arguments).lang)
     # Settings are looked for from where the lessons run.
     folder = lessons_folder(home) if lessons_folder(home).is_dir() else home

@@ -11,7 +11,7 @@ def test_the_list_of_commands_follows_lang(arguments, capsys):
     assert re.match(r"(?s)用法：.*progress +显示", capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("command", ["lab", "handouts", "progress"])
+@pytest.mark.parametrize("command", ["lab", "doctor", "handouts", "progress"])
 def test_a_commands_help_follows_lang(command, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help", "--lang", "zh"])

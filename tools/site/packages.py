@@ -16,7 +16,7 @@ from jupyterlite_pyodide_kernel.constants import PYODIDE_PYTHON_VERSION
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from helpers.places import PACKAGE
+from helpers.places import LESSONS, PACKAGE
 from tools.site.downloads import LOCK
 
 HERE = Path(__file__).parent
@@ -114,6 +114,8 @@ def course(wheels: dict[str, Path]) -> dict[str, Package]:
     """What the lessons need: the kernel, the libraries, `helpers` and the substitutes."""
     files = {"course_start.py": (HERE / "start.py").read_bytes()}
     for path in (HERE / "substitutes").glob("[a-z]*.py"):
+        files[path.name] = path.read_bytes()
+    for path in [*LESSONS.glob("*.py"), *LESSONS.glob("starters.txt")]:  # An instructor's checks.
         files[path.name] = path.read_bytes()
     for path in PACKAGE.rglob("*"):
         relative = path.relative_to(PACKAGE)
