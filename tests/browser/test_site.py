@@ -107,10 +107,15 @@ def test_a_lesson_gives_its_stored_outputs_and_its_solutions_pass(visit, name):
             )
 
 
+SCROLL_TO = f"""id => {{
+    const cells = {NOTEBOOK}.content;
+    cells.activeCellIndex = cells.widgets.findIndex(cell => cell.model.id === id);
+    return cells.scrollToItem(cells.activeCellIndex);
+}}"""
+
+
 def bring_into_view(page, id):
-    find = f"{NOTEBOOK}.content.widgets.findIndex(cell => cell.model.id === id)"
-    show = f"{NOTEBOOK}.content.scrollToItem({NOTEBOOK}.content.activeCellIndex = {find})"
-    page.evaluate(f"id => {show}", id)
+    page.evaluate(SCROLL_TO, id)
     return page.locator(".jp-Cell.jp-mod-active:visible")
 
 

@@ -41,7 +41,7 @@ def add_to(out: Path) -> None:
         shutil.copy(HERE / "assets" / name, out)
 
     lab = out / "lab" / "index.html"
-    # Before JupyterLite's own script, which reads the settings that course.js adds to.
+    # course.js must run before JupyterLite's own script.
     before_it, own, rest = lab.read_text("utf-8").partition("<script>")
     ours = '<script src="../course-data.js"></script><script src="../course.js"></script>'
     lab.write_text(before_it + ours + own + rest, "utf-8")

@@ -22,8 +22,14 @@ function chooseInterfaceLanguage() {
   const path = new URLSearchParams(location.search).get("path");
   if (path) localStorage.setItem(LANGUAGE_KEY, languageOf(path));
   const locale = interfaceLanguage() === "zh" ? "zh_CN" : "en";
-  const settingsOverrides = { "@jupyterlab/translation-extension:plugin": { locale } };
-  document.getElementById("jupyter-config-data").textContent = JSON.stringify({ settingsOverrides });
+  // JupyterLite gathers its settings into this element, and then loads the code that reads them.
+  const holder = document.getElementById("jupyter-config-data");
+  new MutationObserver((_, observer) => {
+    observer.disconnect();
+    const config = JSON.parse(holder.textContent);
+    config.settingsOverrides["@jupyterlab/translation-extension:plugin"] = { locale };
+    holder.textContent = JSON.stringify(config);
+  }).observe(holder, { childList: true });
 }
 
 /** The site's own version of a notebook, or null if it has none or cannot be reached. */
