@@ -1,8 +1,10 @@
+import asyncio
 import json
 
 import pytest
+from langchain.agents import create_agent
 
-from helpers import check
+from helpers import check, offline_model
 from helpers.exercises.checker import STARTERS
 from helpers.exercises.registry import all_exercises
 from helpers.modelsaw.record.context import fields
@@ -13,12 +15,14 @@ from tools.refresh import starters
 
 pytestmark = pytest.mark.slow
 EXERCISES = exercises()
+# What some answers use, and their lesson does not import.
+ALSO_IMPORTED = {"asyncio": asyncio, "create_agent": create_agent, "offline_model": offline_model}
 
 
 def verdict(name, source):
     """What check() says of this code, for a learner who has solved the exercises before it."""
     number = EXERCISES[name][0]
-    names = dict(worked_through(number)[0])
+    names = ALSO_IMPORTED | worked_through(number)[0]
     for earlier, (lesson, _, solution) in EXERCISES.items():
         if earlier == name:
             break

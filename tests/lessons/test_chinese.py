@@ -158,8 +158,8 @@ def test_the_catalogues_are_whole_and_in_step_with_the_source():
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("Run {number}", "Go {number}", "has no translation"),
-        ("第 {number} 次运行", "第 {n} 次", "differ"),
+        ('"Run {number}"', '"Go {number}"', "has no translation"),
+        ('"第 {number} 次运行"', '"第 {n} 次"', "differ"),
     ],
 )
 def test_a_changed_text_or_placeholder_is_caught(tmp_path, old, new, words):

@@ -144,7 +144,7 @@ WRONG = {
         ("SupportContext)", "SupportContext('a', 'b'))", "class itself"),
     ],
     "strict_context": [
-        (', extra="forbid"', "", "'pagesize' was accepted"),
+        ('"forbid"', '"ignore"', "'pagesize' was accepted"),
         ('"forbid"', '"allow"', "'pagesize' was accepted"),
         ("page_size: int", "page_size: int | str", "'plenty' was accepted"),
         (" = 20", "", "Keep the default"),

@@ -13,6 +13,8 @@ CONVERTS = """    regions: tuple[str, ...]
 """
 HANDED = "config, context=runtime.context"
 LAYOUT = "class Layout(BaseModel):\n    layout: str\n\n\n"
+STRICT = LAYOUT.replace("BaseModel", 'BaseModel, extra="forbid"')
+EMPTY = LAYOUT.replace("layout: str", "pass")
 
 RIGHT = {
     "wish_list": [
@@ -209,8 +211,8 @@ WRONG = {
         ("return expert.invoke", "return runtime.context.plan or expert.invoke", "did not run"),
     ],
     "blank_error": [
-        ("@tool", "@tool(args_schema=Strict)", "Leave args_schema out"),
-        ("@tool", "@tool(args_schema=Empty)", "Leave args_schema out"),
+        ("@tool", f"{STRICT}@tool(args_schema=Layout)", "Remove args_schema"),
+        ("@tool", f"{EMPTY}@tool(args_schema=Layout)", "Remove args_schema"),
         ("layout", "config", "argument named config"),
         ("layout", "style", "Keep the `layout`"),
         ("{layout}", "wide", "The layout was narrow"),
