@@ -9,6 +9,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from helpers.commands import main
 from helpers.places import LESSONS, lessons, write_whole
 from tests.support.lab import answer, click
 from tests.support.lessons import exercises
@@ -119,7 +120,7 @@ def bring_into_view(page, id):
     return page.locator(".jp-Cell.jp-mod-active:visible")
 
 
-def test_the_root_opens_lesson_00_where_a_form_and_an_exercise_work(visit):
+def test_the_root_opens_lesson_00_where_a_form_and_an_exercise_work(visit, tmp_path):
     waiting = []
     visit.page.context.route("**/pyodide.asm.wasm", lambda route: waiting.append(route))
     page = visit()
@@ -148,6 +149,12 @@ def test_the_root_opens_lesson_00_where_a_form_and_an_exercise_work(visit):
     expect(bring_into_view(page, "exercise-1-code")).to_contain_text("Passed.")
     expect(bring_into_view(page, "play").locator(".course-form")).to_be_visible()
     expect(page.get_by_role("alert")).to_have_count(0)
+
+    with page.expect_download() as download:
+        bar(page).get_by_role("button", name="Download").click()
+    download.value.save_as(tmp_path / "mei" / download.value.suggested_filename)
+    assert main(["progress", "--csv", str(tmp_path / "class.csv"), str(tmp_path / "mei")]) == 0
+    assert "mei,passed," in (tmp_path / "class.csv").read_text("utf-8")
 
 
 def wait_until_saved(page):
