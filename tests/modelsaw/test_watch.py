@@ -1,11 +1,14 @@
 import asyncio
 import sqlite3
+import threading
 from dataclasses import dataclass
+from itertools import permutations
 
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import dynamic_prompt
 from langchain.tools import ToolRuntime, tool
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import FakeListChatModel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -88,23 +91,70 @@ def test_agents_are_named_from_the_tree():
     assert watched(graph.compile(), context=Guest()).tool_calls[0].agent == "clerk"
 
 
-@pytest.mark.slow
-def test_parallel_tools_and_subagents_draw_the_same_100_times():
-    agent = deep_hotel()
+class InTurn(BaseCallbackHandler):
+    """Holds each call back, before it is recorded, until those before it in `order` have ended."""
+
+    raise_error = True
+
+    def __init__(self, order, first_of=lambda name: name):
+        self.order, self.first_of = list(order), first_of
+        self.names, self.ended, self.changed = {}, [], threading.Condition()
+
+    def wait(self, name, run_id):
+        turn = self.order.index(self.first_of(name))
+        with self.changed:
+            assert self.changed.wait_for(lambda: len(self.ended) == turn, timeout=30)
+        if name in self.order:
+            self.names[run_id] = name
+
+    def end(self, output, *, run_id, **details):
+        if run_id in self.names:
+            with self.changed:
+                self.ended.append(self.names[run_id])
+                self.changed.notify_all()
+
+
+class ToolsInTurn(InTurn):
+    on_tool_end = InTurn.end
+
+    def on_tool_start(self, tool, text, *, run_id, inputs, **details):
+        self.wait(inputs.get("subagent_type", tool["name"]), run_id)
+
+
+class QuestionsInTurn(InTurn):
+    on_chain_end = InTurn.end
+
+    def on_chain_start(self, chain, inputs, *, run_id, parent_run_id, **details):
+        if parent_run_id is None:
+            self.wait(inputs["messages"][0]["content"], run_id)
+
+
+def test_parallel_tools_and_subagents_draw_the_same_in_every_order():
+    agent, drawn = deep_hotel(), set()
     question = "Have porter get the wing and the room, and have locksmith get the door code."
-    runs = [watched(agent, question, context=Guest()) for _ in range(100)]
-    assert [made.name for made in runs[0].tool_calls] == [
+    for order in permutations(["get_wing", "get_room", "get_door_code"]):
+        # A subagent starts only when it is the turn of its first tool.
+        first = {"porter": min("get_wing", "get_room", key=order.index)}
+        first["locksmith"] = "get_door_code"
+        turns = ToolsInTurn(order, lambda name, first=first: first.get(name, name))
+        run = watched(agent, question, {"callbacks": [turns]}, context=Guest())
+        assert turns.ended == list(order)
+        drawn.add(both_views(run))
+    assert len(drawn) == 1
+    assert [made.name for made in run.tool_calls] == [
         *("task", "get_wing", "get_room"),
         *("task", "get_door_code"),
     ]
-    assert len({both_views(run) for run in runs}) == 1
 
 
-def test_the_calls_of_a_batch_keep_one_order():
+def test_the_calls_of_a_batch_draw_the_same_in_every_order():
     agent, drawn = hotel(), set()
-    for _ in range(20):
+    questions = [f"Which room, {n}?" for n in (10, 2, 1)]
+    for order in permutations(questions):
+        turns = QuestionsInTurn(order)
         with watch() as run:
-            agent.batch([ask(f"Which room, {n}?") for n in (10, 2, 1)], context=Guest())
+            agent.batch([*map(ask, questions)], {"callbacks": [turns]}, context=Guest())
+        assert turns.ended == list(order)
         drawn.add(both_views(run))
     assert len(drawn) == 1 and len(run.invocations) == 3
 
