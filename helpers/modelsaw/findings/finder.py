@@ -34,23 +34,16 @@ class Finder:
     def __init__(self, values: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
         self.needles: dict[str, EndsTest] = {}
         self.templates: list[list[str]] = []
-        # For each block of HALF characters of a long secret, the stretches of it around that block.
-        self.around: dict[str, set[str]] = {}
         for value in values:
             self.needles |= spellings(value)
             if fixed := fixed_words(value):
                 self.templates.append(fixed)
+        long_secrets = set()
         for secret in secrets:
             self.needles |= _secret_spellings(secret)
             if len(secret) >= FRAGMENT:
-                self._add_fragments(secret.strip())
-
-    def _add_fragments(self, secret: str) -> None:
-        forms = escaped(secret) | encoded(secret) if len(secret) <= MAX_ENCODED else {secret}
-        for text in map(fold, forms):
-            for at in range(0, len(text) - HALF + 1, HALF):  # Every fragment holds one of these.
-                stretch = text[max(0, at - HALF) : at + FRAGMENT]
-                self.around.setdefault(text[at : at + HALF], set()).add(stretch)
+                long_secrets.add(secret.strip())
+        self.around = _stretches_by_block(frozenset(long_secrets))
 
     def spans(self, folded: str) -> Iterator[Span]:
         """Where the values stand in a text that has been through `fold`."""
@@ -105,6 +98,19 @@ def _secret_spellings(secret: str) -> dict[str, EndsTest]:
         if len(text) >= LONG:
             found.setdefault(fold(text), anywhere)
     return found
+
+
+@lru_cache(maxsize=8)
+def _stretches_by_block(secrets: frozenset[str]) -> dict[str, set[str]]:
+    """For each block of HALF characters of these secrets, the stretches of text around it."""
+    around: dict[str, set[str]] = {}
+    for secret in secrets:
+        forms = escaped(secret) | encoded(secret) if len(secret) <= MAX_ENCODED else {secret}
+        for text in map(fold, forms):
+            for at in range(0, len(text) - HALF + 1, HALF):  # Every fragment holds one of these.
+                stretch = text[max(0, at - HALF) : at + FRAGMENT]
+                around.setdefault(text[at : at + HALF], set()).add(stretch)
+    return around
 
 
 def _gaps_between(spans: list[Span], length: int) -> Iterator[Span]:
