@@ -161,7 +161,7 @@ def test_a_folder_that_cannot_be_written_is_named(tmp_path, capsys):
 
 def test_with_no_browser_it_writes_the_html_and_says_how_to_print(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("helpers.commands.handouts.find_browsers", list)
-    assert main(["handouts"], tmp_path) == 0
+    assert main(["handouts", "00"], tmp_path) == 0
     assert {path.suffix for path in (tmp_path / "handouts").iterdir()} == {".html"}
     assert "choose Print, then Save as PDF" in capsys.readouterr().out
 
@@ -201,7 +201,7 @@ def test_the_chinese_learners_copy_holds_no_solution(handouts):
 @pytest.mark.parametrize("installed", [True, False])
 def test_a_missing_chinese_font_gets_a_message(tmp_path, capsys, monkeypatch, installed):
     monkeypatch.setattr("helpers.commands.handouts.has_chinese_font", lambda: installed)
-    assert main(["handouts", "--lang", "zh", "--html-only"], tmp_path) == 0
+    assert main(["handouts", "00", "--lang", "zh", "--html-only"], tmp_path) == 0
     assert ("没有安装中文字体" in capsys.readouterr().out) is not installed
 
 

@@ -48,7 +48,7 @@ def is_answer(cell: NotebookNode) -> bool:
     return "answer" in cell.metadata.get("tags", [])
 
 
-def lesson_html(cells: list[NotebookNode], path: Path, answers: bool, anchors: set[str]) -> str:
+def lesson_html(cells: list[NotebookNode], path: Path, answers: bool, anchors: set[str]) -> Tag:
     html, predicting, unsolved = "", False, False
     for hidden, group in groupby(cells, lambda cell: is_answer(cell) and not answers):
         if hidden:
@@ -67,7 +67,7 @@ def lesson_html(cells: list[NotebookNode], path: Path, answers: bool, anchors: s
                 if cell.outputs and not (with_output or is_exercise):
                     html += left_out(_("Run this cell in the notebook to see its result."))
             unsolved |= is_exercise
-    return str(_kept_together(soup(html)))
+    return _kept_together(soup(html))
 
 
 def _kept_together(html: BeautifulSoup) -> BeautifulSoup:

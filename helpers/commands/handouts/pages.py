@@ -75,7 +75,7 @@ def booklet(
     contents, sections = [], []
     for lesson in lessons:
         html = lesson_html(lesson.notebook.cells, lesson.path, copy == "answers", anchors)
-        topics = [heading.get_text() for heading in soup(html).select("h2")]
+        topics = [heading.get_text() for heading in html.find_all("h2")]
         contents.append(
             f'<li><a href="#{lesson.anchor}"><b>{escape(lesson.title)}</b>'
             f'<span class="page">{starts.get(lesson.anchor, "")}</span></a>'
