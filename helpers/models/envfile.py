@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
 from dotenv.parser import parse_stream
 from dotenv.variables import parse_variables
 
@@ -115,6 +114,8 @@ def _text(path: Path) -> str:
         raise SettingsError(
             _("{path} was saved by a word processor. Save it as plain text.").format(path=path)
         )
+    from bs4.dammit import UnicodeDammit  # Slow to import, and with no .env it is not needed.
+
     return UnicodeDammit(data, user_encodings=ENCODINGS).unicode_markup or ""
 
 
