@@ -22,7 +22,7 @@ ALSO_IMPORTED = {"asyncio": asyncio, "create_agent": create_agent, "offline_mode
 def verdict(name, source):
     """What check() says of this code, for a learner who has solved the exercises before it."""
     number = EXERCISES[name][0]
-    names = ALSO_IMPORTED | worked_through(number)[0]
+    names = ALSO_IMPORTED | worked_through(number)
     for earlier, (lesson, _, solution) in EXERCISES.items():
         if earlier == name:
             break

@@ -9,19 +9,12 @@ import nbformat
 import pytest
 
 from helpers.commands.handouts.pages import CHEAT_TAGS
-from helpers.modelsaw.run import report_of
 from helpers.places import LESSONS as FOLDER
 from tests.support.clone import course_py, environment
-from tests.support.forms import reply
 from tests.support.lessons import (
     LESSONS,
     cells,
-    exercises,
-    fresh_names,
-    run_cell,
     tagged,
-    up_to_the_form,
-    worked_through,
 )
 
 NOTEBOOKS = sorted(path for path in FOLDER.rglob("*.ipynb") if "checkpoints" not in str(path))
@@ -57,29 +50,6 @@ def test_no_stored_output_holds_a_path_a_warning_or_a_widget(path):
     assert not re.search(
         r"/(tmp|home|root|Users|var)/|site-packages|\b[A-Z]:\\\\\w|0x\w{6}|widget-view", text
     )
-
-
-# Each is written out, so that a secret which is no longer recognised fails here.
-SECRETS = {"05": "tok-51f0c2", "09": "desk.db", "14": "tok-9d27e4"}
-SECRETS["12"] = "tok-5b1e07c9d24f8a63e7b0c5d19f42a8e6"
-IN_A_SERVER = {"11": "tok-9d27e4"}
-
-
-@pytest.mark.parametrize("number", LESSONS)
-def test_the_lessons_that_declare_a_secret_are_the_ones_checked_for_it(number):
-    assert any("repr=False)" in cell.source for cell in cells(number)) == (
-        number in SECRETS | IN_A_SERVER
-    )
-
-
-@pytest.mark.parametrize(("number", "secret"), (SECRETS | IN_A_SERVER).items())
-@pytest.mark.parametrize("edition", [".", "zh"])
-def test_no_stored_output_holds_a_lessons_secret(number, secret, edition):
-    assert number in IN_A_SERVER or any(
-        secret in text for text in report_of(worked_through(number)[1]).secrets.texts
-    )
-    notebook = nbformat.read(FOLDER / edition / LESSONS[number].name, as_version=4)
-    assert secret not in json.dumps([cell.get("outputs") for cell in notebook.cells])
 
 
 @each_notebook
@@ -148,32 +118,3 @@ def test_the_script_runs_in_a_terminal_that_has_only_ascii():
     lines = subprocess.check_output([sys.executable, script], env=env, text=True).splitlines()
     assert lines[-1] == "subagent context propagation stand-in ok"
     assert any("user-123@session-abc" in line for line in lines)
-
-
-@pytest.mark.parametrize("number", LESSONS)
-@pytest.mark.slow
-def test_a_lessons_final_agent_has_no_note(number):
-    names = dict(worked_through(number)[0])
-    form = names["played"]
-    if number == "09":  # Only there is the final agent the learner's own.
-        for lesson, _, solution in exercises().values():
-            if lesson == number:
-                run_cell(solution.rpartition("\ncheck(")[0], names)
-        form = run_cell(next(cell.source for cell in cells(number) if cell.id == "play"), names)
-    if number in ("12", "13"):  # Their forms begin with the open version.
-        form = up_to_the_form(number).played
-        reply(form, "Run", bank=1, search=1)
-    if number in ("10", "11"):  # Their agents run in a server.
-        assert re.match(r"Reply: (\{'answer': ')?\[stand-in\]", form.latest.text)
-    else:
-        assert form.run.model_calls and form.run.error is None and form.run.notes == []
-
-
-@pytest.mark.parametrize("number", LESSONS)
-@pytest.mark.slow
-def test_any_cell_can_be_run_twice(number):
-    names = fresh_names(f"twice{number}")
-    for cell in cells(number):
-        if cell.cell_type == "code":
-            first, second = run_cell(cell.source, names), run_cell(cell.source, names)
-            assert type(first) is type(second) and not getattr(second, "passed", False)

@@ -1,5 +1,4 @@
 import asyncio
-import re
 from typing import Literal
 
 import pytest
@@ -13,11 +12,7 @@ from pydantic import BaseModel
 
 from helpers import offline_model, scripted_model
 from helpers.models.errors import ModelError
-from helpers.modelsaw.record.context import fields
-from helpers.modelsaw.run import report_of
-from helpers.places import PACKAGE
 from tests.support.agents import Guest, ask, call, deep_hotel, hotel, subagent, watched
-from tests.support.lessons import LESSONS, worked_through
 
 
 @tool
@@ -250,28 +245,6 @@ def test_streaming_and_async_give_the_same_reply():
         first, *rest = model.stream(question)
         replies = [sum(rest, first), model.invoke(question), asyncio.run(model.ainvoke(question))]
         assert len({(reply.text, str(reply.tool_calls)) for reply in replies}) == 1
-
-
-@pytest.mark.slow
-def test_its_source_knows_no_lesson_and_no_runtime():
-    files = [*PACKAGE.glob("models/standin/*.py"), PACKAGE / "modelsaw/experiments/scripted.py"]
-    source = "\n".join(path.read_text("utf-8") for path in files)
-    taught = set()
-    for number in LESSONS:
-        run = worked_through(number)[1]
-        taught |= {name for step in run.model_calls for name in (step.agent, *step.tools)}
-        for context in (
-            context for record in report_of(run).records for context in record.contexts
-        ):
-            taught |= {text for field in fields(context) for text in (field.name, *field.texts)}
-    deepagents_own = {*watched(deep_hotel()).model_calls[0].tools, "general-purpose", "main"}
-    taught = {word for word in taught - deepagents_own - {"True", "False", "None"} if len(word) > 2}
-    assert {"get_favourite_colour", "user_id", "context-reader", "green"} <= taught
-    # Lesson 11 has a field of this name. The gettext module and these two phrases are not it.
-    source = re.sub(r"\.language import|another language|language model", "", source)
-    source = source.replace(".search(", "(")  # The method in `re`, not the field in lesson 13.
-    assert [word for word in taught if re.search(rf"\b{re.escape(word)}\b", source)] == []
-    assert not re.search("runtime|langgraph|get_config", source)
 
 
 def test_a_scripted_model_keeps_to_its_script_and_says_when_it_ends():

@@ -15,7 +15,6 @@ import types
 import nbformat
 import pytest
 
-from helpers import watch
 from helpers.commands.lesson_files import is_added
 from helpers.places import lessons
 from helpers.servers.files import keep_file
@@ -71,15 +70,12 @@ def up_to_the_form(number):
 
 @functools.cache
 def worked_through(number):
-    """The names that a lesson has defined, with its form as `played`, and all that it ran."""
+    """The names that a lesson has defined by its end."""
     names = fresh_names(f"lesson{number}")
-    with watch() as run:
-        for cell in cells(number):
-            if cell.cell_type == "code":
-                value = run_cell(cell.source, names)
-            if cell.id == "play":
-                names["played"] = value
-    return names, run
+    for cell in cells(number):
+        if cell.cell_type == "code":
+            run_cell(cell.source, names)
+    return names
 
 
 def exercises(edition="."):

@@ -1,0 +1,99 @@
+"""What one run of each English lesson shows. In that run, every cell is run twice."""
+
+import functools
+import json
+import re
+from types import SimpleNamespace
+
+import nbformat
+import pytest
+
+from helpers import watch
+from helpers.modelsaw.record.context import fields
+from helpers.modelsaw.run import report_of
+from helpers.places import LESSONS as FOLDER
+from helpers.places import PACKAGE
+from tests.support.agents import deep_hotel, watched
+from tests.support.forms import reply
+from tests.support.lessons import LESSONS, cells, exercises, fresh_names, run_cell, up_to_the_form
+
+pytestmark = pytest.mark.slow
+
+
+@functools.cache
+def run_twice(number):
+    """The lesson's names with its form as `played`, each cell's two values, and all that it ran."""
+    names, values = fresh_names(f"twice{number}"), {}
+    with watch() as run:
+        for cell in cells(number):
+            if cell.cell_type == "code":
+                values[cell.id] = run_cell(cell.source, names), run_cell(cell.source, names)
+    return SimpleNamespace(names=names | {"played": values["play"][1]}, values=values, run=run)
+
+
+@pytest.mark.parametrize("number", LESSONS)
+def test_any_cell_can_be_run_twice(number):
+    for first, second in run_twice(number).values.values():
+        assert type(first) is type(second) and not getattr(second, "passed", False)
+
+
+# Each is written out, so that a secret which is no longer recognised fails here.
+SECRETS = {"05": "tok-51f0c2", "09": "desk.db", "14": "tok-9d27e4"}
+SECRETS["12"] = "tok-5b1e07c9d24f8a63e7b0c5d19f42a8e6"
+IN_A_SERVER = {"11": "tok-9d27e4"}
+
+
+@pytest.mark.parametrize("number", LESSONS)
+def test_the_lessons_that_declare_a_secret_are_the_ones_checked_for_it(number):
+    assert any("repr=False)" in cell.source for cell in cells(number)) == (
+        number in SECRETS | IN_A_SERVER
+    )
+
+
+@pytest.mark.parametrize(("number", "secret"), (SECRETS | IN_A_SERVER).items())
+@pytest.mark.parametrize("edition", [".", "zh"])
+def test_no_stored_output_holds_a_lessons_secret(number, secret, edition):
+    assert number in IN_A_SERVER or any(
+        secret in text for text in report_of(run_twice(number).run).secrets.texts
+    )
+    notebook = nbformat.read(FOLDER / edition / LESSONS[number].name, as_version=4)
+    assert secret not in json.dumps([cell.get("outputs") for cell in notebook.cells])
+
+
+def test_the_stand_ins_source_knows_no_lesson_and_no_runtime():
+    files = [*PACKAGE.glob("models/standin/*.py"), PACKAGE / "modelsaw/experiments/scripted.py"]
+    source = "\n".join(path.read_text("utf-8") for path in files)
+    taught = set()
+    for number in LESSONS:
+        run = run_twice(number).run
+        taught |= {name for step in run.model_calls for name in (step.agent, *step.tools)}
+        for context in (
+            context for record in report_of(run).records for context in record.contexts
+        ):
+            taught |= {text for field in fields(context) for text in (field.name, *field.texts)}
+    deepagents_own = {*watched(deep_hotel()).model_calls[0].tools, "general-purpose", "main"}
+    taught = {word for word in taught - deepagents_own - {"True", "False", "None"} if len(word) > 2}
+    assert {"get_favourite_colour", "user_id", "context-reader", "green"} <= taught
+    # Lesson 11 has a field of this name. The gettext module and these two phrases are not it.
+    source = re.sub(r"\.language import|another language|language model", "", source)
+    source = source.replace(".search(", "(")  # The method in `re`, not the field in lesson 13.
+    assert [word for word in taught if re.search(rf"\b{re.escape(word)}\b", source)] == []
+    assert not re.search("runtime|langgraph|get_config", source)
+
+
+@pytest.mark.parametrize("number", LESSONS)
+def test_a_lessons_final_agent_has_no_note(number):
+    names = dict(run_twice(number).names)
+    form = names["played"]
+    if number == "09":  # Only there is the final agent the learner's own.
+        for lesson, _, solution in exercises().values():
+            if lesson == number:
+                run_cell(solution.rpartition("\ncheck(")[0], names)
+        form = run_cell(next(cell.source for cell in cells(number) if cell.id == "play"), names)
+    if number in ("12", "13"):  # Their forms begin with the open version.
+        form = up_to_the_form(number).played
+        reply(form, "Run", bank=1, search=1)
+    if number in ("10", "11"):  # Their agents run in a server.
+        assert re.match(r"Reply: (\{'answer': ')?\[stand-in\]", form.latest.text)
+    else:
+        assert form.run.model_calls and form.run.error is None and form.run.notes == []
