@@ -27,7 +27,7 @@ def add(packages: dict[str, Package], pyodide: Path, node: str) -> None:
         shutil.copy(HERE / "compile_imports.py", folder / "script.py")
         for name in packages.keys() - ON_DEMAND.keys():
             _write_tree(packages[name].files, folder / "site-packages")
-        advice = "Pyodide needs Node.js 20 or later, and every package that the lessons import."
+        advice = "Pyodide needs Node.js 18 or later, and every package that the lessons import."
         run([node, str(HERE / "assets" / "bytecode.mjs"), str(folder)], advice)
         compiled = _read_tree(folder / "bytecode" / "packages")
         standard = _read_tree(folder / "bytecode" / "standard")
