@@ -125,6 +125,23 @@ def test_the_contents_give_the_page_where_each_lesson_begins(handouts):
             assert squeeze(entry.b.text) in page
 
 
+def test_no_page_break_parts_a_result_from_its_code_or_a_list_from_its_introduction(handouts):
+    for path in [*handouts.glob("part-*-learner.html"), *handouts.glob("part-*-answers.html")]:
+        html = BeautifulSoup(path.read_bytes(), "html.parser")
+        blocks = html.select("section :is(.output, .drawn, .stop, ol)")
+        assert blocks
+        for block in blocks:
+            before = block.find_previous(["pre", "p"])
+            end, start = squeeze(before.text)[-30:], squeeze(block.text)[:6]
+            printed = pages(path.with_suffix(".pdf"))
+            assert any(end in page and start in page.partition(end)[2] for page in printed), end
+
+
+def test_a_link_to_the_official_docs_is_printed_with_its_address(handouts):
+    for printed, _ in copies(handouts, "03"):
+        assert "Tools(https://docs.langchain.com/oss/python/langchain/tools)" in printed
+
+
 def test_the_html_asks_for_nothing_else_and_shows_its_figures(handouts, page):
     asked, files = [], sorted(handouts.glob("*.html"))
     page.on("request", lambda request: asked.append(request.url))
@@ -209,6 +226,8 @@ def test_a_prediction_has_no_result_under_it_and_the_key_no_unsolved_run(handout
     (learner, _), (key, _) = copies(handouts, "06")
     shown = squeeze("returned: order 2: a hearing aid")
     assert shown in key and shown not in learner
+    stop = squeeze("Write your prediction before you read on.")
+    assert "by_argument" + stop in learner and stop not in key
     assert squeeze("(3, 'lava lamp', 0)") not in key
     # Lesson 06's is printed. Lesson 09's was run on the unsolved exercise, and is not.
     assert key.count(squeeze("means that nothing asked for approval")) == 1

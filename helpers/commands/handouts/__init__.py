@@ -38,7 +38,7 @@ Maker = Callable[[dict[str, int]], str]
 
 
 def documents(numbers: list[str], language: str) -> dict[str, Maker]:
-    """Each handout by its name: those of the lessons with these numbers, or the whole set."""
+    """The handouts to write, by file name. With no lesson numbers, that is the whole set."""
     found = [Lesson(path, read(path)) for path in chosen(numbers, language)]
     makers: dict[str, Maker] = {}
     if numbers:
@@ -64,7 +64,8 @@ def write(name: str, make: Maker, folder: Path, browsers: list[str]) -> None:
     page.write_text(make({}), encoding="utf-8")
     if browsers:
         print_pdf(browsers, page, pdf)
-        if starts := where_lessons_begin(pdf):  # Known only now, so the contents need a second go.
+        # The contents need page numbers, which only the first print can tell. So print again.
+        if starts := where_lessons_begin(pdf):
             page.write_text(make(starts), encoding="utf-8")
             print_pdf(browsers, page, pdf)
 
@@ -90,7 +91,7 @@ def run(arguments: list[str], home: Path) -> int:
     browsers = [] if options.html_only else find_browsers()
     try:
         out.mkdir(parents=True, exist_ok=True)
-        # Everything is made aside and moved in at the end, so a failure spoils no earlier handout.
+        # Work in a temporary folder, so that a failure leaves the earlier handouts as they were.
         with tempfile.TemporaryDirectory(prefix="unfinished-", dir=out) as aside:
             for number, (name, make) in enumerate(makers.items(), 1):
                 print(f"[{number}/{len(makers)}] {name}{suffix}")

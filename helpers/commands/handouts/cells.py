@@ -1,4 +1,4 @@
-"""One notebook cell as HTML for paper."""
+"""Turns a lesson's cells into HTML for printing."""
 
 import base64
 import mimetypes
@@ -20,13 +20,25 @@ from helpers.places import CommandError
 PREDICT = ("Predict", "预测")
 markdown = mistune.create_markdown(escape=False, plugins=["table"])
 
+# CSS selectors for the blocks that must be on the same page as the block before them.
+STAYS_WITH_PREVIOUS = (
+    ":is(h1, h2) + *, :is(h1, h2) + p + p",  # What follows a heading, up to two paragraphs.
+    ":is(p, ul, ol) + :is(.code, .exercise, .answer, table, ul, ol)",  # What some text introduces.
+    "p + p:has(img)",  # A figure.
+    ".output, .drawn, .left-out, .room",  # A cell's result, or room to write an answer.
+    ":is(p, .output) + .predict, .predict + .room + *",  # A prediction, and what it asks about.
+    "p + p:has(+ .exercise)",  # The last paragraph of an exercise's task.
+    "h2:last-of-type ~ p",  # A lesson's closing lines.
+)
+
 
 def soup(html: object) -> BeautifulSoup:
     return BeautifulSoup(str(html), "html.parser")
 
 
 def room(lines: int) -> BeautifulSoup:
-    return soup(f'<div class="room"><div>{"<hr>" * lines}</div></div>')
+    """Ruled lines for a learner to write on."""
+    return soup(f'<div class="room">{"<hr>" * lines}</div>')
 
 
 def code(source: str) -> str:
@@ -34,14 +46,8 @@ def code(source: str) -> str:
     return str(highlight(compact, PythonLexer(), HtmlFormatter(cssclass="code")))
 
 
-def code_cell(cell: NotebookNode, with_answers: bool, with_output: bool) -> str:
-    if "exercise" in cell.metadata.get("tags", []):  # Its output is the check's hint.
-        return f'<div class="exercise">{code(cell.source)}{"" if with_answers else room(4)}</div>'
-    return code(cell.source) + "".join(map(_output, cell.outputs if with_output else ()))
-
-
-def left_out(reason: str) -> str:
-    return f'<p class="left-out">{reason}</p>'
+def left_out(reason: str, css_class: str = "") -> str:
+    return f'<div class="left-out {css_class}">{reason}</div>'
 
 
 def is_answer(cell: NotebookNode) -> bool:
@@ -49,47 +55,50 @@ def is_answer(cell: NotebookNode) -> bool:
 
 
 def lesson_html(cells: list[NotebookNode], path: Path, answers: bool, anchors: set[str]) -> Tag:
-    html, predicting, unsolved = "", False, False
+    """A lesson for the answer key if `answers` is true, or else for the learner's copy."""
+    html, after_prediction, after_exercise = "", False, False
     for hidden, group in groupby(cells, lambda cell: is_answer(cell) and not answers):
         if hidden:
             html += left_out(_("The answer is in the notebook."))
-            predicting = False
+            after_prediction = False
             continue
         for cell in group:
-            is_exercise = "exercise" in cell.metadata.get("tags", [])
             if cell.cell_type == "markdown":
                 html += prose_cell(cell, path, answers, anchors)
-                predicting = any(f"**{word}" in cell.source for word in PREDICT)
+                after_prediction = any(f"**{word}" in cell.source for word in PREDICT)
+            elif "exercise" in cell.metadata.get("tags", []):
+                # Its stored output only says that the exercise is not solved yet.
+                html += f'<div class="exercise">{code(cell.source)}</div>'
+                html += "" if answers else str(room(4))
+                after_exercise = True
             elif cell.cell_type == "code" and cell.source.strip():
-                # What runs after an exercise was run on its starter, and would mislead on paper.
-                with_output = answers if predicting else not unsolved
-                html += code_cell(cell, answers, with_output)
-                if cell.outputs and not (with_output or is_exercise):
-                    html += left_out(_("Run this cell in the notebook to see its result."))
-            unsolved |= is_exercise
+                html += code(cell.source) + _result(cell, answers, after_prediction, after_exercise)
     return _kept_together(soup(html))
 
 
+def _result(cell: NotebookNode, answers: bool, after_prediction: bool, after_exercise: bool) -> str:
+    """What goes under a cell's code: its stored outputs, or a line that says how to see them."""
+    if not cell.outputs:
+        return ""
+    if after_prediction and not answers:
+        stop = _("Write your prediction before you read on. Then run this cell in the notebook.")
+        return left_out(stop, "stop")
+    if after_exercise and not after_prediction:
+        # These outputs were stored with the exercise unsolved, so they would mislead.
+        return left_out(_("Run this cell in the notebook to see its result."))
+    return "".join(map(_output, cell.outputs))
+
+
 def _kept_together(html: BeautifulSoup) -> BeautifulSoup:
-    """A question stays on the page of its code, a table on its heading's, and the recap whole."""
-    ends = html.find_all(["div", "table"], recursive=False) + html.find_all(recursive=False)[-1:]
-    for last in ends:
-        if last.parent is not html or {"room", "drawn"} & set(last.get_attribute_list("class")):
-            continue
-        group, paragraphs = [last], 0
-        most = 3 if "exercise" in last.get_attribute_list("class") else 1
-        for before in last.find_previous_siblings():
-            # A prediction needs the paragraph that leads to it, so it does not count.
-            paragraphs += before.name in ("p", "ul") and not _predicts(before)
-            is_room = "room" in before.get_attribute_list("class")
-            is_note = "left-out" in before.get_attribute_list("class")  # Of the code above it.
-            if is_note or paragraphs > most or not (is_room or before.name in ("p", "ul", "h2")):
-                break
-            group.insert(0, before)
-            if before.name == "h2":
-                break
-        keeper = group[0].wrap(html.new_tag("div", attrs={"class": "together"}))
-        keeper.extend(group[1:])
+    """Wrap the blocks that belong on one page in a <div>, which a page break does not split.
+
+    CSS's `break-before: avoid` cannot do this, because Chromium often ignores it.
+    """
+    for block in html.css.filter(", ".join(STAYS_WITH_PREVIOUS)):
+        if previous := block.find_previous_sibling():
+            if "together" not in previous.get_attribute_list("class"):
+                previous = previous.wrap(html.new_tag("div", attrs={"class": "together"}))
+            previous.append(block)
     return html
 
 
@@ -105,7 +114,7 @@ def _output(output: NotebookNode) -> str:
         text = output.get("text") or data.get("text/plain") or output.get("evalue", "")
         return f'<pre class="output">{escape(text.rstrip())}</pre>'
     html = soup(data["text/html"])
-    # Paper cannot unfold, and the lines that every run repeats would cost pages.
+    # Drop the parts that open with a click, and the notes that are the same under every run.
     for part in html.select(".run-input, .run-footnote, .form-code, .form-lead, .form-wake"):
         part.decompose()
     return f'<div class="drawn">{html}</div>'
@@ -121,9 +130,10 @@ def prose_cell(cell: NotebookNode, lesson: Path, with_answers: bool, anchors: se
             folded.replace_with("" if {"hint", "solution"} & set(tags) else room(2))
     for block in html.select("pre"):
         block.replace_with(soup(code(block.get_text())))
-    for question in filter(_predicts, [] if with_answers else html.select("p")):
+    for question in filter(_predicts, html.select("p")):
         question["class"] = "predict"
-        question.insert_after(room(1))
+        if not with_answers:
+            question.insert_after(room(1))
     for image in html.select("img:not([src^=http], [src^=data])"):
         image["src"] = _embedded(lesson, str(image["src"]))
     for link in html.select("a[href]:not([href^=http])"):
@@ -131,7 +141,7 @@ def prose_cell(cell: NotebookNode, lesson: Path, with_answers: bool, anchors: se
         if anchor in anchors:
             link["href"] = f"#{anchor}"
         elif link.parent and link.parent.name == "p" and len(link.parent.contents) == 1:
-            link.parent.decompose()  # Only a way to click through, such as to another language.
+            link.parent.decompose()  # A paragraph that is only a link is of no use on paper.
         else:
             link.unwrap()
     return str(html)

@@ -45,7 +45,7 @@ PARTS = {
     3: N_("Part three: across the network"),
     4: N_("Part four: test your own agent"),
 }
-FIRST_LESSONS = ("00", "05", "10", "14")  # Of each part.
+FIRST_LESSONS = ("00", "05", "10", "14")  # The lesson that begins each part.
 CHECKLIST_GROUPS = {2: N_("Parts one and two"), 3: PARTS[3], 4: PARTS[4]}
 COPIES = {"learner": N_("Learner's copy"), "answers": N_("Answer key")}
 COURSE = N_("Runtime context in LangChain agents")
@@ -57,7 +57,7 @@ def part_of(number: str) -> int:
 
 def document(title: str, body: str, language: str, kind: str) -> str:
     style = (ASSETS / "handout.css").read_text("utf-8")
-    style += HtmlFormatter(style="friendly").get_style_defs(".code pre")
+    style += HtmlFormatter().get_style_defs(".code pre")
     style += f'@page {{ @bottom-left {{ content: "{title}"; }} }}'
     return (
         f'<!DOCTYPE html>\n<html lang="{"zh-CN" if language == "zh" else language}"><head><meta '
@@ -84,8 +84,10 @@ def booklet(
         sections.append(f'<section id="{lesson.anchor}">{html}</section>')
     heading = _("Contents")
     about = _(
-        "Each run here is a stored one, on an offline model. The learner's copy leaves out the "
-        "result of each prediction: run the cell to see it."
+        "These are the course's notebooks on paper. Where a lesson says to click or to run "
+        "something, do it in the notebook. The results shown come from an offline model, which is "
+        "not a language model. In the learner's copy, a dashed line follows each prediction. "
+        "Cover the text below it until you have answered."
     )
     cover = (
         f"<header><h1>{_(COURSE)}</h1><h2>{name}</h2><p "
@@ -110,7 +112,10 @@ def cheat_sheet(lessons: list[Lesson], language: str) -> str:
 
 
 def checklist(lessons: list[Lesson], language: str) -> str:
-    """Grouped by the first lesson that each row cites, for a team that stops after part two."""
+    """The rows of the checklist, grouped by part, so that a class can use the parts it has done.
+
+    A row goes under the part of the first lesson that it cites.
+    """
     cells = (cell for each in lessons for cell in each.notebook.cells)
     prose = "\n\n".join(c.source for c in cells if "checklist" in c.metadata.get("tags", []))
     html = soup(markdown(prose))

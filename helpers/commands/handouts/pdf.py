@@ -20,7 +20,7 @@ QUIET = (
 
 
 def print_pdf(browsers: list[str], page: Path, pdf: Path) -> None:
-    """With the first browser that works. On some systems Chromium's sandbox does not."""
+    """Try each browser until one writes the PDF. One may fail, as when its sandbox cannot start."""
     said = []
     for browser in browsers:
         said.append(_print_with(browser, page, pdf))
@@ -39,6 +39,7 @@ def _is_whole(pdf: Path) -> bool:
 
 
 def _print_with(browser: str, page: Path, pdf: Path) -> str:
+    """Have one browser print the page, and return its error output."""
     pdf.unlink(missing_ok=True)
     as_root = hasattr(os, "geteuid") and os.geteuid() == 0  # Chromium's sandbox refuses root.
     profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)

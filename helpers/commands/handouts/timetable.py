@@ -1,4 +1,4 @@
-"""The instructor's timetable. docs/instructors.md shows the same plans, and a test holds that."""
+"""The instructor's timetable. A test checks that docs/instructors.md shows the same plans."""
 
 from html import escape
 from typing import NamedTuple
@@ -44,7 +44,7 @@ SLOTS = {
     "15": Slot(30, if_short=N_('Skip "Changing the context" and exercise 1')),
 }
 ADDED_LESSON = Slot(20, N_("Your own lesson. Its minutes are a guess"))
-# How each part ends, when it is taught whole.
+# The closing activity of each part. A timetable of chosen lessons has none.
 ENDINGS = {
     1: Slot(5, N_("The cheat sheet. Each learner names a value of their own, and its way")),
     2: Slot(5, N_("The checklist. Each pair names one gap to look for in their own code")),
