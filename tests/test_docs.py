@@ -2,10 +2,13 @@
 
 import re
 import shlex
+import subprocess
+import sys
 import textwrap
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+import nbformat
 import pytest
 from langchain.agents import create_agent
 from langchain.tools import ToolRuntime, tool
@@ -111,6 +114,22 @@ def test_the_instructors_plan_is_the_printed_timetable(part):
         rows += f"| {minute} | {'. '.join(filter(None, [lesson, slot.do]))} | {slot.if_short} |\n"
         minute += slot.minutes
     assert rows.replace("|  |", "| |") in text("docs/instructors.md")
+
+
+@pytest.mark.parametrize("number", [n for n, slot in SLOTS.items() if '"' in slot.if_short])
+def test_nothing_later_needs_a_name_from_a_section_that_the_timetable_skips(number):
+    heading = "## " + re.search('"(.*)"', SLOTS[number].if_short)[1]
+    kept, headings = [], [""]
+    for cell in cells(number):
+        if cell.cell_type == "markdown":
+            headings += re.findall("^## .*", cell.source, re.M)
+        elif headings[-1] != heading:
+            kept.append(cell)
+    assert heading in headings
+    command = [sys.executable, "-m", "ruff", "check", "--select=F821", "--stdin-filename=x.ipynb"]
+    notebook = nbformat.writes(nbformat.v4.new_notebook(cells=kept))
+    done = subprocess.run(command, input=notebook, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stdout
 
 
 def test_the_instructors_example_of_a_check_is_the_templates():

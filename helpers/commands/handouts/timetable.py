@@ -16,7 +16,7 @@ class Slot(NamedTuple):
 
 SKIP_EXERCISE_2 = N_("Skip exercise 2")
 SLOTS = {
-    "00": Slot(12, N_("Run the global variable together, then read one drawn run aloud")),
+    "00": Slot(12, N_("Run the first example together. Then read aloud what the model saw")),
     "01": Slot(13, if_short=N_('Skip "What the schema checks" and exercise 2')),
     "02": Slot(17, if_short=SKIP_EXERCISE_2),
     "03": Slot(15, if_short=SKIP_EXERCISE_2),
@@ -34,7 +34,7 @@ SLOTS = {
         N_("Do cases 1 and 2 only"),
     ),
     "09": Slot(35, N_("In pairs"), N_("Give them the solutions of steps 1 and 4")),
-    "10": Slot(22, if_short=N_("Skip the stream")),
+    "10": Slot(22, if_short=N_('Skip "What a stream hands to the browser"')),
     "11": Slot(
         20, N_("Before the hooks, ask what a client can still send"), N_("Skip the exercise")
     ),
@@ -46,12 +46,15 @@ SLOTS = {
 ADDED_LESSON = Slot(20, N_("Your own lesson. Its minutes are a guess"))
 # The closing activity of each part. A timetable of chosen lessons has none.
 ENDINGS = {
-    1: Slot(5, N_("The cheat sheet. Each learner names a value of their own, and its way")),
+    1: Slot(
+        5,
+        N_("The cheat sheet. Each learner says which way suits a value from their own work"),
+    ),
     2: Slot(5, N_("The checklist. Each pair names one gap to look for in their own code")),
     3: Slot(
         8,
         N_("Start `scripts/service.py`, and find each lesson's fix in it"),
-        N_("Give it as reading"),
+        N_("Have them read it afterwards"),
     ),
     4: Slot(10, N_("The checklist. Each learner marks the rows that their own agent fails")),
 }
