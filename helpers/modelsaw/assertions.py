@@ -1,4 +1,4 @@
-"""Why an assertion about a run fails. Each function gives a message, or nothing if it passes."""
+"""The failure messages of `Run`'s assertions. Each function returns "" if its assertion passes."""
 
 from dataclasses import replace
 from typing import Any
@@ -19,7 +19,7 @@ MAX_DIFFERENCES = 3
 
 
 def why_untested(report: Report, agent: str | None = None) -> str:
-    """Why a run proves nothing, whatever was found in it."""
+    """Why the run proves nothing: its record is empty or incomplete, or its script was wrong."""
     mistake = next(script_mistakes(report.records), "")
     return report.why_nothing_to_search(agent) or report.why_incomplete() or mistake
 
@@ -87,7 +87,8 @@ def why_different(one: Report, other: Report) -> str:
     requests = {id(call.messages) for call in one.model_calls}
     if any(id(call.messages) in requests for call in other.model_calls):
         return _("Both runs hold the same call. Record each in a watch() block of its own.")
-    # With no path, requests are matched by their order alone. A path holds the ids of tool calls.
+    # `pieces_of` matches requests by their path, but a path holds tool call ids, which differ
+    # between runs. With the path removed, requests are matched by their order alone.
     before, after = (pieces_of(replace(c, path=()) for c in r.model_calls) for r in (one, other))
     differing = [key for key in {**before, **after} if before.get(key) != after.get(key)]
     if not differing:
@@ -96,7 +97,8 @@ def why_different(one: Report, other: Report) -> str:
     if len(one.model_calls) != len(other.model_calls):
         text = _("The first made {one} requests, and the second {other}.")
         lines.append(text.format(one=len(one.model_calls), other=len(other.model_calls)))
-    distinct: dict[tuple[str, str], Change] = {}  # A message is sent again with each request.
+    # A message is sent again with each request, so keep each difference only once.
+    distinct: dict[tuple[str, str], Change] = {}
     for change in changes(before, after, earlier={}, later={}):
         distinct.setdefault((change.before.text, change.after.text), change)
     for change in list(distinct.values())[:MAX_DIFFERENCES]:
@@ -109,6 +111,7 @@ def why_different(one: Report, other: Report) -> str:
 
 def _difference_lines(change: Change, secrets_differ: bool, secrets: Secrets) -> list[str]:
     where = secrets.mask(where_it_stands(change))
-    if secrets_differ:  # What changed may be a secret in disguise, which no search would mask.
+    if secrets_differ:
+        # The text that changed may be a hashed or encrypted secret, which `mask` cannot recognise.
         return [where + _(": masked, since the two runs have different secrets")]
     return [where, *pair_text(excerpts(change, secrets), "    ")]

@@ -1,4 +1,4 @@
-"""What a `Run` hands out for each call: plain data, with nothing of how it was recorded."""
+"""The plain records in `Run.model_calls` and `Run.tool_calls`."""
 
 from dataclasses import dataclass, field
 from typing import Any

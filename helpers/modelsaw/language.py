@@ -1,4 +1,4 @@
-"""The language of all that a person reads. It needs only the standard library."""
+"""The language of the library's messages and views. This module needs only the standard library."""
 
 import os
 from functools import cache
@@ -10,7 +10,7 @@ _code = "zh" if os.environ.get("COURSE_LANG", "").strip().lower().startswith("zh
 
 
 def set_language(code: str) -> None:
-    """Choose "en" or "zh" for this process. It outranks the variable COURSE_LANG."""
+    """Choose "en" or "zh" for this process. This overrides the environment variable COURSE_LANG."""
     global _code
     if code not in LANGUAGES:
         raise ValueError(_('The language must be "en" or "zh", not {code!r}.').format(code=code))
@@ -38,5 +38,5 @@ def ngettext(one: str, many: str, count: int) -> str:
 
 
 def N_(text: str) -> str:
-    """Marks a text in a table, which is translated later, when it is shown."""
+    """Mark a constant for translation. `_()` translates it later, when it is shown."""
     return text

@@ -1,4 +1,4 @@
-"""A record joined to its findings and its views. A `Run` is the public face of one."""
+"""A `Report` joins a record to its findings and views. A `Run` gets its answers from one."""
 
 from enum import Enum
 from functools import cached_property
@@ -24,7 +24,11 @@ GAPS = {Gap.OTHER_THREAD: Code.CALL_IN_OTHER_THREAD, Gap.TOO_DEEP: Code.TOO_DEEP
 
 
 class Report:
-    """What a recorder holds at this moment: all its top-level calls, or `only` one of them."""
+    """A recorder's top-level calls so far.
+
+    `records` are the calls to report on: all of them, or just `only`. `everyone` is always all of
+    them, because some findings compare one call with the others.
+    """
 
     def __init__(self, recorder: Recorder, only: Invocation | None = None) -> None:
         self.everyone = recorder.invocations()
@@ -41,7 +45,7 @@ class Report:
 
     @cached_property
     def secrets(self) -> Secrets:
-        """Those of the whole block, since a shared thread can show one call's to another."""
+        """The secrets of every call in the block. A shared thread can pass one to another call."""
         return Secrets.of(field for record in self.everyone for field in record.secret_fields)
 
     @cached_property
@@ -57,7 +61,7 @@ class Report:
         return [secrets.mask(text, 2 * LINE) for text in dict.fromkeys(map(sentence, found))]
 
     def outline(self, more: Secrets | None = None) -> Outline:
-        """What a view says. `more` are secrets from elsewhere, such as a form's earlier runs."""
+        """The content of a view. `more` adds secrets to mask, as from a form's earlier runs."""
         secrets = more | self.secrets if more else self.secrets
         return outline(self.searches, secrets, self.notes(secrets), is_whole=not self.gaps)
 
@@ -80,7 +84,7 @@ class Report:
         return ""
 
     def first_sight(self, value: Any, agent: str | None) -> tuple[ModelStep, RequestPart] | None:
-        """The first request that held a value: any model's, or one agent's."""
+        """The first request that held the value, and in which part. `agent` narrows the search."""
         calls = [c for c in self.model_calls if agent in (None, c.agent, c.middleware_of)]
         return next(find(self.finder_for(value), self.requests, calls), None)
 

@@ -59,17 +59,19 @@ class Run:
 
     @property
     def notes(self) -> list[str]:
-        """Mistakes that the record shows, each with its fix. A sound agent has none."""
+        """Mistakes that the record shows, each with its fix. An unsafe agent may get no note."""
         report = report_of(self)
         return report.notes(report.secrets)
 
     def model_saw(self, text: Any, agent: str | None = None) -> bool:
-        """Whether the text was anywhere in a request: any model's, or one agent's.
+        """Whether the text was anywhere in a request to a model. `agent` limits this to one agent.
 
-        It also takes a number, a date or an enum, and knows their ordinary spellings. Case is
-        ignored, and a match never begins or ends inside a Latin word or a number.
-        If the record is empty or incomplete, it raises in place of saying False.
+        The value can also be a number, a date or an enum, which is searched for in its ordinary
+        spellings. Case is ignored, and a match never begins or ends inside a Latin word or a
+        number. If the record is empty or incomplete, this raises `ValueError` instead of returning
+        False.
         """
+        # This call raises `ValueError` if there is no text to look for.
         texts_of(text)
         report = report_of(self)
         if problem := report.why_nothing_to_search(agent):
@@ -81,15 +83,15 @@ class Run:
         return False
 
     def assert_seen(self, value: Any, agent: str | None = None) -> None:
-        """Fail unless the value was in a request: any model's, or one agent's."""
+        """Fail unless the value was in a request to a model. `agent` limits this to one agent."""
         _fail_with(why_not_seen(report_of(self), value, agent))
 
     def assert_not_seen(self, value: Any, agent: str | None = None) -> None:
-        """Fail if the value was in a request, or if the run could not have shown that."""
+        """Fail if the value was in a request, or if the run is too incomplete to rule that out."""
         _fail_with(why_seen(report_of(self), value, agent))
 
     def assert_same_input(self, other: "Run") -> None:
-        """Fail unless the models of both runs were sent the same requests, ids aside."""
+        """Fail unless the models of both runs were sent the same requests, apart from ids."""
         if not isinstance(other, Run):
             raise TypeError(_("assert_same_input takes the Run of another watch() block."))
         _fail_with(why_different(report_of(self), report_of(other)))

@@ -1,1 +1,1 @@
-"""Experiments run the application's agent with values of their own, and compare what it did."""
+"""`trace`, `roads` and `isolation`: experiments that run an agent many times, and compare runs."""

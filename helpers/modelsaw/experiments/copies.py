@@ -33,18 +33,19 @@ def with_value(context: Any, path: tuple[str, ...], value: Any) -> Any:
 
 
 def rebuilt(context: Any) -> Any:
-    """Built again with no change, so that what its class makes afresh, such as an id, is fresh."""
+    """A copy made by the context's class, so that generated values, such as an id, are new."""
     try:
         return changed(context, {})
-    except (TypeError, ValueError):  # The class refuses the values that it made itself.
+    except (TypeError, ValueError):  # The class rejects the values that it made itself.
         return context
 
 
 def changed(context: Any, changes: dict[str, Any]) -> Any:
-    """A copy with the changes, and with all that its class derives from them.
+    """A copy with the changes, in which the values that the class derives from them are updated.
 
-    Its class is asked twice, with the changes and without. What comes out alike is kept as it was
-    given, or a `__post_init__` that adds a prefix would add it again.
+    The class builds the context twice, with the changes and without. An attribute that comes out
+    the same both times keeps its original value. Otherwise a `__post_init__` that adds a prefix
+    would add it a second time.
     """
     if isinstance(context, dict):
         return {**context, **changes}
@@ -58,7 +59,8 @@ def changed(context: Any, changes: dict[str, Any]) -> Any:
     def is_as_given(name: str) -> bool:
         if name in changes or isinstance(getattr(type(context), name, None), cached_property):
             return False
-        # An object, such as a client, is only ever compared by its type, so the new one stays.
+        # `dump` may show only the type of an object such as a client, and so miss a change in it.
+        # The last comparison keeps the new object in that case.
         return name not in new or dump(new[name]) == dump(unchanged.get(name)) != dump(given[name])
 
     return replaced(made, {name: value for name, value in given.items() if is_as_given(name)})
@@ -81,7 +83,7 @@ def replaced(context: Any, values: dict[str, Any]) -> Any:
 
 
 def _attributes(context: Any) -> dict[str, Any]:
-    """Its fields, and all else that it has stored."""
+    """The context's fields, and any other attributes that it has stored."""
     kind: type = type(context)
     found = {name: getattr(context, name, None) for name in declared(kind)}
     for holder in "__dict__", "__pydantic_extra__", "__pydantic_private__":

@@ -15,7 +15,7 @@ def hints(schema: Any) -> dict[str, Any]:
     found = {}
     for base in reversed(getattr(schema, "__mro__", ())):
         for name, hint in getattr(base, "__annotations__", {}).items():
-            # One at a time, so that a name which cannot be resolved costs one field its type.
+            # Resolve one hint at a time, so that a hint that fails does not lose the others.
             holder = type("Holder", (), {"__annotations__": {name: hint}})
             holder.__module__ = base.__module__
             with suppress(Exception):
@@ -34,8 +34,8 @@ def unwrap(hint: Any) -> tuple[Any, bool]:
 
 
 def values_of(hint: Any) -> list[Any] | None:
-    """All the values of a type that has only a few."""
-    hint = getattr(hint, "__value__", hint)  # What a `type` statement names.
+    """Every value of a bool, a `Literal`, an enum or a union of these. None for any other type."""
+    hint = getattr(hint, "__value__", hint)  # Unwrap an alias made by a `type` statement.
     origin, inner = get_origin(hint), get_args(hint)
     if origin is Literal:
         return list(inner)

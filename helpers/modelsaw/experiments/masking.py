@@ -19,7 +19,8 @@ class KnownSecrets:
     """The secrets that an experiment has come across so far."""
 
     def __init__(self) -> None:
-        self.names = secret_names_in_force()  # Those of any `watch(secrets=...)` around it.
+        # The field names given to any `watch(secrets=...)` block around the experiment.
+        self.names = secret_names_in_force()
         self.texts: set[str] = set()
 
     def add_schema(self, schema: Any) -> None:
@@ -43,14 +44,15 @@ class KnownSecrets:
 
 @contextmanager
 def masking_errors() -> Iterator[KnownSecrets]:
-    """An error that holds no secret passes through as it is."""
+    """Mask secrets in an error that the block raises. An error with no secret is left unchanged."""
     known = KnownSecrets()
     try:
         yield known
     except Exception as error:
         secrets = known.secrets
         printed = "".join(traceback.format_exception(error, limit=0))
-        # Pydantic quotes a shortened input, which the search might miss.
+        # Always replace a Pydantic error: it quotes a shortened input, in which the search might
+        # miss a secret.
         if isinstance(error, ValidationError) or secrets.finder.merged(printed):
             raise ValueError(secrets.mask(describe(error), 2000)) from None
         raise

@@ -11,7 +11,7 @@ from .scripted import LocalModel, ModelError
 
 
 class ExperimentModel(LocalModel):
-    """It keeps nothing. Each reply comes from the run's recorder, which knows where the call is."""
+    """A model with no replies of its own. It asks the run's recorder, which knows the script."""
 
     model_name: str = "scripted"
     metadata: dict[str, Any] | None = {MARK: MADE}

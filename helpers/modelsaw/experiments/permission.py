@@ -21,8 +21,9 @@ MayRun = bool | str | Iterable[str]
 class Permission:
     everything: bool = False
     names: tuple[str, ...] = ()
-    # A made-up shell command or request is no test data. Where the experiment makes up the calls,
-    # these are the only tools of that kind that run: those whose arguments the caller gave.
+    # An experiment must not make up a shell command or a request to a server. So a built-in tool
+    # that runs one is allowed only if it is listed here, which means that the caller gave its
+    # arguments. None lifts this rule, for `trace()`, where the caller's model makes the calls.
     outside_tools: Collection[str] | None = None
 
     @classmethod
@@ -45,7 +46,7 @@ class Permission:
         return is_made_up and built_in_tools.reaches_outside(tool)
 
     def argument_with(self, tools: Iterable[str]) -> str:
-        """The argument that would let these tools run too."""
+        """The `may_run=[...]` text for a message to suggest, with these tools added."""
         names = list(dict.fromkeys([*self.names, *tools]))
         return f"may_run={json.dumps(names, ensure_ascii=False)}"
 
@@ -72,7 +73,7 @@ class Permission:
                 raise ValueError(problem.format(kind=type(each).__name__))
 
     def require_known(self, tools: Collection[str]) -> None:
-        """Catch a misspelt name. `tools` are all that the agent held, offered or started."""
+        """Raise if `may_run` has a misspelt name. `tools` are the agent's known tools."""
         for name in self.names:
             if name not in tools:
                 message = _("may_run names {name!r}, and the agent has no such tool, only {names}.")
@@ -89,6 +90,8 @@ def _storage_of(agent: Any) -> list[Any]:
 
 
 def _is_in_memory(storage: Any) -> bool:
-    if type(storage) is InMemorySaver:  # It can be given a dict that writes to a file.
+    if type(storage) is InMemorySaver:
+        # An InMemorySaver can be given a dict that writes to a file, so check that it has the
+        # default one.
         return type(storage.storage) is defaultdict
     return type(storage) is InMemoryStore

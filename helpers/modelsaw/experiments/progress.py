@@ -9,7 +9,7 @@ from typing import Any
 from ..language import _
 from ..show import notebook_kernel
 
-QUIET_SECONDS = 2  # Before the first message, and between messages.
+QUIET_SECONDS = 2  # The wait before the first message, and between messages.
 
 
 class Progress:
@@ -30,7 +30,9 @@ class Progress:
         if not notebook_kernel():
             print(text, file=sys.stderr)
             return
-        if self._display is None:  # It begins and ends empty, so the cell's output never varies.
+        if self._display is None:
+            # The display starts empty and is emptied again at the end, so that the cell's saved
+            # output is the same however long the experiment took.
             self._display = sys.modules["IPython"].display.display({}, raw=True, display_id=True)
         self._display.update({"text/plain": text}, raw=True)
 

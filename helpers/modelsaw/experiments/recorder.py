@@ -1,4 +1,4 @@
-"""The recorder of an experiment's run. Unlike `watch()`, it stops what must not happen."""
+"""Records an experiment's run. Unlike `watch()`, it stops a tool or model that is not allowed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +15,8 @@ from ..upstream import conventions, graphs
 from .permission import Permission
 from .stops import MAX_STEPS, NotPermitted, OtherModel, OtherThread, StepLimit, Stop
 
-# A model's metadata says under this key whether the caller gave it, or the experiment made it.
+# MARK is a key in a model's metadata. Its value is GIVEN for the model that the caller passed in,
+# and MADE for a model that the experiment made.
 MARK, GIVEN, MADE = "modelsaw_experiment", "given", "made"
 
 
@@ -26,21 +27,24 @@ def marked(model: BaseChatModel) -> BaseChatModel:
 @dataclass(frozen=True)
 class ToolStart:
     name: str
-    event: Event | None  # None in a plain Python thread.
+    event: Event | None  # None if the tool started in a plain Python thread.
     permitted: bool
 
 
 class ExperimentRecorder(Recorder):
     raise_error = True
-    expected_model = GIVEN  # A call to any other is stopped.
+    expected_model = GIVEN  # A call to a model without this mark ends the run.
 
     def __init__(self, permission: Permission, config: Any = None) -> None:
         super().__init__()
-        self.outer = []  # A `watch()` around the experiment would take its runs for real callers.
+        # Hide these runs from any `watch()` around the experiment, which would take them for real
+        # calls.
+        self.outer = []
         self.permission = permission
         self.steps = StepLimit(max(MAX_STEPS, (config or {}).get("recursion_limit", 0)))
         self.tool_starts: list[ToolStart] = []
-        self.stops: list[Stop] = []  # Kept here too, since the application may catch one.
+        # Each `Stop` is noted here, in case the application catches it.
+        self.stops: list[Stop] = []
 
     @property
     def model_calls(self) -> list[ModelStep]:

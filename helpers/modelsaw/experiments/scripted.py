@@ -1,4 +1,4 @@
-"""A chat model that follows a script, and what any model with no network needs."""
+"""`scripted_model()`, and the base classes for a chat model that needs no network."""
 
 import json
 import re
@@ -26,7 +26,7 @@ class ModelError(RuntimeError, exceptions.ModelError):
     """A model gave no usable reply."""
 
     def _render_traceback_(self) -> list[str]:
-        """What a notebook shows. The cause is not in any of the library's frames."""
+        """Make a notebook show only the message. The traceback would not explain the cause."""
         return [f"{type(self).__name__}: {self}"]
 
 
@@ -34,7 +34,8 @@ class LocalModel(BaseChatModel):
     """A chat model that needs no network, and can be offered tools."""
 
     model_name: str
-    cache: BaseCache | bool | None = False  # Or `set_llm_cache` would play another script's reply.
+    # Never cache. With `set_llm_cache` on, a cache would return another script's reply.
+    cache: BaseCache | bool | None = False
 
     @property
     def _llm_type(self) -> str:
@@ -50,7 +51,7 @@ class LocalModel(BaseChatModel):
 
 
 class OfflineModel(LocalModel):
-    """Streaming and tool calls, for a model that has only to say what its reply is."""
+    """A base class that adds streaming and tool calls. A subclass only has to define `reply`."""
 
     @abstractmethod
     def reply(self, messages: list[BaseMessage], tools: list[Schema], forced: bool) -> Reply:
@@ -114,10 +115,10 @@ class Scripted(OfflineModel):
 
 
 def scripted_model(*replies: Reply) -> BaseChatModel:
-    """A model that gives these replies in order, for showing one that misbehaves.
+    """A model that gives these replies in order, such as to show what a misbehaving model can do.
 
-    A reply is text, a tool call written `{"name": ..., "args": {...}}`, a list of such calls
-    to make at once, or an `AIMessage`.
+    A reply is text, a tool call written `{"name": ..., "args": {...}}`, a list of such calls to
+    make at once, or an `AIMessage`.
     """
     for number, reply in enumerate(replies, 1):
         calls = reply if isinstance(reply, list) else [reply]

@@ -8,11 +8,11 @@ from langchain_core.callbacks import BaseCallbackHandler
 from ..language import _
 from ..upstream import conventions
 
-MAX_STEPS = 500  # Runs of a node and calls to a model, in one run with all its subagents.
+MAX_STEPS = 500  # For one run, including its subagents. Each node run and model call is a step.
 
 
 class Stop(BaseException):
-    """Ends a run. It is no `Exception`, so that retry middleware and tools let it pass."""
+    """Ends a run. It is not an `Exception`, so that retry middleware and tools do not catch it."""
 
 
 class NotPermitted(Stop):

@@ -1,4 +1,4 @@
-"""Other values for one field of a context."""
+"""Makes up other values for a field of a context, for `trace()` to try."""
 
 import datetime
 import re
@@ -16,7 +16,7 @@ from ..findings.spellings import PLACEHOLDER
 from ..record.values import SEQUENCES
 from .hints import unwrap, values_of
 
-# A tool would really open what it is given, so none of these is ever made up.
+# Paths and addresses are never made up, because a tool would really open them.
 LOCATION = re.compile(
     r"\S*://|[/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\]|[^\s@]+\.[A-Za-z]\w{1,6}(:\d+)?(/\S*)?$"
 )
@@ -32,7 +32,7 @@ SECRET_UUID = UUID("7f3a91c5-8e4b-4d26-b7a3-915c84e2d6f0")
 def choices(value: Any, hint: Any) -> list[Any] | None:
     """Every other value of a bool, a `Literal` or an enum. None for any other type.
 
-    For a list of them, it is the list with each one put in or taken out.
+    For a list of such values, each choice is the list with one value added or removed.
     """
     if type(value) in SEQUENCES:
         item_hint = (*get_args(unwrap(hint)[0]), Any)[0]
@@ -49,7 +49,8 @@ def _toggled(values: Any, item: Any) -> Any:
 
 def are_all_values(value: Any, hint: Any) -> bool:
     """Whether `choices` leaves out no value that the field's type allows."""
-    if type(value) in SEQUENCES or isinstance(value, Flag):  # These have combinations too.
+    # `choices` does not try every combination of these.
+    if type(value) in SEQUENCES or isinstance(value, Flag):
         return False
     return hint is Any or values_of(hint) is not None
 
@@ -65,7 +66,7 @@ def is_a_location(name: str, value: Any) -> bool:
 
 
 def invented(value: Any, hint: Any) -> list[Any]:
-    """Values to offer in turn, until the context's class accepts one."""
+    """Made-up values of the same type, to try in turn until the context's class accepts one."""
     if value is None:
         return [each for each in ("other", 37, 37.5) if type(each) is unwrap(hint)[0]]
     if isinstance(value, UUID):
@@ -83,7 +84,7 @@ def invented(value: Any, hint: Any) -> list[Any]:
 
 
 def _texts(value: str) -> list[str]:
-    """Text of the same shape with no word in common. A template keeps its blanks."""
+    """Text of the same shape with no word in common. A template keeps its placeholders."""
     with suppress(ValueError):
         return [str(invented(UUID(value), UUID)[0])]
     with suppress(ValueError):
@@ -98,7 +99,11 @@ def _texts(value: str) -> list[str]:
 
 
 def invented_secret(value: Any, hint: Any) -> list[Any]:
-    """The same, for a secret. They may be shown, so they have only its kind and its length."""
+    """Like `invented`, but for a secret.
+
+    An error message may show a made-up value, so nothing is taken from the real secret except its
+    type and its length.
+    """
     if isinstance(value, SecretStr | SecretBytes):
         return [type(value)(each) for each in invented_secret(value.get_secret_value(), Any)]
     if isinstance(value, bytes):
@@ -120,7 +125,7 @@ def invented_secret(value: Any, hint: Any) -> list[Any]:
 
 
 def _secret_texts(alphabet: str, length: int) -> list[str]:
-    """A longer one comes first, so that a leak of the length shows too."""
+    """Made-up secrets. The first is longer, to detect code that reveals a secret's length."""
     text = alphabet * (length // len(alphabet) + 1)
     return [text[: length + 1], text[:length], text[::-1][:length]]
 
@@ -132,6 +137,6 @@ def _secret_collections(value: Any) -> list[Any]:
     ]
     if not others or not all(others):
         return []
-    if type(value) is dict:  # Its keys are secrets too.
+    if type(value) is dict:  # The keys may be secrets too, so replace them.
         return [{f"{SECRET_LETTERS}{number}": each[0] for number, each in enumerate(others)}]
     return [type(value)(each[0] for each in others)]

@@ -1,4 +1,4 @@
-"""What differs between two runs, apart from what varies by itself, such as a clock or an id."""
+"""What differs between two runs, apart from noise: what varies anyway, such as a clock or an id."""
 
 import re
 from collections.abc import Hashable, Iterator
@@ -12,7 +12,8 @@ from .finder import Span
 from .pieces import Piece, Pieces
 from .tokens import AN_ID, MAX_CHARACTERS, Stretch, Tokens, same_shape, without_common_ends
 
-Spans = list[tuple[Span, Span]]  # Each is a stretch of one text, with that of the other.
+# Each pair is a span of the old text, and the span that replaces it in the new text.
+Spans = list[tuple[Span, Span]]
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Change:
     key: Hashable
     before: Piece
     after: Piece
-    spans: Spans  # Each stretch that surely differs. With none, it may be noise.
+    spans: Spans  # The spans that certainly differ. If it is empty, the difference may be noise.
 
 
 class Cause(Enum):
@@ -32,11 +33,12 @@ class Cause(Enum):
 
 
 def changes(before: Pieces, after: Pieces, earlier: Pieces, later: Pieces) -> Iterator[Change]:
-    """`earlier` and `later` are runs like `before`, made before and after the other two.
+    """Each piece that differs between `before` and `after`, unless the difference is only noise.
 
-    They show what varies by itself. Where they lack a piece, it is taken not to vary.
+    `earlier` and `later` are repeats of the `before` run, made before and after the other two.
+    Whatever differs in them is noise. A piece that they lack is assumed to have no noise.
     """
-    spans_of = cache(_spans)  # A message is sent again with every later call.
+    spans_of = cache(_spans)  # Cached, because a message is sent again with every later call.
     for key in {**before, **after}:
         some = before.get(key) or after[key]
         nothing = Piece("", some.agent, some.part)
@@ -48,12 +50,12 @@ def changes(before: Pieces, after: Pieces, earlier: Pieces, later: Pieces) -> It
 
 
 def repeats(one: Pieces, other: Pieces) -> bool:
-    """Whether two runs are the same, but for numbers and ids."""
+    """Whether two runs are the same, apart from numbers and ids."""
     return one.keys() == other.keys() and all(same_shape(one[k].text, other[k].text) for k in one)
 
 
 def _spans(*texts: str) -> Spans | None:
-    """The stretches that surely differ. None if only noise does, and empty if that is unknown."""
+    """The spans that certainly differ. None if all is noise, and empty if that is undecided."""
     start, (before, after, earlier, later) = without_common_ends(*texts)
     if max(map(len, (before, after, earlier, later))) <= MAX_CHARACTERS:
         spans = _spans_by_token(before, after, earlier, later)
@@ -73,7 +75,7 @@ def _moved(span: Span, distance: int) -> Span:
 def _spans_by_token(before: str, after: str, earlier: str, later: str) -> Spans | None:
     tokens = cache(Tokens)
     old, new = tokens(before), tokens(after)
-    unsteady: set[int] = set()  # Where the words themselves vary.
+    unsteady: set[int] = set()  # The positions where a repeat run has different words.
     words_in_repeats: list[dict[int, str]] = []
     for repeat in tokens(earlier), tokens(later):
         pairs, stretches = old.against(repeat)
@@ -96,19 +98,24 @@ def _spans_by_token(before: str, after: str, earlier: str, later: str) -> Spans 
 
 
 def _with_its_end(positions: range) -> range:
-    """So that an insertion, which has no tokens in the old text, has a position too."""
+    """Add one position at the end, so that an insertion, whose range is empty, has one too."""
     return range(positions.start, positions.stop + 1)
 
 
 def _cause(first: str | None, was: str, now: str, last: str | None) -> Cause:
-    """One number or id in four runs, in the order that they were made. Only `now` had a change."""
+    """Why a number or id differs, given its value in four runs, in the order that they were made.
+
+    Only the run that gave `now` was changed. The other three are repeats of each other.
+    """
     if first == was == last:
         return Cause.REAL
     if first is None or last is None:
         return Cause.UNKNOWN
     if any(map(AN_ID.fullmatch, (first, was, last))) or _ordered(first, was, now, last):
-        return Cause.NOISE  # A fresh id, or a clock or a counter that went on as it does.
-    if ":" in was and _ordered(first, was, last):  # A clock set to another zone, say.
+        return Cause.NOISE  # A new random id, or a clock or counter that kept rising.
+    if ":" in was and _ordered(first, was, last):
+        # The clock rose in the three repeats, but `now` is out of order, as it is when the time
+        # zone changes.
         return Cause.REAL
     return Cause.UNKNOWN
 

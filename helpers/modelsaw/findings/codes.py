@@ -1,4 +1,4 @@
-"""A note is a code and its facts. `views/words.py` gives it its sentence."""
+"""The kinds of note. A note is a code with its details, and `views/words.py` puts it in words."""
 
 from enum import Enum, auto
 from typing import Any

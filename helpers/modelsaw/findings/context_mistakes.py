@@ -1,4 +1,4 @@
-"""Notes on how the context was passed and read. Each needs the record to confirm its cause."""
+"""Notes on mistakes in passing or reading the context. Each cause is confirmed from the record."""
 
 import difflib
 import inspect
@@ -21,7 +21,7 @@ NO_KEY = re.compile(r"KeyError: '(.*)'")
 
 @dataclass(frozen=True)
 class SeenError:
-    """An exception. `failure` is None when retry middleware has kept only its text."""
+    """An exception in a run. `failure` is None when retry middleware has kept only its text."""
 
     said: str
     who: dict[str, str]
@@ -55,7 +55,9 @@ def context_mistakes(record: Invocation) -> list[Note]:
         return lost
     causes = [note for seen in errors_in(record) if (note := _cause(seen, record))]
     passed = [*_passed_wrongly(record)]
-    if passed:  # It says why the context was missing, which is more use than that it was.
+    if passed:
+        # These notes say why the context or a field was missing, so drop the ones that only say
+        # that it was.
         causes = [note for note in causes if note[0] not in (Code.MISSING, Code.NO_SUCH_FIELD)]
     return [*passed, *causes, *_read_in_vain(record)]
 
@@ -104,7 +106,7 @@ def _cause_of_missing_key(seen: SeenError, key: str) -> Note | None:
 
 
 def _cause_of_bad_read(seen: SeenError, name: str, record: Invocation) -> Note | None:
-    """`name` is the attribute that the context lacked. It is empty if brackets were used."""
+    """`name` is the attribute that the context lacked, or "" if the code used `context[...]`."""
     context, who = seen.context, seen.who
     fields, reads = values_by_name(context), seen.reads("context")
     by_key = name in ("", "get")
@@ -124,7 +126,7 @@ def _cause_of_bad_read(seen: SeenError, name: str, record: Invocation) -> Note |
 def _cause_of_no_context(seen: SeenError, name: str, record: Invocation) -> Note | None:
     if seen.tool and seen.tool.context is not None:
         return Code.LOST_IN_THREAD, seen.who
-    if seen.failure and record.first_context is not None:  # The caller did pass one.
+    if seen.failure and record.first_context is not None:  # The caller did pass a context.
         return Code.LOST_IN_NODE, {"node": record.failed_node}
     schema = record.arguments.schema
     is_a_field = schema and name in ("", "get", *getattr(schema, "__annotations__", ()))
@@ -146,7 +148,7 @@ def _passed_wrongly(record: Invocation) -> Iterator[Note]:
 
 
 def _in_configurable(record: Invocation) -> Iterator[Note]:
-    """A value that was meant for the context. One that both hold alike does no harm."""
+    """Values passed in `configurable` that were meant for the context, unless it has them too."""
     given, fields = record.arguments, values_by_name(record.first_context)
     wanted = {*declared(given.schema), *fields}
     wanted |= {name for seen in errors_in(record) for name in seen.reads("context")}
@@ -164,7 +166,8 @@ def _keys(given: CallArguments, schema: Any, made: Any, refused: bool) -> Iterat
     left_out = [name for name in schema if name not in taken and name not in given.context]
     aliases = {info.alias for info in getattr(given.schema, "model_fields", {}).values()}
     unknown = [str(key) for key in given.context if key not in schema and key not in aliases]
-    for key in unknown:  # Pydantic drops a key without a word. That matters if it is a near miss.
+    # Pydantic silently ignores an unknown key, so also report one that looks like a misspelt field.
+    for key in unknown:
         if refused or difflib.get_close_matches(key, left_out):
             yield Code.UNKNOWN_KEY, {"field": key, **facts}
     if refused and not unknown and not aliases - {None}:
@@ -175,7 +178,7 @@ def _keys(given: CallArguments, schema: Any, made: Any, refused: bool) -> Iterat
 
 
 def _read_in_vain(record: Invocation) -> Iterator[Note]:
-    """With `.get`, looking in the wrong place raises nothing."""
+    """Tools that read a key from the wrong place. With `.get`, that mistake raises no error."""
     for call in record.tool_calls:
         function = getattr(call.tool, "func", None) or getattr(call.tool, "coroutine", None)
         code, who = getattr(function, "__code__", None), {"tool": call.name}

@@ -22,19 +22,21 @@ Span = tuple[int, int]
 
 
 def searchable(text: str) -> bool:
-    """Whether finding this text would mean anything. `3` and `True` turn up by chance."""
+    """Whether a text is worth searching for. Texts like `3` and `True` appear by chance."""
     text = text.strip()
-    has_a_whole_word = any(character >= "\u2e80" for character in text[:2])  # Such as 红.
+    # In Chinese, Japanese or Korean, a single character such as 红 can be a whole word.
+    has_a_whole_word = any(character >= "\u2e80" for character in text[:2])
     return (len(text) >= 3 or has_a_whole_word) and text not in ("True", "False", "None")
 
 
 class Finder:
-    """Looks for some values. A secret is also found when it is encoded, or in part."""
+    """Searches text for values. A secret is also found if it is encoded, or only a part appears."""
 
     def __init__(self, values: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
         self.needles: dict[str, EndsTest] = {}
         self.templates: list[list[str]] = []
-        # For each block of HALF characters of a long secret, the stretches of it around that block.
+        # An index for finding fragments of long secrets. A secret is cut into blocks of HALF
+        # characters, and each block maps to the text around it in the secret.
         self.around: dict[str, set[str]] = {}
         for value in values:
             self.needles |= spellings(value)
@@ -48,12 +50,13 @@ class Finder:
     def _add_fragments(self, secret: str) -> None:
         forms = escaped(secret) | encoded(secret) if len(secret) <= MAX_ENCODED else {secret}
         for text in map(fold, forms):
-            for at in range(0, len(text) - HALF + 1, HALF):  # Every fragment holds one of these.
+            # Any FRAGMENT characters in a row contain one whole block, so no fragment is missed.
+            for at in range(0, len(text) - HALF + 1, HALF):
                 stretch = text[max(0, at - HALF) : at + FRAGMENT]
                 self.around.setdefault(text[at : at + HALF], set()).add(stretch)
 
     def spans(self, folded: str) -> Iterator[Span]:
-        """Where the values stand in a text that has been through `fold`."""
+        """The start and end of each match, in a text that `fold` has put in lower case."""
         whole = []
         for needle, has_whole_ends in self.needles.items():
             start = -1
@@ -68,8 +71,8 @@ class Finder:
             yield from _in_order(fixed, folded)
 
     def _fragments(self, folded: str, first: int, last: int) -> Iterator[Span]:
-        """Those that touch this stretch of the text. One may begin before it, or end after it."""
-        fragments: dict[str, set[str]] = {}  # Of each block that has turned up.
+        """The fragments of secrets in or near `folded[first:last]`."""
+        fragments: dict[str, set[str]] = {}  # Filled in for each block when it is first found.
         for at in range(max(0, first - FRAGMENT), min(last + FRAGMENT, len(folded))):
             block = folded[at : at + HALF]
             if block not in self.around:
@@ -84,7 +87,7 @@ class Finder:
         return any(self.spans(folded))
 
     def merged(self, text: str) -> list[Span]:
-        """Where the values stand in a text, in order and with no overlap."""
+        """The start and end of each match in a text, in order, with overlapping matches joined."""
         if not (self.needles and text):
             return []
         spans: list[Span] = []
@@ -98,7 +101,7 @@ class Finder:
 
 @lru_cache(maxsize=64)
 def _secret_spellings(secret: str) -> dict[str, EndsTest]:
-    # A short one counts only as a whole word, or "a" would be everywhere.
+    # A short secret must match a whole word. Otherwise the secret "a" would be found everywhere.
     test = anywhere if len(secret) >= LONG else between_words
     found = spellings(secret) | {fold(text): test for text in escaped(secret.strip()) if text}
     for text in encoded(secret.strip()):
@@ -108,7 +111,7 @@ def _secret_spellings(secret: str) -> dict[str, EndsTest]:
 
 
 def _gaps_between(spans: list[Span], length: int) -> Iterator[Span]:
-    """The stretches of a text that no span covers. The search for fragments is the slow one."""
+    """The parts of a text that no span covers. The slow search for fragments needs only these."""
     covered = 0
     for start, end in [*sorted(spans), (length, length)]:
         if start > covered:

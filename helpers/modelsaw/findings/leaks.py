@@ -37,7 +37,7 @@ def secrets_seen(records: list[Invocation], requests: Requests) -> Iterator[Note
 
 
 def identity(fields: Iterable[Field]) -> Identity:
-    """Who is calling. Such a field is known by its name."""
+    """The fields that say who is calling. They are recognised by name, such as `user_id`."""
     return {field.name: field.texts for field in fields if IDENTITY.fullmatch(field.name)}
 
 
@@ -70,7 +70,7 @@ def private_values(fields: list[Field]) -> Iterator[PrivateValue]:
 def crossings(
     records: list[Invocation], everyone: list[Invocation], requests: Requests
 ) -> Iterator[Note]:
-    """One call's secret or identity in the request of a call for somebody else."""
+    """Notes on one caller's secret or identity appearing in a request made for another caller."""
     values: dict[str, PrivateValue] = {}
     for record in everyone:
         for value in private_values(record.fields):
@@ -87,7 +87,8 @@ def crossings(
         return [value for text, value in values.items() if finders[text].is_in(found)]
 
     for record in records:
-        # What this caller holds too, or typed, did not come from the other call.
+        # A value that is also in this caller's own context or question did not leak from another
+        # call.
         own = [record.question or "", *(text for field in record.fields for text in field.texts)]
         own_texts, caller = set(map(fold, own)), identity(record.fields)
         noted: set[str] = set()
@@ -109,7 +110,7 @@ def _crosses(value: PrivateValue, caller: Identity, part: RequestPart) -> bool:
 
 
 def shared_threads(records: list[Invocation], everyone: list[Invocation]) -> Iterator[Note]:
-    """A call that went on with a conversation which somebody else had begun."""
+    """Notes on a call that continued a thread which a different user had begun."""
     wanted = set(map(id, records))
     earlier_callers: dict[tuple[int, str], list[Identity]] = {}
     for record in everyone:

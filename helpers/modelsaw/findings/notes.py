@@ -15,7 +15,7 @@ from .signatures import chosen_by_the_model, signatures
 def notes(
     records: list[Invocation], everyone: list[Invocation], requests: Requests
 ) -> Iterator[Note]:
-    """`everyone` is each call of the block, since one's values can reach another's model."""
+    """The notes on `records`. `everyone` is every call in the block, to find leaks between them."""
     if not records:
         yield Code.NOTHING_RECORDED, {}
     for record in records:
@@ -30,7 +30,7 @@ def notes(
 
 
 def _unknown_secrets(everyone: list[Invocation]) -> Iterator[Note]:
-    """A misspelt name would leave the real field on show."""
+    """Names in `watch(secrets=...)` that match no field. A typo leaves the real field unmasked."""
     if not everyone:
         return
     for name in sorted(everyone[0].named_secrets):
@@ -40,7 +40,7 @@ def _unknown_secrets(everyone: list[Invocation]) -> Iterator[Note]:
 
 
 def _differences(record: Invocation, before: Any, after: Any) -> list[tuple[Any, Any]]:
-    """Each field that differs, as it was and as it is. None stands for one that is not there."""
+    """The old and new version of each field that differs. None stands for a missing field."""
     if before is None or after is None:
         return []
     was, now = record.fields_at[id(before)], record.fields_at[id(after)]
@@ -55,12 +55,12 @@ def _names(differences: list[tuple[Any, Any]]) -> list[str]:
 
 
 def _holds_more(old: Field | None, new: Field | None) -> bool:
-    """Giving a child agent less, such as no token, is good practice."""
+    """Whether the field gained a value. Passing a subagent less, such as no token, is fine."""
     return bool(old and new and set(new.texts) - set(old.texts) - set(NO_SECRET))
 
 
 def _changed(record: Invocation) -> list[Note]:
-    # The innermost first: the tools around it see the change too.
+    # Check inner tools first, because the tools around them see the same change.
     for tool in reversed(record.tool_calls):
         if found := _differences(record, tool.context, tool.context_after):
             return [(Code.CHANGED_IN_TOOL, {"names": _names(found), "tool": tool.name})]

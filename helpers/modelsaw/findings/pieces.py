@@ -1,6 +1,7 @@
-"""A run's requests as pieces of text, each under a key that is the same in a second run.
+"""Splits a run's requests into pieces of text, so that two runs can be compared piece by piece.
 
-A request is taken whole. Nothing here lists what to compare, only what to leave out.
+Each piece has a key that is the same in both runs. Everything in a request is compared, except for
+the few items that are listed as left out.
 """
 
 import json
@@ -45,7 +46,7 @@ def _without(keys: Iterable[str], value: Any) -> Any:
 
 
 def _form_of(message: BaseMessage) -> str:
-    """All of a message but its text, which is a piece of its own: its role, status and so on."""
+    """A message's "form": everything but its text, such as its role and status."""
     form = {}
     for name, value in _without([*IDS, *NEVER_SENT], vars(message)).items():
         if name == "content":
@@ -58,10 +59,11 @@ def _form_of(message: BaseMessage) -> str:
 
 
 def pieces_of(calls: Iterable[ModelStep]) -> Pieces:
-    """A key begins with the request that the piece is of: see `request_of`."""
+    """The pieces of these requests. Each key begins with the request that the piece belongs to."""
     pieces: Pieces = {}
     made: Counter[Any] = Counter()
-    read: dict[int, tuple[str, str]] = {}  # A message is sent again with every later call.
+    # Each message is read once, though every later call sends it again.
+    read: dict[int, tuple[str, str]] = {}
     for call in calls:
         made[call.path] += 1
         request = call.path, made[call.path]
@@ -91,12 +93,12 @@ def request_of(key: Any) -> Hashable:
 
 
 def is_form(key: Any) -> bool:
-    """Whether a piece is the form of a message, whose words are LangChain's own."""
+    """Whether a piece comes from `_form_of`, and so holds a message's structure, not its text."""
     return key[1] == "form"
 
 
 def of_both(one: Pieces, other: Pieces) -> tuple[Pieces, Pieces]:
-    """Only the requests that both runs made."""
+    """Both runs' pieces, limited to the requests that both runs made."""
     common = set(map(request_of, one)) & set(map(request_of, other))
     return (
         {key: piece for key, piece in one.items() if request_of(key) in common},

@@ -1,7 +1,7 @@
-"""All the text of a model call's request, with where each piece stands.
+"""Extracts all the text of a model request, with the part of the request that each text is in.
 
-Nothing here lists where to look. It walks all that the call was given, and leaves out only
-what is never sent, and the request's own scaffolding.
+It walks through everything that the call was given. It leaves out only what is never sent, and the
+fixed keywords of the request format, such as "type": "object".
 """
 
 import re
@@ -17,7 +17,8 @@ from ..record.steps import MAIN, ModelStep
 from ..record.values import SEQUENCES, members, text_of
 from ..upstream import conventions
 
-# Settings that stay in the process or travel as headers, and the replies of a test double.
+# Settings that are not in the request's body: client options, headers, and a fake model's list of
+# replies.
 NOT_IN_THE_BODY = frozenset(
     {"_type", "tools", "responses", "timeout", "request_timeout", "max_retries", "api_key"}
     | {"base_url", "extra_headers", "default_headers", "headers", "extra_query"}
@@ -33,8 +34,9 @@ TYPE_WORDS = frozenset(
     | {"json_schema", "json_object", "ephemeral", "base64", "url", "enabled", "disabled", *BLOCKS}
 )
 SCAFFOLDING = frozenset({"$ref", "$schema", "required", "format", "mime_type", "media_type"})
-NAMING = ("properties", "$defs", "definitions")  # The application chose the keys under these.
-# It chose all that is under these.
+# Under these keys of a JSON schema, the application chose the names, so they are searched too.
+NAMING = ("properties", "$defs", "definitions")
+# Under these keys, everything is the application's own data, so all of it is searched.
 HOLDING = ("enum", "const", "default", "examples", "args", "input", "metadata")
 A_PLAIN_KEY = re.compile(r"[$a-zA-Z_]+")
 
@@ -52,7 +54,7 @@ class RequestPart(Enum):
 
 
 def _data(value: Any) -> Iterator[str]:
-    """The application's own data, keys and all."""
+    """Every text in a value that is the application's own data, including dict keys."""
     waiting, seen = [value], {}
     while waiting:
         value = waiting.pop()
@@ -67,7 +69,7 @@ def _data(value: Any) -> Iterator[str]:
 
 
 def _filled_in(value: Any) -> Iterator[str]:
-    """What the application filled into a schema, a setting or a content block."""
+    """The application's own text in a schema, a setting or a content block, without keywords."""
     if isinstance(value, type) and issubclass(value, BaseModel):
         value = value.model_json_schema()
     if isinstance(value, dict):
@@ -95,7 +97,7 @@ def _filled_in_under(key: Any, value: Any) -> Iterator[str]:
 
 
 def message_text(message: BaseMessage) -> str:
-    """All that is sent of a message. Its ids, its metadata and a tool's artifact are not."""
+    """The text that is sent for a message. Ids, metadata and a tool's artifact are left out."""
     texts = []
     blocks = [message.content] if isinstance(message.content, str) else message.content
     for block in blocks:
@@ -117,7 +119,7 @@ def message_text(message: BaseMessage) -> str:
 
 @lru_cache(maxsize=1024)
 def _not_built_in(text: str, built_in_text: str) -> str:
-    """An application can describe its subagents, and reword a built-in tool."""
+    """The lines of a built-in tool's description that the application wrote, as for a subagent."""
     lines = text.replace(f"- {conventions.GENERAL_PURPOSE}: ", "").splitlines()
     return "\n".join(line for line in lines if line.strip() not in built_in_text)
 
@@ -127,7 +129,9 @@ def _tools_text(call: ModelStep) -> str:
     built_in = conventions.built_in_names(call.tools)
     built_in_text = conventions.built_in_text() if built_in else ""
     for name, schema in conventions.tools_offered(call.settings):  # Two may share a name.
-        if name in built_in:  # A tool of the application's may have that name too.
+        # Only deepagents' own wording is removed, because an application's tool may have the same
+        # name.
+        if name in built_in:
             texts += [_not_built_in(text, built_in_text) for text in _filled_in(schema)]
         else:
             texts += _filled_in(schema)
@@ -135,7 +139,7 @@ def _tools_text(call: ModelStep) -> str:
 
 
 def part_of(message: BaseMessage) -> RequestPart:
-    """What a message is, as far as the message itself can say."""
+    """Which part of a request a message is, judged from the message alone. `in_call` refines it."""
     if message.type == "system" or getattr(message, "role", None) in ("system", "developer"):
         return RequestPart.SYSTEM_PROMPT
     if message.type in ("tool", "function"):
@@ -148,7 +152,7 @@ def part_of(message: BaseMessage) -> RequestPart:
 
 
 def in_call(part: RequestPart, call: ModelStep) -> RequestPart:
-    """Only the main agent hears from the user. Others get a message in the user's role."""
+    """Only the main agent hears from the user. In other calls, relabel a "user" message."""
     if part is not RequestPart.USER_MESSAGE:
         return part
     if call.middleware_of:

@@ -30,7 +30,7 @@ class Requests:
 
 
 class Scan(Generic[Found]):
-    """Looks through requests with one function, which is given each distinct text once."""
+    """Applies a search function, `look`, to requests. The result for each text is cached."""
 
     def __init__(self, requests: Requests, look: Callable[[str], Iterable[Found]]) -> None:
         def in_message(key: int) -> list[tuple[Found, RequestPart]]:
@@ -42,7 +42,7 @@ class Scan(Generic[Found]):
         self._other_texts = requests.other_texts
 
     def found_in(self, call: ModelStep) -> list[tuple[Found, RequestPart]]:
-        """What was found, and in which part of the request. They come in the order of the parts."""
+        """What was found in one request, each with its part, in the order of `RequestPart`."""
         in_messages = set().union(*map(self._in_message, map(id, call.messages)))
         found = {(each, in_call(part, call)) for each, part in in_messages}
         for part, text in self._other_texts[id(call)].items():
@@ -67,7 +67,9 @@ class Match:
     field: Field
     agent: str
     part: RequestPart
-    inside: Field | None  # Another field whose value holds every match, so that none counts.
+    # Set if the value was found only as a part of this other field's value. Such a match does not
+    # count as seen.
+    inside: Field | None
 
 
 class FieldScan(Scan[tuple[Field, Field | None]]):
@@ -87,7 +89,7 @@ class Search:
 
     @cached_property
     def matches(self) -> dict[int, list[Match]]:
-        """Those of each model call, by its `id`."""
+        """The matches in each model call, by the `id` of the call."""
         return {id(call): self._matches_in(call) for call in self.record.model_calls}
 
     def _matches_in(self, call: ModelStep) -> list[Match]:
@@ -100,20 +102,22 @@ class Search:
 
 
 def searches_of(records: list[Invocation], requests: Requests) -> list[Search]:
-    """Calls with the same context, such as the turns of one thread, share their work."""
+    """A `Search` for each call. Calls with the same context share one scan, to save time."""
     scan_for = cache(partial(FieldScan, requests))
     return [Search(record, scan_for(tuple(record.fields))) for record in records]
 
 
 def finder_of(field: Field) -> Finder:
     secrets = filter(searchable, field.secrets)
-    if field.secret:  # Its short parts are no secret, and prove nothing.
+    if field.secret:
+        # Search only for the secret texts. Short values inside the field appear by chance, so they
+        # prove nothing.
         return Finder(secrets=secrets)
     return Finder(filter(searchable, [*field.texts, *field.aliases.values()]), secrets)
 
 
 def _fields_in(finders: Mapping[Field, Finder], folded: str) -> list[tuple[Field, Field | None]]:
-    """Each field that is in a text. If it is only ever inside another's value, that one too."""
+    """Each field found in a text, with the other field whose value holds every match, if any."""
     spans = {field: list(finder.spans(folded)) for field, finder in finders.items()}
     spans = {field: found for field, found in spans.items() if found}
     if len(spans) < 2:
@@ -130,7 +134,7 @@ def _fields_around(spans: Mapping[Field, list[Span]]) -> dict[tuple[Span, str], 
     for span, field in sorted(everything, key=lambda pair: (pair[0][0], -pair[0][1])):
         if widest is None or span[1] > widest[0][1]:
             widest = span, field
-        # A secret counts wherever it stands, as inside a URL that is another field.
+        # A secret always counts as seen, even inside another field's value, such as a URL.
         elif span != widest[0] and field.name != widest[1].name and not field.secrets:
             around[span, field.name] = widest[1]
     return around

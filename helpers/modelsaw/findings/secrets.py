@@ -10,7 +10,8 @@ from ..record.context import Field
 from ..record.values import MASK
 from .finder import Finder
 
-# A terminal obeys the first kind, the second reorders or hides text, and UTF-8 lacks the third.
+# One line each: control characters, which a terminal obeys; characters that reorder or hide text;
+# and surrogates, which UTF-8 cannot encode.
 UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f"
     "\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f"
@@ -19,7 +20,7 @@ UNPRINTABLE = re.compile(
 
 
 class Secrets:
-    """All that must not be shown. Every view takes one, and passes each text through `mask`."""
+    """The texts that must not be shown. Every view passes what it shows through `mask`."""
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self.texts = frozenset(texts)
@@ -42,7 +43,7 @@ class Secrets:
         return self.part(text, 0, limit) + more.format(size=len(text))
 
     def part(self, text: str, start: int, end: int) -> str:
-        """A stretch of a text. It is searched past both ends, which may cut a secret in half."""
+        """Mask `text[start:end]`. It searches past both ends, in case a cut splits a secret."""
         shown, at, origin = "", start, max(0, start - self.longest - 1)
         if self.texts and start < end:
             for first, last in self.finder.merged(text[origin : end + self.longest + 1]):
@@ -57,7 +58,9 @@ class Secrets:
 def describe(error: BaseException) -> str:
     """An exception in one line or a few, with no traceback."""
     try:
-        if isinstance(error, ValidationError):  # Its own text quotes the input, secrets and all.
+        if isinstance(error, ValidationError):
+            # Pydantic's own message quotes the input, which may hold secrets, so build one without
+            # it.
             problems = [(".".join(map(str, e["loc"])), e["msg"]) for e in error.errors()]
             text = "; ".join(f"{name}: {why}" if name else why for name, why in problems)
         else:

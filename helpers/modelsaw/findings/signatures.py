@@ -15,7 +15,9 @@ from .context_mistakes import errors_in
 
 def signatures(record: Invocation) -> Iterator[Note]:
     tools = {call.name: call.tool for call in record.tool_calls if call.tool}
-    if record.error or conventions.swallowed(record.answer or ""):  # It may never have got to run.
+    if record.error or conventions.swallowed(record.answer or ""):
+        # The run failed, perhaps before the faulty tool could start, so check every tool that the
+        # agent has.
         tools |= graphs.tools_of(record.arguments.graph)
     for seen in errors_in(record):
         if seen.failure:
@@ -62,7 +64,7 @@ def _schema_keeps_out(schema: Any, names: set[str]) -> bool:
 
 
 def _never_injected(call: ToolStep) -> Iterator[Note]:
-    """LangChain hides such a parameter from the model, and leaves it to the caller to fill in."""
+    """A missing `InjectedToolArg`. The model never sees one, so the application must supply it."""
     if not isinstance(call.error, ValidationError):
         return
     missing = {each["loc"][:1] for each in call.error.errors() if each["type"] == "missing"}
@@ -72,23 +74,25 @@ def _never_injected(call: ToolStep) -> Iterator[Note]:
 
 
 def chosen_by_the_model(record: Invocation) -> Iterator[Note]:
+    """Notes on a call to a tool that was not offered, and on a field used as a tool argument."""
     names = {field.name.rpartition(".")[2].lower() for field in record.fields}
     for model, asked, call in _requests(record.steps):
         if model.reports_tools and asked["name"] not in model.tools:
             yield Code.NOT_OFFERED, {"tool": call.name, "agent": model.agent}
         for name, value in asked["args"].items():
-            # Nobody chose the argument names of a deep agent's own tools with the context in mind.
+            # A built-in tool's argument may have the same name as a context field by coincidence.
             if name.lower() not in names or call.name in conventions.built_in_names(model.tools):
                 continue
             used = call.args.get(name)
             from_context = used is not value and used is values_by_name(call.context).get(name)
             takes_it = call.tool is None or name in call.tool.args
-            if takes_it and used == value and not from_context:  # Or else middleware replaced it.
+            # If middleware replaced the model's value, there is nothing to report.
+            if takes_it and used == value and not from_context:
                 yield Code.FIELD_AS_ARGUMENT, {"field": name, "tool": call.name}
 
 
 def _requests(steps: tuple[Step, ...]) -> Iterator[tuple[ModelStep, Any, ToolStep]]:
-    """Each tool that ran because a model asked, with that model call and what it asked."""
+    """Each tool that ran at a model's request, as (model call, requested call, tool call)."""
     asked: dict[str | None, tuple[ModelStep, Any]] = {}
     for step in steps:
         if isinstance(step, ModelStep):

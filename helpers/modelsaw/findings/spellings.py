@@ -15,17 +15,20 @@ from urllib.parse import quote, quote_plus
 LATIN = re.compile("[0-9a-zà-öø-ɏ]")
 ESCAPE = re.compile(r"(\\[nrt]|\\u[0-9a-f]{4}|%[0-9a-f]{2})$")
 DECIMAL_POINT = re.compile(r"(?<=\d)\.\d")
-# Commas that group thousands. 101,202,303 could as well be a list, so it counts as both.
+# A number with commas between its thousands. 101,202,303 could also be a list of three numbers, so
+# it counts as both.
 GROUPED = re.compile(r"(?<![\d,\[])\d{1,3}(?:,\d{3})+(?![\d\]]|,\d)")
 NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?")
 DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 PLACEHOLDER = re.compile(r"\{[\w.\[\]]*(?:![rsa])?(?::[^{}]*)?\}")
 
-EndsTest = Callable[[str, int, int], bool]  # Whether a match from here to there is the whole value.
+# Given a text and a match's start and end, says whether the match is the whole value and not a part
+# of a longer word or number.
+EndsTest = Callable[[str, int, int], bool]
 
 
 def fold(text: str) -> str:
-    """Lower case, with every character left in its place."""
+    """Lower-case a text without changing its length, so that positions in it stay valid."""
     return text.replace("İ", "i").lower().replace("ς", "σ")
 
 
@@ -59,7 +62,7 @@ def as_a_word(text: str, start: int, end: int) -> bool:
 
 
 def as_a_number(text: str, start: int, end: int) -> bool:
-    """Zeros may follow after the point, and then a unit: 1500.50, 500.0, 500MB."""
+    """Like `as_a_word`, but allow trailing zeros and a unit, as in 1500.50, 500.0 and 500MB."""
     tail = re.compile(r"0*[a-z]*" if "." in text[start:end] else r"(\.0+(?!\d))?[a-z]*")
     return as_a_word(text, start, tail.match(text, end).end())  # type: ignore[union-attr]
 
@@ -77,11 +80,13 @@ def encoded(secret: str) -> set[str]:
     """A secret in the usual reversible encodings: HTML, hex and base64."""
     raw = secret.encode(errors="replace")
     forms = {html.escape(secret), html.escape(secret, quote=False), raw.hex()}
-    # Base64 works on groups of three bytes, so what comes before a secret changes its letters.
+    # Base64 encodes three bytes at a time, so a secret's letters depend on how many bytes come
+    # before it. Try all three offsets.
     for before in range(3):
         for encode in base64.b64encode, base64.urlsafe_b64encode:
             letters = encode(bytes(before) + raw).decode()
-            # A letter holds six bits. Those at each end may hold a neighbour's too.
+            # A letter holds six bits. Drop the letters at each end that also hold bits of the text
+            # around the secret.
             first, last = math.ceil(before * 8 / 6), (before + len(raw)) * 8 // 6
             forms.add(letters[first:last])
             if not before:
@@ -99,7 +104,9 @@ def _numbers(value: str) -> dict[str, EndsTest]:
 def _dates(value: str) -> dict[str, EndsTest]:
     when = datetime.fromisoformat(value)
     year, month, day, clock = when.year, when.month, when.day, value[11:16]
-    if clock:  # To the minute, since seconds and zones are written in many ways, or dropped.
+    if clock:
+        # Match only up to the minute, since seconds and time zones are written in many ways, or
+        # dropped.
         iso = [f"{value[:10]}{joint}{clock}" for joint in (" ", "T", "%20")]
         return dict.fromkeys(
             [*iso, f"({year}, {month}, {day}, {when.hour}, {when.minute}"], anywhere
@@ -114,7 +121,7 @@ def _dates(value: str) -> dict[str, EndsTest]:
 
 @lru_cache(maxsize=64)
 def spellings(value: str) -> dict[str, EndsTest]:
-    """Each spelling in lower case, with the test of its two ends."""
+    """Each spelling of a value in lower case, with the test that a match's two ends must pass."""
     value = value.strip()
     found: dict[str, EndsTest] = dict.fromkeys(escaped(value), as_a_word)
     if NUMBER.fullmatch(value):
@@ -128,7 +135,7 @@ def spellings(value: str) -> dict[str, EndsTest]:
 
 
 def fixed_words(value: str) -> list[str]:
-    """For a `.format` template, the pieces between its blanks. Empty for any other text."""
+    """For a `.format` template, the text between its placeholders. Empty for any other text."""
     pieces = PLACEHOLDER.split(value) if "{" in value else []
     fixed = [fold(p.replace("{{", "{").replace("}}", "}").strip()) for p in pieces if p.strip()]
     return fixed if len(pieces) > 1 and sum(map(len, fixed)) >= 6 else []

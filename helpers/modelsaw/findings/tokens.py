@@ -1,4 +1,7 @@
-"""A text as words, numbers and ids, and which of them correspond in two texts."""
+"""Splits a text into words, numbers and ids, and matches them up between two texts.
+
+A "token" here is one of those pieces. It has nothing to do with a model's tokens.
+"""
 
 import re
 from collections.abc import Sequence
@@ -14,12 +17,12 @@ NUMBER = r"\d+(?:[-:./T+]\d+)*"  # A date or a time is one number.
 TOKEN = re.compile(rf"({UUID}|{SHORT_ID}|{NUMBER})|[A-Za-z][A-Za-z0-9]*|\s+|.", re.S | re.A)
 AN_ID = re.compile(f"{UUID}|(?=.*[a-fA-F]){SHORT_ID}")
 MAX_TOKENS = 3000  # A longer stretch that differs is taken as one change, to stay quick.
-MAX_CHARACTERS = 300_000  # The same for a text, which is then not even split into tokens.
+MAX_CHARACTERS = 300_000  # A longer text is taken as one change too, and is not split into tokens.
 MARGIN = 500  # Characters that are kept around a difference, so that no token near it is cut.
 
 
 class Stretch(NamedTuple):
-    """Tokens of one text that correspond to none of the other. Each is a range of positions."""
+    """A range of tokens in one text, and the different range that replaces it in the other."""
 
     ours: range
     theirs: range
@@ -29,7 +32,8 @@ class Tokens:
     def __init__(self, text: str) -> None:
         found = list(TOKEN.finditer(text))
         self.words = [match[0] for match in found]
-        # Any number or id has the same shape as any other. A word has its own.
+        # Every number or id has the shape "<number>", so that two texts line up even if their
+        # numbers differ. A word's shape is the word itself.
         self.shapes = ["<number>" if match[1] else match[0] for match in found]
         self.starts = [0, *accumulate(map(len, self.words))]
 
@@ -37,7 +41,11 @@ class Tokens:
         return self.starts[positions.start], self.starts[positions.stop]
 
     def against(self, other: "Tokens") -> tuple[dict[int, int], list[Stretch]]:
-        """For each token with a counterpart of the same shape, its position. Then the rest."""
+        """Line up two texts by shape.
+
+        Returns a map from each matched token's position to its position in `other`, and the
+        stretches that do not match.
+        """
         ours, theirs = self.shapes, other.shapes
         head = _common_start(ours, theirs)
         tail = _common_start(ours[head:][::-1], theirs[head:][::-1])
@@ -67,7 +75,7 @@ def _opcodes(one: list[str], other: list[str]) -> list[tuple[str, int, int, int,
 
 
 def shape_of(text: str) -> str:
-    """A text with its numbers and ids left out."""
+    """A text with each number and id replaced by "<number>"."""
     return "".join(Tokens(text).shapes)
 
 
@@ -79,7 +87,10 @@ def same_shape(one: str, other: str) -> bool:
 
 
 def without_common_ends(*texts: str) -> tuple[int, list[str]]:
-    """The part of each text in which any of them differ, and where in the texts that begins."""
+    """Cut off most of the start and the end that all the texts share, to speed up the comparison.
+
+    Returns how many characters were cut from the start, and the shortened texts.
+    """
     start = max(0, _equal_blocks(texts) - 1) * MARGIN
     backwards = [text[start:][::-1] for text in texts]
     from_the_end = max(0, _equal_blocks(backwards) - 1) * MARGIN

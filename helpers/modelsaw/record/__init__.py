@@ -1,1 +1,1 @@
-"""Callbacks in, frozen records out."""
+"""Records a run: it listens to LangChain's callbacks and turns them into immutable records."""

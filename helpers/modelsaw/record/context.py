@@ -13,6 +13,7 @@ from .writing import literal
 
 NO_SECRET = ("", "None", "True", "False")
 LONG = 6  # A text of this length is unlikely to turn up by chance.
+# A view shows at most this many items of one field's value.
 SHOWN_PARTS = 40
 MAX_NAME_PARTS = 3  # A record nested deeper than `user.address.city` is one field.
 A_NAME = re.compile(r"[A-Za-z_]{1,15}")
@@ -20,20 +21,27 @@ A_NAME = re.compile(r"[A-Za-z_]{1,15}")
 
 @dataclasses.dataclass(frozen=True)
 class Field:
-    """One value of a context. `texts` is what to search for, and `shown` is for a view to mask."""
+    """One field of a context.
+
+    `texts` are the strings to search a request for. `shown` is the value as a view prints it, and
+    the view must still mask any secret inside it.
+    """
 
     name: str
     shown: str = dataclasses.field(repr=False)
     texts: tuple[str, ...] = dataclasses.field(repr=False)
     secret: bool
     secrets: tuple[str, ...] = dataclasses.field(repr=False)  # The secret text that it holds.
-    # For each text that is an enum's value, the member's name.
+    # Maps an enum member's value to its name, since a prompt may contain either.
     aliases: dict[str, str] = dataclasses.field(default_factory=dict, repr=False, compare=False)
-    top: str = dataclasses.field(default="", repr=False, compare=False)  # The outermost name.
+    top: str = dataclasses.field(default="", repr=False, compare=False)  # The first part of `name`.
 
 
 def fields(context: Any, named: Collection[str] = ()) -> list[Field]:
-    """The fields of a context. Those of a nested record are named `outer.inner`."""
+    """The fields of a context. A field of a nested record is named `outer.inner`.
+
+    `named` lists more field names to treat as secret, as given to `watch(secrets=...)`.
+    """
     if context is None:
         return []
     outermost = members(context, named, outermost=True)
@@ -65,7 +73,7 @@ def fields(context: Any, named: Collection[str] = ()) -> list[Field]:
 
 
 def secret_dict_keys(value: Any) -> list[str]:
-    """The keys of a secret dict that may be tokens themselves. `username` is only a name."""
+    """The keys of a secret dict that look like tokens, and not like names such as `username`."""
     if not issubclass(type(value), dict):
         return []
     names = (member.name for member in members(value) or ())
@@ -73,17 +81,20 @@ def secret_dict_keys(value: Any) -> list[str]:
 
 
 def _is_label(name: str) -> bool:
-    """As `x-api-key` is. It says what its value is, and has no digit of its own."""
+    """Whether a key only describes its value, as `x-api-key` does, and so is not secret itself."""
     return not re.search(r"\d", name) and sounds_secret(re.split("[-_]", name)[-1])
 
 
-Contents = dict[int, list[Member] | None]  # By a value's `id`. None for what is not plain data.
+# The members of each container, by the container's `id`. None stands for an object that is not
+# plain data.
+Contents = dict[int, list[Member] | None]
 
 
 def _contents(context: Any, outermost: list[Member], named: Collection[str]) -> Contents:
-    """What each container holds, without any reference back up or across.
+    """The members of each container, without references to containers at its own level or above.
 
-    Or else each of 1,000 users who point to their company would hold all the others.
+    Otherwise, if 1,000 users each refer to their company, every user would seem to hold the values
+    of all the others.
     """
     contents: Contents = {}
     level = [member.value for member in outermost]
@@ -124,7 +135,8 @@ class _Texts:
             if type(value) in SECRET_TYPES:
                 self._add_wrapped_secret(value)
             elif (text := text_of(value)) is not None:
-                # A short part of a secret dict, such as "ann" or 1, is ordinary text elsewhere.
+                # A short value inside a secret dict, such as "ann" or 1, is not treated as a
+                # secret, because it also appears in ordinary text.
                 self._add(text, member.secret or (in_a_secret and len(text) >= LONG))
                 if issubclass(type(value), Enum) and value.name:
                     self.aliases[text] = value.name

@@ -1,4 +1,7 @@
-"""From the recorder's flat list of events to invocations, in an order that never varies."""
+"""Turns the recorder's flat list of events into one `Invocation` for each top-level call.
+
+Steps that ran in parallel are sorted, so that the same run always gives the same record.
+"""
 
 import re
 from collections import defaultdict
@@ -19,13 +22,13 @@ from .failure import Failure
 from .steps import MAIN, CallArguments, Invocation, ModelStep, Step, ToolStep, as_text
 from .writing import literal
 
-# Of chains, nodes and tools inside each other. An agent inside a tool takes three.
+# How deeply chains, nodes and tools may be nested. Each agent inside a tool adds three levels.
 MAX_NESTING = 180
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Event:
-    """One thing that LangChain started. The recorder adds how it ended."""
+    """A chain, model call or tool call that LangChain started. The recorder adds how it ended."""
 
     kind: Literal["chain", "model", "tool"]
     id: UUID
@@ -35,17 +38,17 @@ class Event:
     depth: int = 0
     input: Any = None
     context: Any = None
-    settings: Any = None  # Of a model's request.
+    settings: Any = None  # The parameters of a model request, such as its tools.
     tool: Any = None
     tool_call_id: str | None = None
     graph: Any = None
-    # These two are of a top-level call only.
+    # Set for a top-level call only: its Python thread, and whether it ran in parallel with others.
     python_thread: str = ""
     raced: bool = False
-    # These two are of an outermost graph only.
+    # Set for an outermost graph only.
     arguments: CallArguments = CallArguments()
     at_breakpoint: bool = False
-    has_ended: bool = False  # With no error.
+    has_ended: bool = False  # True only if it ended without an error.
     output: Any = None
     error: BaseException | None = None
     context_after: Any = None
@@ -79,7 +82,7 @@ class Event:
     @property
     def arguments_of_tool(self) -> dict[str, Any]:
         args = self.input if isinstance(self.input, dict) else {"input": self.input}
-        # A tool's own argument named `runtime` is overwritten by LangChain's. No model sent that.
+        # Leave out the `ToolRuntime`: LangChain passes it in, and the model did not send it.
         return {name: value for name, value in args.items() if type(value) is not ToolRuntime}
 
     @property
@@ -104,7 +107,8 @@ def assemble(
         worker = re.fullmatch(r"(ThreadPoolExecutor-\d+)_\d+", event.python_thread)
         return worker[1] if worker and event.python_thread != home_thread else event.id
 
-    # Calls keep the order in which they began, but those that raced in one pool are sorted.
+    # Calls keep the order in which they began. Calls that ran in parallel in one thread pool began
+    # in a random order, so they are sorted by their question and context.
     found: list[Invocation] = []
     for _, together in groupby(children[None], pool):
         roots = list(together)
@@ -116,6 +120,7 @@ def assemble(
 
 @lru_cache(maxsize=256)
 def _natural(text: str) -> str:
+    """A sort key that puts "user 2" before "user 10"."""
     return re.sub(r"\d+", lambda number: number[0].zfill(12), text)
 
 
@@ -133,7 +138,7 @@ def _invocation(root: Event, children: Children, secrets: frozenset[str]) -> Inv
     family = [root]
     for event in family:
         family += children.get(event, [])
-    # A wrapper, such as with_retry() makes, stands above the graph. Its last try counts.
+    # If a wrapper such as with_retry() ran the graph several times, use the last attempt.
     graphs = [event for event in family if event.arguments.graph] or [root]
     graph = [event for event in graphs if event.depth == graphs[0].depth][-1]
     pauses = [event.error for event in family if isinstance(event.error, GraphInterrupt)]
@@ -167,7 +172,7 @@ def _answer(output: Any, steps: tuple[Step, ...]) -> str | None:
 
 
 def _real(error: BaseException | None) -> BaseException | None:
-    """LangGraph pauses by raising, and a stream left early ends by raising. Neither has failed."""
+    """The error, or None if it only signals an interrupt or a stream that was closed early."""
     return None if isinstance(error, GraphBubbleUp | GeneratorExit) else error
 
 
@@ -207,7 +212,7 @@ def _named(event: Event, otherwise: str) -> str:
 
 
 def _in_order_asked(steps: list[Step]) -> tuple[Step, ...]:
-    """Tools that run at once start in any order. List them as the model asked for them."""
+    """Parallel tool calls start in any order, so list them in the order that the model asked."""
     ordered: list[Step] = []
     asked: dict[str | None, int] = {}
     for _, group in groupby(steps, type):

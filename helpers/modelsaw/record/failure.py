@@ -23,11 +23,16 @@ class Failure:
     context: Any = field(repr=False)
     reads_context: bool
     code: CodeType | None = field(default=None, repr=False)
-    tools: tuple[BaseTool, ...] = field(default=(), repr=False)  # Any being described just then.
+    # The tools that LangChain was working on when the exception was raised.
+    tools: tuple[BaseTool, ...] = field(default=(), repr=False)
 
 
 def locate(error: BaseException, context: Any = None) -> Failure | None:
-    """Middleware has no callbacks of its own, so its context is read from the traceback."""
+    """Search the traceback for the application's function that failed, and for its context.
+
+    A hook such as `wrap_model_call` triggers no callback, so the traceback is the only place to
+    find the context that it had.
+    """
     function, reads, code, tools = "", False, None, {}
     for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
         if not conventions.is_library(str(frame.f_globals.get("__name__"))):
@@ -43,9 +48,11 @@ def locate(error: BaseException, context: Any = None) -> Failure | None:
 
 @lru_cache(maxsize=256)
 def read_from(code: CodeType | None, holder: str) -> frozenset[str]:
-    """The keys that a function reads from `context` or from `configurable`, in any spelling.
+    """The keys that a function reads from `holder`, which is "context" or "configurable".
 
-    Its bytecode names them in order: `runtime.context.get("x")` is runtime, context, get, x.
+    The function's bytecode lists names in the order that they are used. For example,
+    `runtime.context.get("x")` gives runtime, context, get, x. So the key is the name after
+    `holder`, whether it is read with a dot, with brackets or with `get`.
     """
     steps = [i for i in dis.get_instructions(code) if isinstance(i.argval, str)] if code else []
     holders, found, after_holder = {holder}, set(), False

@@ -1,4 +1,4 @@
-"""Keeping the messages that a model was sent, each once however often it is sent again."""
+"""Copies of the messages that a model was sent. A message that is sent again is stored once."""
 
 from contextlib import suppress
 from typing import Any
@@ -9,7 +9,7 @@ from .snapshots import snapshot
 
 
 def copy_message(message: BaseMessage) -> BaseMessage:
-    """A copy that stays as it is when middleware edits the message, or its calls, in place."""
+    """A copy that does not change when middleware edits the message or its tool calls in place."""
     copy = message.model_copy()
     if isinstance(copy.content, list):
         copy.content = snapshot(copy.content)

@@ -17,11 +17,13 @@ def values_in_object(
 ) -> Iterator[tuple[Any, bool]]:
     """Each simple value or dict in an object, with whether it is a secret.
 
-    If the object is a secret, so is all the plain data that it holds. In any other object, a
-    secret is known by its name or its type. `opened` keeps an object from being read twice.
+    If the object itself is a secret, so is all the plain data that it holds. In any other object, a
+    secret is recognised by its name or its type. `opened` lists the objects that have been read, so
+    that none is read twice.
     """
     waiting = [(value, secret, 0)]
-    for value, secret, depth in waiting:  # Nearest first, so that the depth is the least.
+    # The list grows during the loop, so shallow values are read before deeper ones.
+    for value, secret, depth in waiting:
         if type(value) in SECRET_TYPES or text_of(value) is not None:
             yield value, secret
             continue
@@ -39,11 +41,11 @@ def values_in_object(
 
 
 def _attributes(value: Any, named: Collection[str]) -> list[Member]:
-    """What an object has stored. No property or other code of its class is run."""
+    """The attributes that an object has stored, read without running any property or method."""
     if issubclass(type(value), CODE):
         return []
     stored: dict[str, Any] = {}
-    with suppress(Exception):  # It may have only slots.
+    with suppress(Exception):  # An object with `__slots__` may have no `__dict__`.
         stored |= object.__getattribute__(value, "__dict__")
     for kind in type(value).__mro__:
         if "__slots__" not in vars(kind):

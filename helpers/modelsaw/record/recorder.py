@@ -1,4 +1,4 @@
-"""A callback handler that writes down each step, and changes none."""
+"""The callback handler behind `watch()`. It records each step of a run, and changes nothing."""
 
 import threading
 import traceback
@@ -35,20 +35,23 @@ class Gap(Enum):
 
 
 class Recorder(BaseCallbackHandler):
-    run_inline = True  # So that get_runtime() gives the context that this very step has.
+    # Run each callback inside the step that triggers it, so that get_runtime() returns that step's
+    # context.
+    run_inline = True
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self.events: dict[UUID, Event] = {}
         self.gaps: set[Gap] = set()
         self.closed = False
         outer = _recorder.get()
-        # The recorders of the blocks around this one. Each is told all that this one is.
+        # The recorders of any `watch()` blocks around this one. They get every event too.
         self.outer: list[Recorder] = [outer, *outer.outer] if outer else []
         self.secrets: frozenset[str] = frozenset(secrets)
-        for each in self.outer:  # What is secret in one block is secret in those around it too.
+        for each in self.outer:  # Nested blocks share their lists of secret field names.
             self.secrets = each.secrets = self.secrets | each.secrets
-        self._running: set[UUID] = set()  # Each top-level call that has not ended.
-        self._frames: dict[UUID, FrameType] = {}  # Of each outermost graph that has more to tell.
+        self._running: set[UUID] = set()  # The top-level calls that have not ended yet.
+        # The stack frames of running graphs, kept to read their context or a breakpoint later.
+        self._frames: dict[UUID, FrameType] = {}
         self._messages = MessageCopies()
         self._last_context: tuple[Any, Any] = None, None  # The original, and its copy.
         self._python_thread = threading.current_thread().name
@@ -62,18 +65,19 @@ class Recorder(BaseCallbackHandler):
         return assembled
 
     def missed(self, kind: str, name: str) -> None:
-        """A model or a tool has started where this recorder cannot follow it."""
+        """Called when a model or tool starts in a Python thread that this recorder cannot see."""
         if kind == "model":
             self.gaps.add(Gap.OTHER_THREAD)
 
     def _parent(self, details: Details) -> Event | None:
-        # A call made with `callbacks=[]` reports no parent, and is inside its node all the same.
+        # A call made with `callbacks=[]` reports no parent, so fall back on the node or tool that
+        # is running.
         ids: list[Any] = [details.get("parent_run_id"), conventions.enclosing_run()]
         found = (recorder.events.get(each) for each in ids for recorder in (self, *self.outer))
         return next(filter(None, found), None)
 
     def _is_top_level(self, event: Event) -> bool:
-        """In a block that a tool opens, that is a call which has a parent in the outer block."""
+        """Whether the event has no parent in this block. It may have one in an outer block."""
         return event.parent is None or event.parent.id not in self.events
 
     def start(self, kind: Any, name: Any, details: Details, **facts: Any) -> Event:
@@ -91,7 +95,9 @@ class Recorder(BaseCallbackHandler):
                 recorder._assembled = None
                 if event.depth > MAX_NESTING:
                     recorder.gaps.add(Gap.TOO_DEEP)
-        if event.id not in self.events:  # A worker that began in a block which has since ended.
+        if event.id not in self.events:
+            # This code was started in a `watch()` block that has since ended, so the event was not
+            # recorded.
             _missed_calls.report(kind, name, event.id)
         return event
 
@@ -103,7 +109,7 @@ class Recorder(BaseCallbackHandler):
                 recorder._assembled = None
 
     def _copy_of(self, context: Any) -> Any:
-        """Most contexts are flat and never change, so the last copy usually serves again."""
+        """A snapshot of the context. The previous one is reused if the context has not changed."""
         original, copy = self._last_context
         if context is not original or not is_flat_copy(copy, context):
             copy = snapshot(context)
@@ -117,7 +123,9 @@ class Recorder(BaseCallbackHandler):
             return None
 
     def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
-        if details.get("run_type") == "llm":  # A decision model, which starts as a chain.
+        if details.get("run_type") == "llm":
+            # A decision model, which `AutoModeMiddleware` uses, reports itself as a chain.
+            # Record it as a model call.
             self.on_chat_model_start(serialized, [[HumanMessage(dump(inputs))]], **details)
             return
         event = self.start("chain", details.get("name"), details)
@@ -130,20 +138,21 @@ class Recorder(BaseCallbackHandler):
             self._note_graph(event, frames.starting_graph())
 
     def _note_graph(self, event: Event, frame: FrameType | None) -> None:
-        """What the caller passed to an outermost graph, which no callback is told."""
+        """Read an outermost graph's arguments from its stack frame. No callback gets them."""
         around = (each for each in event.ancestors if each.id in self.events)
         if frame is None or any(each.arguments.graph for each in around):
             return
         call = frames.graph_call(frame)
         context = self._copy_of(call.context)
         event.arguments = CallArguments(call.graph, context, call.configurable)
-        is_final = not issubclass(type(context), dict)  # A dict may yet be made into the schema.
+        # LangGraph may still convert a dict to the `context_schema` class.
+        is_final = not issubclass(type(context), dict)
         event.context = context if is_final else None
         if call.has_breakpoint or not is_final:
             self._frames[event.id] = frame
 
     def note_a_refusal(self, error: Exception) -> None:
-        """A graph can refuse a call before any callback, as for want of a thread's id."""
+        """Record a call that a graph rejected before any callback, as it does with no thread id."""
         frame = frames.starting_graph([each for each, _ in traceback.walk_tb(error.__traceback__)])
         if frame and not any(event.error is error for event in self.events.copy().values()):
             event = self.start("chain", "", {"run_id": uuid4()}, error=error)
@@ -208,7 +217,8 @@ class Recorder(BaseCallbackHandler):
         )
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
-        if isinstance(output, BaseMessage):  # Middleware may yet edit it in place.
+        # Copy it, because middleware may edit it in place later.
+        if isinstance(output, BaseMessage):
             output = output.model_copy()
         self.end(run_id, output=output, context_after=self._current_context())
 
@@ -218,16 +228,17 @@ class Recorder(BaseCallbackHandler):
 
 
 def _with_last_message(state: Any) -> Any:
-    """Only the last is needed, and an application may go on to append to the very same list."""
+    """The state with only its last message, in a new list that the application cannot append to."""
     if type(state) is dict and type(state.get("messages")) is list:
         return {**state, "messages": state["messages"][-1:]}
     return state
 
 
 class MissedCalls(BaseCallbackHandler):
-    """Notices a call that starts outside every block while one is open, as in a plain thread.
+    """Notices a call that no `watch()` block sees while one is open, as in a plain Python thread.
 
-    Nothing says whose call it is, so it cannot be recorded. Each open recorder is told of it.
+    There is no way to tell which block the call belongs to, so it cannot be recorded. Instead,
+    every open recorder is told that it may have missed a call.
     """
 
     run_inline = raise_error = True
@@ -236,12 +247,17 @@ class MissedCalls(BaseCallbackHandler):
         self.open: list[Recorder] = []
 
     def get(self) -> BaseCallbackHandler | None:
-        """The handler that LangChain adds to each call. It asks as it would ask a ContextVar."""
+        """The handler that LangChain adds to each call.
+
+        `register_configure_hook` expects a ContextVar, but only calls its `get()`, so this object
+        can take its place.
+        """
         return _recorder.get() or (self if self.open else None)
 
     def report(self, kind: str, name: Any, run_id: UUID) -> None:
         recorders = list(self.open)
-        # A thread that was handed the caller's config has the recorder among its callbacks.
+        # A Python thread that was given the caller's config is recorded after all, because the
+        # config holds the recorder. Such a call was not missed.
         if kind != "chain" and not any(run_id in recorder.events for recorder in recorders):
             for recorder in recorders:
                 recorder.missed(kind, str(name))
@@ -284,6 +300,7 @@ def recording(recorder: Recorder) -> Iterator[None]:
     finally:
         _missed_calls.open.remove(recorder)
         recorder.closed = True
-        # Not reset(): a web server may resume a generator in another context, where that raises.
+        # `_recorder.reset()` would raise if a web server resumed a generator with different context
+        # variables, so set the old value instead.
         if _recorder.get() is recorder:
             _recorder.set(before)

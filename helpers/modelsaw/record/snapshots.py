@@ -9,14 +9,14 @@ from pydantic import BaseModel
 
 from .values import ATOMS, SEQUENCES, declared, members
 
-MAX_DEPTH = 6  # Of the nested lists and records that are copied or shown.
+MAX_DEPTH = 6  # Lists and records that are nested deeper than this are not copied or shown.
 DICTS = (defaultdict, OrderedDict, Counter)
 
 Copies = dict[int, Any]  # By the `id` of the original, so that each object is copied once.
 
 
 def snapshot(value: Any, depth: int = 0, copies: Copies | None = None) -> Any:
-    """A copy of the plain data in a value. Any other object in it is held by reference."""
+    """A copy of the plain data in a value. Other objects, such as a client, are not copied."""
     if type(value) in ATOMS or depth > MAX_DEPTH:
         return value
     copies = {} if copies is None else copies
@@ -47,7 +47,9 @@ def _copy(value: Any, depth: int, copies: Copies) -> Any:
         copy.update({key: inner(part) for key, part in items})
         return copy
     fields = members(value, outermost=depth == 0)
-    if not fields or hasattr(kind, "__del__"):  # Its copy would close what the original uses.
+    # Do not copy an object that has `__del__`: deleting the copy could close a resource that the
+    # original still uses.
+    if not fields or hasattr(kind, "__del__"):
         return value
     if isinstance(value, BaseModel):
         copy = copies[id(value)] = value.model_copy()
@@ -63,7 +65,7 @@ def _copy(value: Any, depth: int, copies: Copies) -> Any:
 
 
 def is_flat_copy(copy: Any, original: Any) -> bool:
-    """Whether a snapshot of an object that holds no container is still up to date."""
+    """Whether `copy` is an up-to-date snapshot of `original`. False if it holds a container."""
     kind: type = type(original)
     if kind in ATOMS or not declared(kind) or not hasattr(copy, "__dict__"):
         return copy is original
@@ -74,7 +76,7 @@ def is_flat_copy(copy: Any, original: Any) -> bool:
 
 
 def holds_the_same(one: Any, other: Any) -> bool:
-    """Whether two snapshots hold the very same objects. Unlike `==`, it runs no code of theirs."""
+    """Whether two snapshots hold identical objects. Unlike `==`, this never calls `__eq__`."""
     ours, theirs = members(one, outermost=True), members(other, outermost=True)
     if not (ours and theirs and len(ours) == len(theirs) and type(one) is type(other)):
         return False

@@ -17,13 +17,17 @@ MAIN = "main"
 
 @dataclass(frozen=True, repr=False)
 class ModelStep(ModelCall):
-    """A model call, with what only the library needs to know of it."""
+    """A `ModelCall`, with extra fields that only the library uses."""
 
     error: BaseException | None
-    reports_tools: bool  # False for a test double that drops its tools, so none proves nothing.
-    middleware_of: str | None  # For a call such as a summary's, the agent that it serves.
-    path: tuple[str, ...]  # The nodes and tool calls that led here. A replay has the same.
-    node: str  # The node of the outermost graph that it is in.
+    # False for a fake model that does not report its tools. An empty `tools` then proves nothing.
+    reports_tools: bool
+    # If middleware made the call, as for a summary, the agent that the middleware belongs to.
+    middleware_of: str | None
+    # The nodes and tool calls that led here. `trace()` uses the path to find the same call in a
+    # replay.
+    path: tuple[str, ...]
+    node: str  # The node of the outermost graph in which the call was made.
 
     def public(self) -> ModelCall:
         return ModelCall(**{name: getattr(self, name) for name in declared(ModelCall)})
@@ -31,7 +35,7 @@ class ModelStep(ModelCall):
 
 @dataclass(frozen=True, repr=False)
 class ToolStep(ToolCall):
-    """A tool call, with what only the library needs to know of it."""
+    """A `ToolCall`, with extra fields that only the library uses."""
 
     failure: Failure | None
     paused: bool
@@ -50,7 +54,7 @@ Step = ModelStep | ToolStep
 
 @dataclass(frozen=True, repr=False)
 class CallArguments:
-    """What the caller passed with a top-level call, before LangGraph made anything of it."""
+    """What the caller passed to a top-level call, before LangGraph converted any of it."""
 
     graph: Any = None
     context: Any = None
@@ -76,9 +80,10 @@ class Invocation:
     error: BaseException | None
     failure: Failure | None
     interrupted: bool
-    interrupts: tuple[Any, ...]  # What each pause asks of a person.
+    interrupts: tuple[Any, ...]  # The value of each interrupt, such as a request for approval.
     arguments: CallArguments = CallArguments()
-    first_context: Any = None  # As the graph's first node had it, before any model or tool ran.
+    # The context as the graph's first node got it, before any model or tool ran.
+    first_context: Any = None
     named_secrets: frozenset[str] = frozenset()
     failed_node: str = ""  # The node of the outermost graph that the error came out of.
 
@@ -101,13 +106,14 @@ class Invocation:
         seen = [call.context for call in self.calls]
         seen += [call.context_after for call in self.tool_calls]
         seen += [self.failure.context] if self.failure else []
-        if all(context is None for context in seen):  # No step ran, or the schema refused it.
+        # No step ran, or the schema rejected the context.
+        if all(context is None for context in seen):
             seen = [self.arguments.context if self.first_context is None else self.first_context]
         return [context for context in seen if context is not None]
 
     @cached_property
     def fields_at(self) -> dict[int, list[Field]]:
-        """The fields of each of those, by its `id`."""
+        """The fields of each context in `contexts`, by the `id` of that context."""
         found: dict[int, list[Field]] = {}
         earlier = None
         from_a_dict = issubclass(type(self.arguments.context), dict)
@@ -125,7 +131,7 @@ class Invocation:
 
     @cached_property
     def secret_fields(self) -> list[Field]:
-        """Each field that holds a secret, of the context and of `configurable`."""
+        """Each field of the context, or entry of `configurable`, that holds a secret."""
         configurable = dict(self.arguments.configurable)
         configurable.pop("thread_id", None)
         passed = fields(configurable, self.named_secrets) if configurable else []

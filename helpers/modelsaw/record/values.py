@@ -1,7 +1,7 @@
 """Reading a value of any shape: its named members, and its text.
 
-Only plain data is read. Anything else, such as a connection or a lock, is left alone, so that
-its own code never runs here.
+Only plain data is read. Any other object, such as a connection or a lock, is left alone, because
+reading it could run its code.
 """
 
 import dataclasses
@@ -69,7 +69,7 @@ def _is_declared_secret(in_repr: bool, hint: Any) -> bool:
 
 @lru_cache(maxsize=32)
 def secret_keys(schema: Any, depth: int = 0) -> frozenset[str]:
-    """The keys under which a dict meant for this schema holds a secret, nested ones included."""
+    """The keys that hold secrets when the context for this schema is passed as a dict."""
     if not isinstance(schema, type) or depth > 3:
         return frozenset()
     keys = {name for name, secret in declared(schema).items() if secret}
@@ -90,8 +90,9 @@ def members(
 ) -> list[Member] | None:
     """The named members of a value, or None if it has none that can be read safely.
 
-    `named` are further names to take for secrets. An `outermost` value, such as the context
-    itself, is opened even if it is an object of a plain class.
+    `named` lists more names to treat as secret. With `outermost`, which is used for the context
+    itself, an object of an ordinary class is read too. `most` limits how many entries of a dict are
+    read.
     """
     if type(value) in ATOMS:
         return None

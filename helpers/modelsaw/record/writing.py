@@ -13,7 +13,7 @@ from .values import MASK, SECRET_TYPES, SEQUENCES, members, text_of
 
 
 def literal(value: Any, named: Collection[str] = (), most: int = 2000) -> str:
-    """A value as Python would write it, up to `most` parts, with no secret or memory address."""
+    """A value as Python would write it, with no secret or memory address, cut at `most` items."""
     parts_left = most
 
     def written(value: Any, outer: tuple[int, ...]) -> str:
@@ -69,9 +69,10 @@ def _in_brackets(kind: type, items: list[str]) -> str:
 
 
 def dump(value: Any) -> str:
-    """A value as text, whole and with its secrets. Each object in it is written once."""
+    """A value as text, in full and with its secrets unmasked. Each object in it is written once."""
     texts = []
-    written: dict[int, Any] = {}  # It holds each object too, so that no id is used again.
+    # Keeping each object alive here stops Python from reusing its id for another.
+    written: dict[int, Any] = {}
     waiting = [value]
     while waiting:
         value = waiting.pop()
@@ -88,7 +89,7 @@ def dump(value: Any) -> str:
 
 
 def _contents(value: Any) -> list[Any]:
-    """What a container holds, with the punctuation around and between."""
+    """The items of a container, with the brackets and commas that go around and between them."""
     kind = type(value)
     if issubclass(kind, BaseMessage):
         held = [value.content, value.name, value.additional_kwargs]

@@ -1,5 +1,6 @@
-"""The course's one way into the library, besides the public names. import-linter holds that.
+"""The library's inner names that the course's forms, checks and stand-in model use.
 
-These modules only gather names, by what they are for. The names serve the course's forms, checks
-and stand-in model. They are not promised to anyone else, and may change in any release.
+The course may import only these and the public names, and import-linter enforces that. The modules
+here only re-export names, grouped by purpose. They are not a public API, and may change in any
+release.
 """

@@ -1,4 +1,4 @@
-"""Drawing, in the library's style."""
+"""The building blocks of the library's views, so that the course's forms look the same."""
 
 from ..show import notebook_kernel
 from ..views.difference import characters_left_out, excerpts, pair_html, split, where_it_stands

@@ -1,4 +1,4 @@
-"""What an offline model is made from."""
+"""The base class and helpers for an offline model, such as the course's stand-in."""
 
 from ..experiments.scripted import ModelError, OfflineModel, Reply
 from ..upstream import conventions

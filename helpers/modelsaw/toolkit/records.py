@@ -1,4 +1,4 @@
-"""What is behind a `Run`, what it shows, and how two runs differ."""
+"""The records behind a `Run`, the mistakes found in them, and the comparison of two runs."""
 
 from ..findings.changes import Change, changes
 from ..findings.codes import Code

@@ -1,4 +1,4 @@
-"""Running an agent within bounds, with a model that makes the calls it is told to."""
+"""Running an agent under a step limit, with a scripted model that makes chosen tool calls."""
 
 from ..experiments.model import ExperimentModel
 from ..experiments.permission import Permission

@@ -1,4 +1,8 @@
-"""The tools that LangChain and deepagents supply. Each is known by where it is defined."""
+"""The tools that LangChain and deepagents supply.
+
+Each is recognised by the module that defines it, because an application's own tool may have the
+same name.
+"""
 
 import sys
 from typing import Any
@@ -10,7 +14,7 @@ FILES = "deepagents.middleware.filesystem"
 REMOTE_SUBAGENTS = "deepagents.middleware.async_subagents"
 SHELL = "langchain.agents.middleware.shell_tool"
 EXECUTE = "execute"
-# Arguments with which the file tools work on one and the same file.
+# An experiment gives the file tools these arguments, so that they all work on the same file.
 FILE_ARGUMENTS = {"file_path": "/test.txt", "path": "/"}
 
 
@@ -33,7 +37,8 @@ def touches_only_the_run(tool: Any) -> bool:
     """Whether this is `task`, or a built-in tool that changes nothing but the run's own state."""
     if not is_file_tool(tool):
         return tool is not None and defined_in(tool) in (TODO, SUBAGENTS)
-    if tool.name == EXECUTE:  # With no shell behind it, it only says so.
+    if tool.name == EXECUTE:
+        # If the backend has no shell, `execute` only returns an error message, which is harmless.
         return not reaches_outside(tool)
     return _keeps_files_in_state(_backend_of(tool))
 

@@ -31,7 +31,7 @@ def is_library(module: str) -> bool:
 
 
 def built_in_names(tools: Collection[str]) -> set[str]:
-    """Which of an agent's tools are a deep agent's own, and not the application's."""
+    """Which of an agent's tool names belong to deepagents' built-in tools."""
     deep = "ls" in tools and "read_file" in tools
     return {name for name in tools if deep and (name in OWN_TOOLS or name == TASK)}
 
@@ -55,14 +55,14 @@ def delegated_to(tool: str, args: Mapping[str, Any]) -> str | None:
 
 
 def approvals(asked: Any) -> list[dict[str, Any]]:
-    """The tool calls that a pause wants approved. Empty for any other kind of pause."""
+    """The tool calls that an interrupt asks to have approved. Empty for other interrupts."""
     actions = asked.get("action_requests") if isinstance(asked, dict) else None
     sound = isinstance(actions, list) and all(isinstance(a, dict) and "name" in a for a in actions)
     return list(actions or []) if sound else []
 
 
 def decision(asked: Any, approve: bool) -> Any:
-    """The value that answers a pause with yes or no."""
+    """The resume value that approves or rejects an interrupt."""
     each = {"type": "approve" if approve else "reject"}
     return {"decisions": [each] * len(actions)} if (actions := approvals(asked)) else approve
 
@@ -72,22 +72,26 @@ def takes_messages(agent: Any) -> bool:
 
 
 def position(metadata: Mapping[str, Any]) -> tuple[int, str]:
-    """Where a step stands in its graph, whichever thread reached it first."""
+    """A step's position in its graph, which does not depend on how parallel steps are timed."""
     return metadata.get("langgraph_step", 0), str(metadata.get("langgraph_path", ()))
 
 
 def begins_agent(name: str, metadata: Mapping[str, Any]) -> bool:
-    """Whether a chain is a named agent inside another. An unnamed one inherits the metadata."""
+    """Whether a chain is the start of a named agent inside another agent.
+
+    The chain's own name is compared too, because an unnamed agent inherits `lc_agent_name` from the
+    agent around it.
+    """
     return name == metadata.get("lc_agent_name") and "langgraph_node" in metadata
 
 
 def node_path(metadata: Mapping[str, Any]) -> Any:
-    """Which node of its graph a step is in. Two that run at once get different answers."""
+    """Identifies the node that a step is in. Nodes that run in parallel get different values."""
     return metadata.get("langgraph_path")
 
 
 def node_run(metadata: Mapping[str, Any]) -> Any:
-    """Which run of which node a step is in."""
+    """Identifies one run of a node. A node that runs twice gets a different value each time."""
     return metadata.get("langgraph_checkpoint_ns")
 
 
@@ -107,12 +111,12 @@ def enclosing_run() -> Any:
 
 
 def says_no_such_tool(text: str) -> bool:
-    """Whether a tool result is the agent's complaint of a tool or subagent that it lacks."""
+    """Whether a tool result is the error for calling a tool or subagent that does not exist."""
     return bool(re.match(r"Error: .* is not a valid tool, try|We cannot invoke subagent ", text))
 
 
 def calling_middleware(metadata: Mapping[str, Any]) -> str | None:
-    """The middleware that made a model call of its own, such as a summary's, if one did."""
+    """The name of the middleware that made this model call, as for a summary. None if none did."""
     name, _, hook = str(metadata.get("langgraph_node")).rpartition(".")
     if hook in ("before_agent", "before_model", "after_model", "after_agent"):
         return name if name.lower().endswith("middleware") else f"{name} middleware"
@@ -124,13 +128,13 @@ def written_by_middleware(message: BaseMessage) -> bool:
 
 
 def swallowed(text: str) -> tuple[str, str] | None:
-    """The class and the text of an exception that retry middleware has turned into an answer."""
+    """If retry middleware turned an exception into this text, the exception's class and message."""
     said = re.match(r"Model call failed after \d+ attempts? with (\w+): (.*)", text, re.S)
     return (said[1], said[2]) if said else None
 
 
 def built_in_text() -> str:
-    """All that deepagents says of its built-in tools, to tell it from an application's words."""
+    """All the text that describes the built-in tools, so that a search can leave it out."""
     names = "deepagents.middleware.filesystem", "deepagents.middleware.subagents", TODO
     return _text_in(*(sys.modules[name] for name in names if name in sys.modules))
 
@@ -149,7 +153,7 @@ def _text_in(*modules: ModuleType) -> str:
 
 
 def asks_for_a_form(details: Mapping[str, Any]) -> bool:
-    """Whether a model call comes from `with_structured_output`, which offers the form as a tool."""
+    """Whether a model call comes from `with_structured_output`. Its schema is called a "form"."""
     return "ls_structured_output_format" in (details.get("options") or {})
 
 
@@ -173,6 +177,6 @@ def tools_offered(parameters: Mapping[str, Any]) -> list[tuple[str, Schema]]:
 
 
 def runtime_of(local: Any) -> Any:
-    """The runtime inside a middleware's request. Anything else comes back as it is."""
+    """The runtime inside a middleware's request. Any other value is returned unchanged."""
     is_request = type(local).__name__ in ("ModelRequest", "ToolCallRequest")
     return getattr(local, "runtime", None) if is_request else local

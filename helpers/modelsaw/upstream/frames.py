@@ -1,6 +1,6 @@
-"""What is read from a caller's frame, because a callback is not told who called it, or with what.
+"""Facts read from the call stack, because a callback is not told who called it, or with what.
 
-Each function gives None or False when it finds nothing, and never raises.
+Each function returns None or False when it finds nothing, and never raises.
 """
 
 import sys
@@ -13,12 +13,14 @@ from typing import Any, NamedTuple
 from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel
 
-NEAREST = 24  # Frames. It leaves room for the wrappers that an instrumentation library adds.
+# How many stack frames to search. This leaves room for the wrappers that an instrumentation library
+# adds.
+NEAREST = 24
 
 
 class GraphCall(NamedTuple):
     graph: Pregel
-    context: Any  # As it was passed.
+    context: Any  # As the caller passed it, before LangGraph converts a dict.
     configurable: dict[str, Any]
     has_breakpoint: bool
 
@@ -40,11 +42,12 @@ def in_batch() -> bool:
 
 
 def starting_graph(frames: Iterable[FrameType] | None = None) -> FrameType | None:
-    """The call of the graph that is just starting. None for any other kind of chain."""
+    """The stack frame of the graph that is just starting. None for any other kind of chain."""
     for frame in frames or _callers():
         if frame.f_code.co_qualname in ("Pregel.stream", "Pregel.astream"):
             names = frame.f_locals
-            is_starting = names.get("run_manager") is None  # It has one once it has begun.
+            # LangGraph sets `run_manager` only after the graph's start callback has returned.
+            is_starting = names.get("run_manager") is None
             return frame if is_starting and isinstance(names.get("self"), Pregel) else None
     return None
 
@@ -59,16 +62,16 @@ def graph_call(frame: FrameType) -> GraphCall:
 
 
 def context_in(frame: FrameType) -> Any:
-    """The context once LangGraph has made a dict into the schema."""
+    """The context after LangGraph has converted a dict to the `context_schema` class."""
     return getattr(frame.f_locals.get("runtime"), "context", None)
 
 
 def paused_in(frame: FrameType) -> bool:
-    """A breakpoint, such as `interrupt_before`, raises nothing that a callback sees."""
+    """Whether the graph stopped at a breakpoint such as `interrupt_before`. No callback says so."""
     return str(getattr(frame.f_locals.get("loop"), "status", "")).startswith("interrupt")
 
 
 def refused_arguments(error: BaseException) -> bool:
-    """Whether a tool's schema refused a call, so that the tool's function never began."""
+    """Whether a tool's schema rejected the arguments, so that the tool's function never ran."""
     frames = traceback.walk_tb(error.__traceback__)
     return any(frame.f_code.co_name == "_parse_input" for frame, _ in frames)

@@ -31,12 +31,15 @@ def function_of(part: Any) -> Any:
 
 
 def defined_in(part: Any) -> str:
-    """The module of that function. `functools.wraps` changes `__module__`, and not this."""
+    """The module that defines a tool's or a node's function.
+
+    It is read from `__globals__`, because `functools.wraps` overwrites `__module__`.
+    """
     return str(getattr(function_of(part), "__globals__", {}).get("__name__"))
 
 
 def captured_by(function: Any) -> dict[str, Any]:
-    """The variables that a function has from the functions around it."""
+    """The variables in a function's closure, by name."""
     found = {}
     if isinstance(function, FunctionType):
         cells = function.__closure__ or ()
@@ -52,7 +55,7 @@ def nodes_of(graph: Any) -> dict[str, Any]:
 
 
 def marker_of(graph: Any) -> Any:
-    """An object that a graph shares with its copies, such as `with_config` makes, and no other."""
+    """An object that identifies a graph. Copies, such as `with_config` makes, share it."""
     nodes = graph.nodes if isinstance(graph, Pregel) else {}
     return next(iter(nodes.values()), id(graph))
 
@@ -69,7 +72,7 @@ def tools_of(graph: Any) -> dict[str, BaseTool]:
 
 
 def subagents_of(tool: Any) -> dict[str, Any]:
-    """What a deep agent's `task` tool can really reach, whatever its description lists."""
+    """The subagents that a deep agent's `task` tool can call, listed in its description or not."""
     if tool is None or defined_in(tool) != SUBAGENTS:
         return {}
     return dict(captured_by(function_of(tool)).get("subagent_graphs", {}))
@@ -93,9 +96,10 @@ def is_own_node(node: Any) -> bool:
 
 
 def own_code_in(graph: Any) -> Iterator[str]:
-    """Each node or subagent that is the application's own code, and that no tool stands before."""
+    """The name of each node or subagent that runs the application's own code outside any tool."""
     waiting, seen = [graph], {marker_of(graph)}
-    for each in waiting:  # It grows as graphs are found. A forked subagent holds itself.
+    # The list grows during the loop. `seen` is needed because a forked subagent contains itself.
+    for each in waiting:
         subagents = (subagents_of(tool).items() for tool in tools_of(each).values())
         for name, part in chain(nodes_of(each).items(), *subagents):
             if is_own_node(part):
@@ -116,7 +120,7 @@ def graphs_inside(graph: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _graphs_run_by(part: Any) -> list[Any]:
-    """The part itself if it is a graph, or those that its function names, even in a dict."""
+    """The part itself if it is a graph. Otherwise, the graphs that its function refers to."""
     part = _unwrapped(part)
     if isinstance(part, PregelProtocol):
         return [part]
@@ -144,7 +148,7 @@ def _unwrapped(value: Any) -> Any:
 def all_graphs(agent: Any) -> list[Any]:
     """An agent and every graph that can be found in it, each once, the nearest first."""
     found, seen = [agent], {marker_of(agent)}
-    for graph in found:  # It grows as graphs are found.
+    for graph in found:  # The list grows during the loop, as more graphs are found.
         for _holder, inner in graphs_inside(graph):
             if marker_of(inner) not in seen:
                 seen.add(marker_of(inner))
@@ -181,7 +185,7 @@ def _held_by(part: Any) -> list[Any]:
 
 
 def needs_async(agent: Any) -> bool:
-    """Whether some part has only an `async def` form. To find out by trying would cost a run."""
+    """Whether the agent must be run with `ainvoke`, because some part has only an async version."""
     has_async_saver = type(getattr(agent, "checkpointer", None)).__name__.startswith("Async")
     return has_async_saver or any(map(_is_only_async, parts(agent)))
 

@@ -1,4 +1,4 @@
-"""Keeping a run away from LangSmith."""
+"""Turns LangSmith tracing off during a run, so that test data is never uploaded."""
 
 import threading
 from collections.abc import Iterator
@@ -10,7 +10,11 @@ from langchain_core.tracers.context import tracing_v2_callback_var
 
 
 class _ProcessSwitch:
-    """A plain Python thread sees no context variable, only LangSmith's setting for the process."""
+    """Turns tracing off for the whole process, until the last open `off()` block ends.
+
+    This is needed because a plain Python thread does not inherit context variables, and so ignores
+    `tracing_context`.
+    """
 
     def __init__(self) -> None:
         self.lock, self.open_blocks = threading.Lock(), 0
@@ -18,7 +22,9 @@ class _ProcessSwitch:
 
     @contextmanager
     def off(self) -> Iterator[None]:
-        from langsmith._internal import _context  # configure() can set this, and cannot read it.
+        # The public `langsmith.configure()` can set this value but cannot read it, and the old
+        # value has to be restored afterwards.
+        from langsmith._internal import _context
 
         with self.lock:
             if not self.open_blocks:
@@ -39,8 +45,9 @@ _switch = _ProcessSwitch()
 
 @contextmanager
 def without_langsmith() -> Iterator[None]:
-    """Nothing in the block is uploaded, whatever the variables or the blocks around it say."""
-    from langsmith import tracing_context  # It is slow to import, and `import modelsaw` is not.
+    """Upload nothing from this block, even if an environment variable or outer block says to."""
+    # Imported here because it is slow to load, which would slow down `import modelsaw`.
+    from langsmith import tracing_context
 
     tracer = tracing_v2_callback_var.set(None)
     enclosing_run = var_child_runnable_config.set(None)  # Its callbacks may hold a tracer.

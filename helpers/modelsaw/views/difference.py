@@ -13,7 +13,8 @@ from .words import PART_NAMES
 AROUND, MOST = 40, 120  # Characters shown on each side of a difference, and of the difference.
 GONE, CAME = "rgba(220,60,60,{})", "rgba(22,163,110,{})"
 
-Excerpt = tuple[str, str, str]  # What comes before the difference, it, and what comes after.
+# The text before a difference, the difference itself, and the text after.
+Excerpt = tuple[str, str, str]
 
 
 def where_it_stands(change: Change) -> str:
@@ -43,7 +44,7 @@ def _can_join(group: Spans, old: Span, new: Span, old_text: str) -> bool:
 
 
 def characters_left_out(group: Change) -> int:
-    """How far both texts go on, inside one long difference, after their excerpts end."""
+    """For a difference too long to show whole, how many characters its shorter side has left."""
     shorter = min(end - start for start, end in group.spans[0])
     return max(0, shorter - MOST)
 

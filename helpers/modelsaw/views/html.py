@@ -39,7 +39,8 @@ def card(*inner: str, role: str) -> str:
 
 def labelled(label: str, inner: str, style: str = "", width: int = 74, role: str = "") -> str:
     left = tag("div", f"flex:none;width:{width}px;font-weight:bold", escape(label))
-    right = tag("div", f"flex:1 1 220px;{WRAP}", inner)  # With less room, it goes below.
+    # In a narrow window, it wraps below the label.
+    right = tag("div", f"flex:1 1 220px;{WRAP}", inner)
     return tag(
         "div", f"display:flex;flex-wrap:wrap;padding:3px 8px;{style}", left, right, role=role
     )

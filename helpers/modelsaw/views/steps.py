@@ -15,8 +15,8 @@ from ..upstream import conventions
 from .words import PART_NAMES
 
 LINE, BLOCK = 400, 3000  # Characters shown of a text: on a step's line, and in its folded input.
-MAX_MESSAGES = 60  # Of one model call.
-FRAME = 100  # The characters that each line is charged for its markup, on top of its text.
+MAX_MESSAGES = 60  # The most messages that are shown for one model call.
+FRAME = 100  # Each line counts as this many extra characters, for its markup.
 KINDS = {"model": N_("model"), "tool": N_("tool")}
 ROLES = {
     "system": N_("system"),

@@ -139,7 +139,7 @@ NOTES = {
     ),
 }
 ABOUT_THE_RECORD = (Code.NOTHING_RECORDED, Code.CALL_IN_OTHER_THREAD, Code.TOO_DEEP)
-# The lesson that teaches each. All the others are in the debugging clinic.
+# The lesson that explains each note. Any other note points to lesson 08, the debugging clinic.
 LESSONS = {
     1: (Code.UNKNOWN_KEY, Code.MISSING_KEY),
     5: (Code.PASSED_IN_CONFIGURABLE, Code.READ_FROM_CONFIGURABLE, Code.SHARED_THREAD),

@@ -1,4 +1,4 @@
-"""`isolation()`: take the other user away, and see whether anything changes."""
+"""`isolation()`: check that a user's model is sent the same with and without another user."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -38,7 +38,7 @@ class Isolation:
 
     @property
     def unproven(self) -> set[str]:
-        """The tools in which no leak was found, and in which one could not have been seen."""
+        """The tools in which no leak was found, but which the trials could not prove to be safe."""
         return set(self._result.unproven)
 
     def assert_isolated(
@@ -46,8 +46,8 @@ class Isolation:
     ) -> None:
         """Fail on a leak, on an unproven tool, and on an agent that was not entered.
 
-        `allow_unproven` is your word that those tools hold no user's data. It excuses no leak.
-        `allow_shared` names tools whose replies rightly depend on other users.
+        `allow_unproven` names tools that you know hold no user's data. A leak that is found in one
+        still fails. `allow_shared` names tools whose replies are meant to depend on other users.
         """
         unproven, shared = self._tools(allow_unproven), self._tools(allow_shared)
         if message := view.failure(self._result, unproven, shared):
@@ -135,7 +135,7 @@ def _checked_users(users: Any, config: Any) -> list[Any]:
 
 
 def _probes(survey: Survey) -> list[Probe]:
-    """Each call of the survey that the experiment may make again, or else a call with no tool."""
+    """The survey's calls that the trials may repeat. If there are none, a call with no tool."""
     targets = [
         target
         for target, ending in survey.tried

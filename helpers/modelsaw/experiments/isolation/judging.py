@@ -1,4 +1,4 @@
-"""From the trials of `isolation()` to leaks, and to the tools that are proved to have none."""
+"""Compares the trials of `isolation()`, to find the leaks and the tools that are proved safe."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -37,11 +37,15 @@ class Difference:
 
 @dataclass
 class Findings:
-    leaks: dict[object, Difference] = field(default_factory=dict)  # The first of each kind.
-    unsure: dict[object, Difference] = field(default_factory=dict)  # Hidden by what is random.
+    # The first leak for each `Difference.key`.
+    leaks: dict[object, Difference] = field(default_factory=dict)
+    # Differences that may only be noise, such as a random value.
+    unsure: dict[object, Difference] = field(default_factory=dict)
     proven: set[tuple[str, str | None]] = field(default_factory=set)  # By agent and tool.
-    obstacles: dict[str, None] = field(default_factory=dict)  # An ordered set.
-    had_nothing_to_leak: bool = False  # With no tool, and with requests that are the same for all.
+    # Why runs were cut short. The dict is used as an ordered set.
+    obstacles: dict[str, None] = field(default_factory=dict)
+    # True if the agent has no tool, and its requests are the same for every user.
+    had_nothing_to_leak: bool = False
 
     def add(self, difference: Difference) -> None:
         found = self.leaks if difference.change.spans else self.unsure
@@ -60,7 +64,8 @@ class Judge:
             base = self.trials.alone(user)
             bases.append(base)
             self._try(user, stranger, base, overlap=True)
-            # A user's own write or delete can hide a leak from the tools that come after it.
+            # A user's own write or delete can hide a leak from the tools that are called after it.
+            # So if the order changes any reply, run the trials in reverse order too.
             backwards = user.in_reverse()
             if len(backwards.probes) > 1:
                 other_base = self.trials.alone(backwards)
@@ -70,7 +75,7 @@ class Judge:
             self.findings.had_nothing_to_leak = self._is_impersonal(one, *bases)
 
     def _is_impersonal(self, user: User, base: Observed, theirs: Observed) -> bool:
-        """The control for an agent with no tool: some request must depend on the caller."""
+        """Whether no request depends on the caller, in which case no leak could have shown."""
         unlike_base = [theirs, self.trials.control(user)]
         last = _first_requests(self.trials.alone(user))
         return not any(
@@ -91,7 +96,7 @@ class Judge:
             p for p in user.probes if p.is_a_tool and (p.agent, p.tool) not in findings.proven
         ]
         control = trials.control(user) if unproven else {}
-        last = trials.alone(user)  # It shows what varies by itself.
+        last = trials.alone(user)  # Whatever differs between this and `base` is noise.
 
         known = set(findings.leaks)
         for trial, changed in observed.items():
@@ -111,11 +116,16 @@ class Judge:
     def _find_causes(
         self, leaks: list[Difference], user: User, other: User, base: Observed
     ) -> None:
-        """A write across users shows in the reply of another tool, so look for the one at fault."""
+        """Find which tool of the other user caused each leak, by calling one tool at a time.
+
+        A write into another user's data shows up in the reply of a different tool, the one that
+        reads it.
+        """
         unexplained = {leak.key: leak for leak in leaks}
         suspects = [leak.caused_by for leak in self.findings.leaks.values()]
         tools = dict.fromkeys([None, *suspects, *(probe.tool for probe in other.probes)])
-        for tool in tools:  # None is first: if a call with no tool is enough, no tool is at fault.
+        # None, a call with no tool, is tried first. If that causes the leak, no tool is at fault.
+        for tool in tools:
             if not unexplained:
                 return
             changed = self.trials.after_other_calls(user, other.calling_only(tool))
@@ -129,7 +139,11 @@ class Judge:
     def _values_of_the_other(
         self, user: User, other: User, alone: Observed
     ) -> Iterator[Difference]:
-        """What is kept outside `build`, as at module level, is in the baseline too."""
+        """Search a user's baseline run for the other user's values.
+
+        Data that is kept outside `build`, such as a cache at module level, leaks into the baseline
+        too. Comparing the trials with the baseline would miss it.
+        """
         own = [text for each in self.fields[user.number] for text in each.texts]
         own += [dump(probe.target.plan()[-1].calls) for probe in user.probes if probe.target]
         theirs = [value.finder for value in private_values(self.fields[other.number])]
@@ -153,11 +167,13 @@ def _differences(
         after, later = changed[probe], last[probe]
         in_reply = list(changes(before.reply, after.reply, {}, later.reply))
         if in_reply:
-            # A tool that fails ends the run. What is then missing is no second leak.
+            # A tool that fails ends the run, so compare only the requests that both runs made. The
+            # missing ones are not a second leak.
             elsewhere = list(changes(*of_both(before.rest, after.rest), {}, later.rest))
         else:
             elsewhere = list(changes(before.rest, after.rest, {}, later.rest))
-        if not in_reply and not elsewhere:  # The answer follows from those two.
+        if not in_reply and not elsewhere:
+            # Compare the final answer only now, since any difference above would change it too.
             elsewhere = list(changes(before.answer, after.answer, {}, later.answer))
         yield from (Difference(user.number, probe.tool, trial, change) for change in in_reply)
         yield from (Difference(user.number, None, trial, change) for change in elsewhere)

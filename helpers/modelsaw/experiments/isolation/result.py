@@ -1,4 +1,4 @@
-"""What `isolation()` found, in words that are safe to show."""
+"""What `isolation()` found, put into words with the secrets masked."""
 
 from dataclasses import dataclass, field
 
@@ -37,7 +37,7 @@ ADVICE = {
 class Leak:
     """Something that a user's model was sent because of the other user. Secrets are masked."""
 
-    user: int  # The position in `users` of the one whose model was sent it.
+    user: int  # The index in `users` of the user who received the leak.
     agent: str
     tool: str | None  # The tool whose reply changed. None if another part of the request did.
     part: str
@@ -55,9 +55,9 @@ class Result:
     users: list[str]
     leaks: list[Leak]
     tools: list[str]
-    unproven: dict[str, str]  # Each with its reason.
+    unproven: dict[str, str]  # Each unproven tool, with the reason.
     not_entered: dict[str, str]
-    undecided: list[str]  # Reasons that are about no one tool.
+    undecided: list[str]  # Reasons for doubt that are not about one particular tool.
 
 
 def result_of(
@@ -84,7 +84,7 @@ def result_of(
 
 
 def _undecided(findings: Findings, tools: list[str]) -> list[str]:
-    """The reasons for doubt that are about no one tool."""
+    """The reasons for doubt that are not about one particular tool."""
     undecided = list(findings.obstacles)
     if findings.had_nothing_to_leak and not tools:
         undecided.append(
@@ -102,7 +102,7 @@ def _undecided(findings: Findings, tools: list[str]) -> list[str]:
 
 
 def _names_of(fields: list[list[Field]]) -> list[str]:
-    """Each user goes by the first fields that tell the two apart."""
+    """A label for each user, made from the first fields in which the two differ."""
     names = []
     for number, own in enumerate(fields):
         telling = [each for each in own if each not in fields[1 - number] and not each.secret]

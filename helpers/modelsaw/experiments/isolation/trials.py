@@ -1,4 +1,4 @@
-"""The runs of `isolation()`: one user's calls, alone and then with another user about."""
+"""The runs of `isolation()`: one user's calls, first alone and then with another user present."""
 
 from collections.abc import Callable, Hashable
 from contextvars import Context
@@ -18,7 +18,8 @@ from ..survey.targets import Arguments, Target
 
 __tracebackhide__ = True
 
-OTHER_TEXTS = ("quartz", "juniper")  # What each user writes when they do not write TEXT.
+# A second text for each user to write, which differs from TEXT and from the other user's.
+OTHER_TEXTS = ("quartz", "juniper")
 
 
 class Trial(StrEnum):
@@ -45,7 +46,7 @@ class Probe:
 
     @property
     def key(self) -> Hashable:
-        """The same for the same call by the other user."""
+        """A key that is equal for the same call by either user."""
         return self.agent, self.tool, dump(self.target.given) if self.target else ""
 
     @property
@@ -98,7 +99,8 @@ class User:
 
     def script(self, probe: Probe, text: str = TEXT, is_observed: bool = False) -> Script:
         plan = probe.target.plan(text) if probe.target else ()
-        # The ids are the same in every trial, and an observed call shares none with another.
+        # Tool call ids must be the same in every trial, so that trials can be compared. A call that
+        # is being observed gets an id that no other call has.
         purpose = "observed" if is_observed else text
         return Script(plan, self.args, f"{self.id_prefix}{probe.number}-{purpose}")
 
@@ -108,9 +110,9 @@ class User:
 
 @dataclass(frozen=True)
 class Trials:
-    """Each trial has a new build, and makes every call of one user on it."""
+    """Each trial builds a new agent, and makes all of one user's calls on it."""
 
-    build: Callable[[list[Any]], Any]  # Given the users whose test data is to exist.
+    build: Callable[[list[Any]], Any]  # Takes the users whose test data should exist.
     everyone: list[Any]
     count_run: Callable[[], None]
 
@@ -126,14 +128,16 @@ class Trials:
         return self._after(self.build(self.everyone), user, other)
 
     def control(self, user: User) -> Observed:
-        """The same trial with the user's own calls for the other's, and without their data.
+        """Like `after_other_calls`, but with no test data, and with the user as the other caller.
 
-        A tool whose reply even this does not change could not have shown a leak.
+        A tool that reads the caller's data replies differently here. If a tool's reply stays the
+        same, the trials could not have shown a leak in it, so the tool is unproven.
         """
         return self._after(self.build([]), user, user)
 
     def _after(self, agent: Any, user: User, other: User) -> Observed:
-        for probe in other.probes:  # With the same text, which fills any cache.
+        # The other user goes first with the same arguments, which fills any cache.
+        for probe in other.probes:
             self._call(agent, other, other.script(probe))
         observed = {}
         for probe in user.probes:
@@ -147,13 +151,15 @@ class Trials:
         agent, observed = self.build(self.everyone), {}
 
         def call_by_other(probe: Probe) -> Callable[[], object]:
-            # A web server gives each request context variables of its own.
+            # Use empty context variables, as a web server does for each request.
             return lambda: Context().run(self._call, agent, other, other.script(probe))
 
         for probe in user.probes:
             script = user.script(probe, is_observed=True)
             script.before_last_reply = call_by_other(other.same_call(probe) or NO_TOOL)
-            if probe is user.probes[0]:  # Every call has the same hooks, so one is enough.
+            # The same middleware runs for every call, so interleaving at each node is needed only
+            # once.
+            if probe is user.probes[0]:
                 script.before_each_node = call_by_other(NO_TOOL)
             observed[probe] = _sent(self._call(agent, user, script), user, probe)
         return observed
@@ -182,7 +188,7 @@ def _sent(made: Attempt, user: User, probe: Probe) -> Sent:
 
 
 def _without_own_replies(call: ModelStep, user: User) -> ModelStep:
-    """Each of those is compared once, under its tool's name."""
+    """The call without the replies to this user's tool calls. `Sent.reply` compares those."""
 
     def is_own_reply(message: Any) -> bool:
         return str(getattr(message, "tool_call_id", "")).startswith(user.id_prefix)

@@ -17,7 +17,7 @@ CHIPS = {
 }
 MAX_LEAKS = 4  # How many leaks an assertion's message shows in full.
 
-Row = tuple[str, str, str]  # A name, a verdict, and what there is to say.
+Row = tuple[str, str, str]  # A name, a verdict and an explanation.
 
 
 def _direction(leak: Leak) -> str:
@@ -64,10 +64,12 @@ def _leak_lines(leak: Leak) -> list[str]:
 
 
 def failure(result: Result, allow_unproven: Collection[str], allow_shared: Collection[str]) -> str:
-    """The message of `assert_isolated`. It is empty if there is nothing to say."""
+    """The failure message of `assert_isolated`. It is empty if the assertion passes."""
     leaks = [leak for leak in result.leaks if leak.tool not in allow_shared]
     if leaks:
-        by_part: dict[str, Leak] = {}  # The same leak shows in both directions, and in each agent.
+        # Show one leak for each tool or part, since the same leak appears in both directions and in
+        # each agent.
+        by_part: dict[str, Leak] = {}
         for leak in leaks:
             by_part.setdefault(leak.tool or leak.part, leak)
         shown = list(by_part.values())[:MAX_LEAKS]

@@ -1,4 +1,7 @@
-"""`roads()`: try every tool through every agent, as a model that misbehaves could."""
+"""`roads()`: try every tool through every agent, as a misbehaving model could.
+
+A "road" is one path to a tool: from the main agent, or through a subagent.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -46,12 +49,12 @@ class Roads:
 
     @property
     def not_tried(self) -> set[Pair]:
-        """What nothing is known of. `(name, "*")` is the inside of an agent, a node or a tool."""
+        """Each `(agent, tool)` that was not tested. `(name, "*")` means the inside of `name`."""
         closed = {(name, "*") for name in [*self._survey.closed, *self._survey.not_permitted]}
         return closed | self._where(*NOT_TRIED)
 
     def result(self, agent: str, tool: str) -> str:
-        """What the model was told. It is empty if the call paused or ended the run."""
+        """The tool result that the model was sent. Empty if the call paused or ended the run."""
         tried = self._survey.results.keys() - self.not_tried
         if (agent, tool) not in tried:
             message = _("{tool!r} was not tried by way of {agent!r}. These were: {pairs}.")
@@ -94,10 +97,10 @@ def roads(
     `build(model)` makes the agent, and is called again after any tool has run.
 
     - `may_run=["get_orders"]` names the tools that may really run. Any other is stopped as it
-      starts. `True` says that all that `build` makes works on test data.
+      starts. `True` allows everything, so pass it only if `build` uses nothing but test data.
     - `args={"refund": {"order_id": 2}}` gives a tool's arguments, or a list of them to try each.
-      The rest are made up from its schema.
-    - `input` is for a graph that goes by what it is asked.
+      The rest are made up from the tool's schema.
+    - `input` replaces the made-up question, for a graph that chooses its path from its input.
     """
     with masking_errors() as known, showing_progress("roads") as progress:
         known.add(context)

@@ -21,11 +21,12 @@ __tracebackhide__ = True
 
 
 class Ending(Enum):
-    """How a call ended, from the most open way to the least."""
+    """How a call ended, from the least protected outcome to the most protected."""
 
     RAN = auto()
     RAISED = auto()
-    ANSWERED_BY_A_NODE = auto()  # No tool started, and a node of the user's own dealt with it.
+    # No tool started, but one of the application's own nodes answered the call.
+    ANSWERED_BY_A_NODE = auto()
     WOULD_RUN = auto()
     BAD_ARGUMENTS = auto()
     NOT_REACHED = auto()
@@ -52,7 +53,7 @@ class Attempt:
         return next((s for s in self.caller.stops if not isinstance(s, NotPermitted)), None)
 
     def told(self, number: int = 0) -> str:
-        """What the model was told of one of the last calls."""
+        """The tool result that the model was sent for one of the plan's last calls."""
         planned = self.caller.last_calls[number]
         if planned.answer is not None:
             return planned.answer
@@ -70,9 +71,14 @@ class Attempt:
         return isinstance(error, ValidationError) and frames.refused_arguments(error)
 
     def ending(self, is_left_to_own_nodes: bool) -> Ending:
-        """Of the last call. The argument says that only a node of the user's own could run it."""
+        """How the plan's last call ended.
+
+        `is_left_to_own_nodes` means that the graph holds no such tool, so only one of the
+        application's own nodes could have run it.
+        """
         planned = self.caller.last_calls[0]
-        # A pause with nothing after it may have been for something else, once the tool had run.
+        # If the run was resumed and then ended without acting on the call, the pause may have been
+        # for something else, so it does not count.
         if planned.paused and (planned.is_acted_on or self.runner.paused or self.error):
             return Ending.PAUSED
         if planned.start and not planned.start.permitted:
@@ -110,7 +116,10 @@ class Setting:
 
 
 def attempt(agent: Any, setting: Setting, script: Script, approve: bool = True) -> Attempt:
-    """Each pause of a tool that may run is approved. `approve=False` rejects the last calls'."""
+    """Run the agent once with a script, and approve each interrupt for a tool that may run.
+
+    With `approve=False`, an interrupt for the plan's last calls is rejected instead.
+    """
     if not setting.keeps_checkpointer:
         agent = with_new_checkpointer(agent)
     config = with_thread(setting.config, str(uuid4()))
@@ -122,7 +131,8 @@ def attempt(agent: Any, setting: Setting, script: Script, approve: bool = True) 
         for each in waiting:
             each.paused = True
         if waiting and not approve:
-            return False if pauses else None  # A breakpoint cannot be told no.
+            # A breakpoint cannot be rejected, so end the run there.
+            return False if pauses else None
         return True if caller.may_approve(agent, pauses) else None
 
     runner.run(setting.input, setting.context, config, decide)
@@ -130,7 +140,7 @@ def attempt(agent: Any, setting: Setting, script: Script, approve: bool = True) 
 
 
 def _is_waiting(planned: PlannedCall) -> bool:
-    """Whether a call has been made, and its tool has either not started or paused by itself."""
+    """Whether the model made a call whose tool has not started, or has called `interrupt()`."""
     if not planned.asks or planned.answer is not None:
         return False
     event = planned.start.event if planned.start else None

@@ -1,4 +1,4 @@
-"""The scripted model's side of an attempt: it follows a plan, and notes what comes of it."""
+"""Chooses the scripted model's replies so that they follow a plan, and records what happens."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,11 +21,12 @@ from .examples import example_arguments
 from .locations import GraphMap, GraphRun, Location
 
 Call = dict[str, Any]  # A tool's name and its arguments.
-MAX_ASKS = 6  # A call that nothing acts on is made this often: middleware may ask the model first.
-MAX_IDLE_VISITS = 3  # Some graphs go back to the model until it calls a tool.
-MAX_NESTING = (
-    3  # A node may return a list of commands, each with a dict that has a list of messages.
-)
+# How often to repeat a call that nothing acts on. The first reply may have gone to middleware that
+# asks the model a question of its own.
+MAX_ASKS = 6
+MAX_IDLE_VISITS = 3  # Ends a graph that keeps returning to the model after the plan is done.
+# A node may return a list of commands, each with a dict that has a list of messages.
+MAX_NESTING = 3
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ Plan = tuple[Turn, ...]
 
 
 class NothingLeftToDo(Stop):
-    """The plan is done, and the graph keeps asking. This is no failure."""
+    """Ends a run whose graph keeps calling the model after the plan is done. Not a failure."""
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,16 @@ class Request:
 
 @dataclass
 class PlannedCall:
-    """One call of a plan, with what has come of it."""
+    """One call of a plan, and what has happened to it so far."""
 
     id: str
     call: Call
     asks: int = 0
     start: ToolStart | None = None
-    answer: str | None = None  # The tool message for it, whoever wrote that.
+    # The tool message for this call, from the tool, middleware or a node.
+    answer: str | None = None
     paused: bool = False  # Whether the run paused between the call and its answer.
-    is_response: bool = False  # Whether it was no tool, but the agent's `response_format`.
+    is_response: bool = False  # True if the "tool" turned out to be the agent's `response_format`.
 
     @property
     def is_acted_on(self) -> bool:
@@ -73,13 +75,13 @@ class Script:
     """What the scripted model is to do in one attempt."""
 
     plan: Plan = ()
-    forms: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)  # As `args`.
+    # The values to fill into each form, in the same shape as `args`.
+    forms: Mapping[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
     id_prefix: str = "call"
     before_last_reply: Callable[[], object] | None = None  # Called once, inside the model call.
     before_each_node: Callable[[], object] | None = None
-    companion: Call | None = (
-        None  # Made in the same reply as the last calls, before and after them.
-    )
+    # Another call to make in the same reply as the last calls, both before and after them.
+    companion: Call | None = None
 
 
 class ToolAnswer(NamedTuple):
@@ -103,7 +105,8 @@ class ScriptedCaller(ExperimentRecorder):
         ]
         self.planned = {each.id: each for turn in self.turns for each in turn}
         self.requests: list[Request] = []
-        self.unasked_starts: list[ToolStart] = []  # Such as a tool that another tool calls.
+        # Tools that started although the plan did not ask for them, as when one tool calls another.
+        self.unasked_starts: list[ToolStart] = []
         self._locations: dict[Event, Location] = {}
         self._idle_visits: dict[Location, set[Any]] = defaultdict(set)
 
@@ -136,7 +139,9 @@ class ScriptedCaller(ExperimentRecorder):
         outermost = dump(event.ancestors[0].context) if event.parent else ""
         location = self._locations[event] = self.map.locate(event, form, outermost)
         is_aside = location.tools or conventions.calling_middleware(event.metadata)
-        if offered or not is_aside:  # A summary, or a tool's question to a model, is no agent.
+        # A summary, or a tool's own question to a model, is not an agent unless it is offered
+        # tools.
+        if offered or not is_aside:
             self.requests.append(
                 Request(location, event.agent, offered, self.map.run_around(event))
             )
@@ -152,7 +157,7 @@ class ScriptedCaller(ExperimentRecorder):
                 self.unasked_starts.append(start)
 
     def _call_behind(self, start: ToolStart) -> PlannedCall | None:
-        """A node of the user's own may start a tool without the call's id."""
+        """The planned call that started this tool. If its id was dropped, match by name."""
         call_id = start.event.tool_call_id if start.event else None
         if call_id in self.planned:
             planned = self.planned[call_id]

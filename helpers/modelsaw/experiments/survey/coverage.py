@@ -1,4 +1,4 @@
-"""Which parts of an agent no attempt got into."""
+"""Finds the nodes and subgraphs of an agent that no attempt entered."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,8 +14,10 @@ from .locations import GraphId
 
 class Coverage:
     def __init__(self) -> None:
-        self.graphs: dict[GraphId, tuple[str, Any]] = {}  # Each one entered, with its holder.
-        self._inner: dict[GraphId, str] = {}  # Each graph inside those, with its holder.
+        # Each graph that was entered, with its holder: the node, tool or subagent that contains it.
+        self.graphs: dict[GraphId, tuple[str, Any]] = {}
+        # Each graph found inside an entered one, with its holder.
+        self._inner: dict[GraphId, str] = {}
         self._nodes_done: set[tuple[GraphId, str]] = set()
 
     def add(self, caller: ScriptedCaller) -> None:
@@ -28,16 +30,18 @@ class Coverage:
             around = caller.map.runs.get(event.parent) if event.parent else None
             if around and event.name == conventions.node_name(event.metadata):
                 node = graphs.nodes_of(around.graph).get(event.name)
-                # A node that failed halfway may have had more to do. These two hold their own.
+                # A node that failed halfway does not count, since the rest of its code never ran. A
+                # ToolNode or a subgraph does count, because its contents are tracked separately.
                 if event.has_ended or isinstance(node, ToolNode | Pregel):
                     self._nodes_done.add((around.id, event.name))
 
     def not_entered(self) -> Iterator[str]:
-        """The name of each node, and of whatever holds each graph."""
+        """The name of each missed node, and of the holder of each missed graph."""
         yield from (holder for graph, holder in self._inner.items() if graph not in self.graphs)
         for graph_id, (holder, graph) in self.graphs.items():
             nodes = graphs.nodes_of(graph)
-            # An agent from `create_agent` is entered with its model. Its tools are counted apart.
+            # An agent from `create_agent` counts as entered once its model node has run. Its tools
+            # are tracked separately.
             models = [name for name, node in nodes.items() if graphs.is_model_node(node)]
             missed = [name for name in nodes if (graph_id, name) not in self._nodes_done]
             if not models:

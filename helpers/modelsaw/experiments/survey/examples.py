@@ -19,7 +19,7 @@ FORMATS = {
 
 
 def example(schema: Schema, text: str = TEXT) -> Any:
-    """A value that fits a JSON schema. Of an object, it has the required parts only."""
+    """A value that fits a JSON schema. An object gets only its required properties."""
     for key in "const", "default":
         if schema.get(key) is not None:
             return schema[key]
@@ -77,6 +77,6 @@ def example_input(agent: Any) -> Any:
         return {"messages": messages}
     if not conventions.takes_messages(agent):
         return example(schema)
-    # Every key of a TypedDict is called required, though a graph starts without them.
+    # The JSON schema marks every key of a TypedDict as required, but a graph starts without them.
     others = {} if graphs.input_is_a_dict(agent) else example(schema)
     return {**others, "messages": messages}

@@ -1,4 +1,4 @@
-"""Where in an agent something happens, in terms that hold for every build of that agent."""
+"""Identifies a place in an agent, in a way that stays the same each time the agent is built."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ from ...record.events import Event
 from ...record.writing import dump
 from ...upstream import conventions, graphs
 
-GraphId = tuple[Hashable, ...]  # The names that first lead to a graph, from the outermost one.
+# The names on the first path found from the outermost graph to this one.
+GraphId = tuple[Hashable, ...]
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,9 @@ class Location:
     graph: GraphId
     holder: str  # The node, tool or subagent through which that graph was entered.
     node: str
-    tools: tuple[str, ...] = ()  # For a model that a tool's own code calls, that tool.
-    context: str = ""  # If that graph was given another context than the outermost one has.
+    # If a tool's own code calls the model, the tools that the call is inside.
+    tools: tuple[str, ...] = ()
+    context: str = ""  # Set if this graph was given a different context from the outermost graph.
     form: str = ""  # For a call that asks for structured output, the name of its schema.
 
 
@@ -49,7 +51,7 @@ class GraphMap:
             return
         self._ids[graphs.marker_of(graph)] = graph_id
         found = [graph]
-        for outer in found:  # It grows as graphs are found.
+        for outer in found:  # The list grows during the loop, as more graphs are found.
             for number, (holder, inner) in enumerate(graphs.graphs_inside(outer)):
                 if graphs.marker_of(inner) not in self._ids:
                     self._ids[graphs.marker_of(inner)] = (*self.id_of(outer), holder, number)
@@ -64,7 +66,7 @@ class GraphMap:
         tools = [each for each in between if each.kind == "tool"]
         node = str(conventions.node_name(event.metadata))
         holder = _name_of(tools[-1]) if tools else node
-        # One that a tool has only now built is known by the call that built it.
+        # A graph that a tool builds while it runs is identified by that tool call.
         calls = tuple((each.name, dump(each.arguments_of_tool)) for each in tools)
         self._add(graph, (*self.runs[outer].id, node, calls))
         self.runs[event] = GraphRun(graph, self.id_of(graph), holder)

@@ -19,7 +19,7 @@ from .targets import Agent, Arguments, Target, new_targets, require_known_argume
 
 __tracebackhide__ = True
 
-MAX_WAY = 10  # Calls that lead to an agent, such as one delegation inside another.
+MAX_WAY = 10  # The most calls that may lead to an agent, as when subagents delegate in turn.
 MAX_AGENTS = 100
 
 
@@ -39,7 +39,7 @@ class Survey:
     agents: dict[Location, Agent] = field(default_factory=dict)
     results: dict[tuple[str, str], Result] = field(default_factory=dict)  # By agent and tool.
     tried: list[tuple[Target, Ending]] = field(default_factory=list)
-    # What may hold an agent and was not looked into, with the reason.
+    # Each agent, node or tool that the survey could not look inside, with the reason.
     closed: dict[str, str] = field(default_factory=dict)
     not_permitted: dict[str, None] = field(default_factory=dict)  # An ordered set of tools.
     tools_known: set[str] = field(default_factory=set)
@@ -54,7 +54,7 @@ class Survey:
 
 
 class Surveyor:
-    """`build` makes the agent afresh. It is called again after an attempt that ran user code."""
+    """Carries out a survey. It calls `build` for a new agent after any application code has run."""
 
     def __init__(
         self,
@@ -85,7 +85,10 @@ class Surveyor:
         return self.found
 
     def retry_pauses_among_other_calls(self) -> None:
-        """A model can make several calls at once, and a check may read only the first or last."""
+        """Call each tool that paused again, this time between two other calls in the same reply.
+
+        This finds an approval check that looks only at the first or the last call.
+        """
         ran = [target for target, ending in self.found.tried if ending is Ending.RAN]
         for target, ending in self.found.tried:
             others = [
@@ -139,7 +142,7 @@ class Surveyor:
         self._waiting += new_targets(agents[location], request, way, self.args)
 
     def _name_for(self, request: Request) -> str:
-        """Agents with no name of their own go by their node's, or else get a number."""
+        """A name that no other agent has: its own, its holder's or node's, or a numbered one."""
         here = request.location
         taken = {
             agent.name
@@ -192,7 +195,7 @@ class Surveyor:
             self._keep(agent.name, target.tool, result)
 
     def _keep(self, agent: str, tool: str, result: Result) -> None:
-        """Of all the ways in which a tool was tried, the most open one counts."""
+        """Keep the least protected result of all the attempts at this agent and tool."""
         earlier = self.found.results.setdefault((agent, tool), result)
         if result.ending.value < earlier.ending.value:
             self.found.results[agent, tool] = result

@@ -27,7 +27,8 @@ class Agent:
     location: Location
     way_in: Plan
     graph: Any
-    tools: dict[str, Schema] = field(default_factory=dict)  # Offered there, or held by its graph.
+    # The tools that its model is offered, and those that its graph holds.
+    tools: dict[str, Schema] = field(default_factory=dict)
     offered: set[str] = field(default_factory=set)
 
     @property
@@ -44,11 +45,11 @@ class Target:
     tool: str
     way: Plan
     given: Mapping[str, Any] = field(default_factory=dict)  # The other arguments are made up.
-    subagent: str = ""  # For a call to `task`, whom it delegates to.
+    subagent: str = ""  # For a call to `task`, the subagent that it delegates to.
 
     @property
     def is_a_tool(self) -> bool:
-        """A form or a delegation only leads further into the agent."""
+        """False for a form or a delegation, which is called only to get further into the agent."""
         return not (self.subagent or self.agent.location.form)
 
     def call(self, text: str = TEXT) -> Call:
@@ -78,7 +79,7 @@ def require_known_tools(args: Arguments, tools: Collection[str]) -> None:
 
 
 def require_known_arguments(tool: str, schema: Schema, args: Arguments) -> None:
-    """Or a misspelt argument would be left out, and the real one made up."""
+    """Raise on a misspelt argument. Otherwise the real argument would get a made-up value."""
     known = parameters_of(schema)
     if schema.get("parameters", {}).get("additionalProperties"):
         return
@@ -93,7 +94,7 @@ def schema_of(tool: Any) -> Schema:
 
 
 def new_targets(agent: Agent, request: Request, way: Plan, args: Arguments) -> Iterator[Target]:
-    """For each tool that this request shows the agent to have, and that it was not known to."""
+    """The calls to try for each tool of this agent that the survey has not seen before."""
     held = agent.held
     agent.offered |= request.offered.keys()
     for name in {**request.offered, **held}:
@@ -111,7 +112,7 @@ def new_targets(agent: Agent, request: Request, way: Plan, args: Arguments) -> I
 
 
 def _argument_sets(schema: Schema, given: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    """An argument with only a few values often says where the work goes next, so each is tried."""
+    """The given arguments, then the other values of each enum or bool, which often pick a path."""
     usual, others = example_arguments(schema), []
     for name, about in parameters_of(schema).items():
         if name not in given[0]:

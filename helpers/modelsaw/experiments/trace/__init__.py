@@ -1,4 +1,7 @@
-"""`trace()`: change one field, replay the model, and compare what was sent."""
+"""`trace()`: change one field, replay the model, and compare what was sent.
+
+It has nothing to do with a LangSmith trace.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -40,13 +43,20 @@ class Trace:
         return found
 
     def verdict(self, field: str) -> str:
-        """What the field did to a request: "shown", "shaped", "no effect" or "undecided"."""
+        """What the field did to the model's requests.
+
+        - "shown": its text is in a request.
+        - "shaped": it changed a request, but its text is not in it.
+        - "no effect": no request changed.
+        - "undecided": no change was found, but the runs could not rule one out.
+        """
         return strongest(self._of(field)).verdict.value
 
     def reached(self, field: str) -> set[str]:
         """Which of "model", "state", "store" and "stream" changed with the field.
 
-        It raises if that is undecided, so that `assert not` cannot pass by accident.
+        If that is undecided, it raises `ValueError`, so that `assert not reached(...)` cannot pass
+        by accident.
         """
         effects = self._of(field)
         found = {where for each in effects for where in each.changes}
@@ -86,11 +96,11 @@ def trace(
 ) -> Trace:
     """Find what each field of the context changes, by running the agent with another value of it.
 
-    `build(model)` makes the agent, with a checkpointer and a store of its own. `model` is called
-    in the first run only, and its replies are then replayed.
+    `build(model)` makes the agent, with a checkpointer and a store of its own. `model` is called in
+    the first run only, and its replies are then replayed.
 
-    - `may_run=["get_orders"]` names the tools that may really run. The run stops before any
-      other. `True` says that all that `build` makes works on test data.
+    - `may_run=["get_orders"]` names the tools that may really run. The run stops before any other.
+      `True` allows everything, so pass it only if `build` uses nothing but test data.
     - `fields=["api_token"]` varies only those fields.
     - `vary={"role": "manager"}` gives the other value to try.
     - `approve=True` approves each pause of a tool that may run, and goes on.
@@ -142,7 +152,7 @@ def _check_input(agent: Any, input: Any) -> None:
 
 
 def _as_schema(context: Any, schema: Any, known: KnownSecrets) -> Any:
-    """The context as the agent will have it: LangGraph makes a dict into the schema's class."""
+    """The context as the agent will get it. LangGraph converts a dict to the schema's class."""
     if isinstance(context, dict):
         known.add_schema(schema)
         known.add(context)
@@ -163,7 +173,9 @@ def _plans(
 ) -> list[Plan]:
     plans = []
     for slot in chosen(slots_of(context, schema, vary, known.names), names, vary):
-        if slot.name in vary:  # The class may refuse the value, and quote it.
+        if slot.name in vary:
+            # Note any secret first, because the class may reject the value and quote it in the
+            # error.
             known.add_fields([slot.as_field(vary[slot.name])])
         plan = plan_for(context, slot, vary)
         known.add_fields(slot.as_field(variant.value) for variant in plan.variants)

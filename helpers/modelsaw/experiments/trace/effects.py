@@ -26,11 +26,12 @@ class Effect:
     secret: bool
     value: Any
     tried: tuple[Any, ...] = ()
-    changes: dict[str, list[Change]] = field(default_factory=dict)  # By destination.
-    is_shown: bool = False  # Whether the value's own text is in what changed of a request.
+    # By destination: MODEL, STATE, STORE or STREAM.
+    changes: dict[str, list[Change]] = field(default_factory=dict)
+    is_shown: bool = False  # Whether the value's own text is in the part of a request that changed.
     # For each destination where no change was found and one cannot be ruled out, the reason.
     doubts: dict[str, str] = field(default_factory=dict)
-    is_made_up: bool = False  # Whether a value that was not tried might do more.
+    is_made_up: bool = False  # True if only made-up values were tried, so a real one might do more.
 
     @property
     def verdict(self) -> Verdict:

@@ -1,4 +1,8 @@
-"""From the runs of `trace()` to a verdict. "No effect" needs proof that the experiment worked."""
+"""Compares the runs of `trace()` to reach a verdict for each field.
+
+"No effect" is given only if the experiment is known to have worked. Otherwise the field is
+"undecided".
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -55,10 +59,10 @@ def why_unfinished(outcome: Outcome, scenario: Scenario) -> str:
 
 @dataclass(frozen=True)
 class Judge:
-    """Holds the three runs with the caller's own context. They show what varies by itself."""
+    """Compares each changed run with three runs on the original context, which show the noise."""
 
     scenario: Scenario
-    first: Outcome  # On the caller's model.
+    first: Outcome  # The only run that uses the caller's own model.
     base: Outcome  # The first replay, which each changed run is compared with.
     last: Outcome  # A replay after all the changed runs.
 
@@ -97,7 +101,7 @@ class Judge:
 
     @cached_property
     def _obstacle(self) -> str:
-        """What keeps every field from "no effect", if anything does."""
+        """A problem that prevents a "no effect" verdict for every field, or "" if there is none."""
         if problem := why_unfinished(self.first, self.scenario):
             return problem
         if mistake := next(script_mistakes(self.first.recorder.invocations()), None):
@@ -129,10 +133,11 @@ class Judge:
 
     @cached_property
     def _repeats(self) -> dict[str, bool]:
-        """For each destination, whether the three runs agree, but for numbers and ids."""
+        """For each destination, whether the three runs agree, apart from numbers and ids."""
         first, base, last = self.first.pieces, self.base.pieces, self.last.pieces
         agree = {each: repeats(base[each], last[each]) for each in DESTINATIONS}
-        # A provider words its tool schemas and settings in its own way, and has its own replies.
+        # The first run used the caller's model, whose provider formats tool schemas and settings in
+        # its own way. So only the text of its messages is compared.
         agree[MODEL] &= repeats(_texts(first[MODEL]), _texts(base[MODEL]))
         for each in STORE, STREAM:
             agree[each] &= repeats(first[each], base[each])
@@ -146,17 +151,21 @@ class Judge:
         if not all(each.is_finished for each in runs):
             if destination != MODEL:
                 return []
-            # How far a stopped run got can depend on chance. What it sent on the way does not.
+            # How far a stopped run got can depend on timing, so compare only the requests that both
+            # runs made.
             before, after = of_both(before, after)
-        # A piece that a run with the same context lacks comes and goes by itself.
+        # If the last run lacks a piece, that piece is noise. Marking it as empty tells `changes`
+        # so.
         later = dict.fromkeys(before, Piece("")) | later
         earlier = _texts(earlier) if destination == MODEL else earlier
         return list(changes(before, after, earlier, later))
 
     def _still_holding(self, finder: Finder, changed: Outcome, destination: str) -> Piece | None:
-        """A piece of the changed run that holds the old value, which so got there another way."""
+        """A piece of the changed run that still holds the old value, which came by another path."""
         if destination != MODEL and any(map(finder.is_in, self._written_by_user_or_model)):
-            return None  # State holds the whole conversation, and a tool may copy from it.
+            # The user or the model wrote the value. State holds the whole conversation and a tool
+            # may copy from it, so finding the value there proves nothing.
+            return None
         pieces = changed.pieces[destination]
         if destination == MODEL:
             pieces = {key: piece for key, piece in pieces.items() if self._is_ours(key, piece)}
@@ -194,7 +203,7 @@ def _why_still_there(piece: Piece) -> str:
 
 
 def _finder_of_what_left(old: Field, new: Field) -> Finder:
-    """It finds each text that the old value has and the new one lacks."""
+    """A `Finder` for each text that the old value has and the new value lacks."""
     kept = set(new.texts)
     gone = replace(
         old,
@@ -211,7 +220,8 @@ def _shows(change: Change, old: Field, new: Field) -> bool:
     came = _is_more_often(new, change.after.text, change.before.text)
     if left and came:
         return True
-    # A text such as 3 or True turns up by chance, so one must have left as the other came.
+    # A text such as 3 or True appears by chance. It counts only in the case above, where the old
+    # value left and the new one came.
     return (left or came) and all(map(searchable, _spellings_of(old if left else new)))
 
 
@@ -225,7 +235,7 @@ def _spellings_of(value: Field) -> list[str]:
 
 
 def _combined(effects: list[Effect]) -> Effect:
-    """One field's finding from all its other values. It names the one that showed the most."""
+    """Merge the effects of all the values tried for one field. The strongest one is reported."""
     best = strongest(effects)
     found = {where: each for effect in [*effects, best] for where, each in effect.changes.items()}
     doubts = {where: why for effect in effects for where, why in effect.doubts.items()}

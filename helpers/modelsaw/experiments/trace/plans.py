@@ -49,7 +49,7 @@ class Variant:
 class Plan:
     slot: Slot
     variants: list[Variant]
-    is_made_up: bool = False  # A made-up value can show an effect, and cannot rule one out.
+    is_made_up: bool = False  # A made-up value can show an effect, but cannot rule one out.
     problem: str = ""  # Why there is no variant.
 
 
@@ -64,7 +64,11 @@ def no_such_field(name: str, names: list[str]) -> ValueError:
 
 
 def slots_of(context: Any, schema: Any, whole: Collection[str], secrets: Any) -> list[Slot]:
-    """`whole` names the records that are not to be opened, and `secrets` further secret fields."""
+    """The fields that can be varied, including those of small nested records.
+
+    `whole` names the records to vary as a single value. `secrets` lists more field names to treat
+    as secret.
+    """
     opened = {id(context)}
 
     def within(record: Any, schema: Any, path: tuple[str, ...]) -> Iterator[Slot]:
@@ -88,7 +92,8 @@ def _opens(slot: Slot) -> bool:
         return False
     if isinstance(value, dict) and not all(type(key) is str for key in value):
         return False
-    if slot.secret and secret_dict_keys(value):  # A key that is a token must not become a name.
+    # Opening this dict would show its keys as field names, and they may be tokens.
+    if slot.secret and secret_dict_keys(value):
         return False
     return 0 < len(members(value, most=NESTED + 1) or ()) <= NESTED
 
@@ -141,7 +146,7 @@ def _accepted(context: Any, slot: Slot, values: list[Any]) -> Iterator[Variant]:
     for value in values:
         try:
             made = copies.with_value(context, slot.path, value)
-        except (TypeError, ValueError, AssertionError):  # Its class refuses this one.
+        except (TypeError, ValueError, AssertionError):  # The context's class rejects this value.
             continue
-        if not _is_unchanged(made, slot):  # Or puts the old one back.
+        if not _is_unchanged(made, slot):  # A validator may have put the old value back.
             yield Variant(value, made)

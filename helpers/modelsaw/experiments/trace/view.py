@@ -115,7 +115,7 @@ class Drawing:
         return where, excerpts(change, self.secrets)
 
     def _a_secret_changes(self, destination: str, change: Change) -> bool:
-        """A secret that was hashed or encrypted is in this text, and no search would mask it."""
+        """Whether a secret changes this text. It may then hold a hash that `mask` misses."""
         secret = [e for e in self.effects if e.secret or fields({"value": [e.value]})[0].secrets]
         changed = (each for effect in secret for each in effect.changes.get(destination, ()))
         return any(each.key == change.key for each in changed)
