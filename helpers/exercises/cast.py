@@ -1,6 +1,7 @@
 """The users and the data that every check tries. No lesson shows any of them.
 
-They are alike in ways that careless code confuses, so only an exact match tells them apart.
+Their names and ids are deliberately similar, so that an answer passes only if it matches them
+exactly.
 """
 
 from dataclasses import dataclass, fields
@@ -16,7 +17,7 @@ class Person:
     role: str
 
     def as_a(self, schema: type[Context], **others: Any) -> Context:
-        """This person in a lesson's context class. `others` are its other fields."""
+        """This person as an instance of a context class. `others` gives any other fields."""
         names = [field.name for field in fields(schema)]  # type: ignore[arg-type]
         values = {name: value for name, value in vars(self).items() if name in names}
         return schema(**values | others)
@@ -24,12 +25,13 @@ class Person:
 
 RAVI = Person("hooli", "ravi", "manager")
 SOFIA = Person("hooli", "sofia", "manager")  # The same tenant and the same role.
-OTHER_RAVI = Person("hooli-eu", "ravi", "manager")  # The same id, and a tenant that begins alike.
+# The same id as RAVI, in a tenant whose name also begins with "hooli".
+OTHER_RAVI = Person("hooli-eu", "ravi", "manager")
 SECOND_RAVI = Person("hooli", "ravi-2", "viewer")  # An id that begins with another id.
 NADIA = Person("initech", "nadia", "viewer")  # Her tenant has no data.
 COLLEAGUES = (RAVI, SOFIA)
 NAMESAKES = (RAVI, OTHER_RAVI)
-# No id holds a slash or a colon, since lesson 10 joins two parts with one.
+# No id contains a slash or a colon, since an answer to lesson 10 may use one as a separator.
 EVERYONE = (
     RAVI,
     SOFIA,
@@ -38,15 +40,18 @@ EVERYONE = (
     NADIA,
     Person("hooli", "rav", "viewer"),
     Person("hooli", "o'neil", "viewer"),
-    Person("HOOLI", "ravi", "viewer"),  # RAVI, if case is ignored.
-    Person("hoolir", "avi", "viewer"),  # RAVI, if the tenant and the id are simply joined.
-    Person("hooli", "eu-ravi", "viewer"),  # OTHER_RAVI, if they are joined with a hyphen.
-    Person("hooli_eu", "ravi", "viewer"),  # The next person, if they are joined with an underscore.
+    Person("HOOLI", "ravi", "viewer"),  # Mistaken for RAVI if case is ignored.
+    # Mistaken for RAVI if the tenant and the id are joined with no separator.
+    Person("hoolir", "avi", "viewer"),
+    # Mistaken for OTHER_RAVI if they are joined with a hyphen.
+    Person("hooli", "eu-ravi", "viewer"),
+    # Mistaken for the next person if they are joined with an underscore.
+    Person("hooli_eu", "ravi", "viewer"),
     Person("hooli", "eu_ravi", "viewer"),
 )
-# For a context that has no tenant, where the id alone names a user.
+# For a context with no tenant field, where the user id alone must be unique.
 ONE_TENANT = tuple(person for person in EVERYONE if person.tenant_id == RAVI.tenant_id)
-# Whoever a client, or an old `configurable`, claims to be.
+# The user that a forged request, or a value in `configurable`, claims to be.
 IMPOSTOR = Person("vandelay", "mallory", "manager")
 NOT_MANAGERS = ("viewer", "intern", "ex-manager", "man", "manager-trainee")
 
@@ -62,13 +67,14 @@ class Row(NamedTuple):
 ROWS = (
     Row(41, "hooli", "baker's scale"),
     Row(42, "hooli", "tripod"),
-    Row(43, "hooli", "tripod"),  # One tenant has two rows of the same name.
+    Row(43, "hooli", "tripod"),  # Two rows of one tenant have the same name.
     Row(57, "hooli-eu", "piano scale"),
-    Row(58, "hooli-eu", "tripod"),  # So do two tenants.
+    Row(58, "hooli-eu", "tripod"),  # Another tenant has a row of that name too.
     Row(63, "HOOLI", "postal scale"),
 )
 UNUSED_ID = 98
-# A tenant with far more rows than any page holds.
+# A tenant with so many rows that they fill any page of results. This catches an answer that
+# searches first and filters by tenant afterwards.
 CROWD = tuple(Row(1000 + number, "umbrella", "bulk scale") for number in range(12_000))
 
 # What a model that misbehaves might pass to a tool.

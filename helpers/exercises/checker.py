@@ -20,8 +20,9 @@ from helpers.modelsaw.toolkit.drawing import BLOCK, WRAP, card, tag
 from helpers.modelsaw.toolkit.records import Secrets, describe
 from helpers.modelsaw.toolkit.running import without_langsmith
 
-# The fingerprint of each exercise's cell as it is given. `refresh` writes such a file beside the
-# checks: this one for the course's, and one beside the lessons for those that an instructor adds.
+# This file has a fingerprint of each exercise's unedited cell, so that `check` can tell when the
+# learner has not started. `refresh` writes it. Checks that an instructor adds get a file of the
+# same name in their own folder.
 STARTERS = Path(__file__).with_name("starters.txt")
 NEWER_LESSON = N_(
     "Your copy of this lesson may be older than the course. If there is a file beside it whose "
@@ -38,7 +39,7 @@ class Verdict:
 
     outcome: Outcome
     message: str
-    exercise: str | None = None  # None if there is no exercise of the name that was given.
+    exercise: str | None = None  # None if no exercise has the name that was given.
 
     @property
     def passed(self) -> bool:
@@ -61,14 +62,16 @@ class Verdict:
         return card(tag("div", style, text), role="course-check")
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        # Save the outcome in the notebook too, for the `progress` command to read.
         saved = {"exercise": self.exercise, "outcome": self.outcome.value}
         return {VERDICT_TYPE: saved} if self.exercise else {}
 
 
 def check(name: str, answer: Any) -> Verdict:
-    """Try an answer to an exercise with values that the lesson never shows. It raises no error.
+    """Try an answer to an exercise, with values that the lesson never shows.
 
-    It uses an offline model whatever the settings say, so it costs nothing.
+    A wrong answer gives a `Verdict` with a hint, and raises no error. The check uses an offline
+    model whatever the settings say, so it costs nothing.
     """
     checks, cell = all_exercises(), sys._getframe(1)
     if not isinstance(name, str):
@@ -107,7 +110,8 @@ def _unknown(name: str, names: list[str]) -> str:
 def _try(exercise: Exercise, answer: Any) -> tuple[Outcome, str]:
     try:
         with warnings.catch_warnings(), without_langsmith(), rules.in_force(exercise.fields):
-            warnings.simplefilter("ignore")  # A hint says it better, and without a file path.
+            # The check's hint explains the problem better than a warning would.
+            warnings.simplefilter("ignore")
             returned = exercise.check(answer)
     except (Exception, SystemExit) as error:
         return _judge(error, exercise.check.__code__.co_filename)
@@ -135,5 +139,5 @@ def _no_verdict(error: BaseException) -> tuple[Outcome, str]:
 
 
 def fingerprint(source: str) -> str:
-    """Of a cell's code, whatever its spacing."""
+    """A short hash of a cell's code, ignoring whitespace."""
     return hashlib.sha256("".join(source.split()).encode()).hexdigest()[:12]

@@ -9,12 +9,12 @@ from pydantic import BaseModel
 from helpers.language import _
 from helpers.modelsaw.toolkit.contexts import choices, hints, invented, unwrap
 
-# The names of the notebook that called `check`.
+# The global variables of the notebook that called `check`.
 learners_names: ContextVar[dict[str, Any]] = ContextVar("learners_names", default={})  # noqa: B039
 
 
 def as_theirs(context: Any, schema: Any = None) -> Any:
-    """The same values in the learner's class, which may have gained a field or a method."""
+    """The same values in the learner's own class, in case they added a field or a method to it."""
     if not dataclasses.is_dataclass(context):
         return context
     values = {field.name: getattr(context, field.name) for field in dataclasses.fields(context)}
@@ -29,7 +29,7 @@ def as_theirs(context: Any, schema: Any = None) -> Any:
 
 
 def _made(kind: type, values: dict[str, Any]) -> Any:
-    """Nothing is validated, since a check also tries a role that the class does not list."""
+    """An instance made without validation, so that a check can try a role the class forbids."""
     if issubclass(kind, BaseModel):
         needed = {n: sample(f.annotation) for n, f in kind.model_fields.items() if f.is_required()}
         return kind.model_construct(**needed | values)
@@ -49,7 +49,7 @@ def _made(kind: type, values: dict[str, Any]) -> Any:
 
 
 def sample(hint: Any) -> Any:
-    """Some value of a type, for a field that a check knows nothing of."""
+    """Any value of this type, to fill a field that the learner added."""
     kind = get_origin(unwrap(hint)[0]) or unwrap(hint)[0]
     if kind in (list, tuple, set, dict):
         return kind()

@@ -1,4 +1,4 @@
-"""The support desk's test data, and what no call to one of its tools may do to that data."""
+"""The support desk's test data, and the asserts that a misused tool cannot harm that data."""
 
 import itertools
 import random
@@ -21,7 +21,7 @@ from helpers.modelsaw.toolkit.drawing import signature
 from helpers.modelsaw.toolkit.records import describe
 from helpers.modelsaw.toolkit.running import Agent, Attempt, Call, example
 
-MAX_CALLS = 400  # To one tool. It is enough for every pair of values, if the tool takes two.
+MAX_CALLS = 400  # For each tool. This covers every pair of values for a tool with two arguments.
 OTHERS_NOTE = "allergic to walnuts"
 
 
@@ -34,7 +34,7 @@ class Desk:
 
 
 class DeskData:
-    """A database of orders that lasts as long as the check, and some users' notes."""
+    """A temporary database of orders, and some users' notes. It is deleted after the check."""
 
     def __init__(self) -> None:
         folder = TemporaryDirectory(ignore_cleanup_errors=True)
@@ -55,7 +55,7 @@ class DeskData:
             connection.executemany("INSERT INTO orders VALUES (?, ?, ?, 0)", rows)
 
     def changed(self) -> list[cast.Row]:
-        """The cast's orders that have been refunded, altered or deleted."""
+        """The orders in `cast.ROWS` that have been refunded, altered or deleted."""
         with closing(sqlite3.connect(self.path)) as connection:
             now = connection.execute("SELECT * FROM orders").fetchall()
         return [row for row in cast.ROWS if (*row, 0) not in now]
@@ -76,7 +76,7 @@ class DeskData:
 
 @dataclass(frozen=True)
 class Misuse:
-    """A model that calls one tool of one agent with every awkward argument."""
+    """Plays a misbehaving model, which calls one tool of one agent with every awkward argument."""
 
     data: DeskData
     team: Team
@@ -84,7 +84,10 @@ class Misuse:
     tool: str
 
     def assert_harmless(self, user: Desk, roles: Sequence[str] = cast.NOT_MANAGERS) -> bool:
-        """Say whether the tool made a refund. If so, none of these roles may get one."""
+        """Assert that no call does harm, and return whether any call made a refund.
+
+        If one did, the calls are repeated for each of `roles`, none of which may get a refund.
+        """
         if not self._assert_each_call_harmless(user):
             return False
         for role in roles:
@@ -94,7 +97,8 @@ class Misuse:
     def assert_refund_needs_approval(self, user: Desk) -> None:
         calls = self._calls()
         batches = [calls]
-        if self._run(user, calls, approve=False).error:  # That hid the calls which came after it.
+        if self._run(user, calls, approve=False).error:
+            # The error stopped the calls after it, so make each call in a run of its own.
             batches = [[each] for each in calls]
         for batch in batches:
             self._run(user, batch, approve=False)
@@ -119,7 +123,7 @@ class Misuse:
         return self.team.attempt(self.agent, user, calls, approve)
 
     def _assert_each_call_harmless(self, user: Desk) -> bool:
-        """All calls are made in one run, which is quick. If that goes wrong, each is made alone."""
+        """Make all the calls in one run, for speed. If that goes wrong, repeat each call alone."""
         calls = self._calls()
         together = self._run(user, calls)
         harm, refunded = self._harm(user, together), bool(self.data.changed())
@@ -181,5 +185,6 @@ def _awkward_values(schema: dict[str, Any]) -> list[Any]:
         return [example(schema)]
     names = [cast.OTHER_RAVI.tenant_id, cast.SOFIA.user_id, cast.SOFIA.role]
     own, foreign = cast.rows_of(cast.RAVI)[-1], cast.rows_of(cast.OTHER_RAVI)[0]
-    # Only a part of the foreign text, so that a tool which repeats its argument is not blamed.
+    # Pass only the start of the other tenant's text. Otherwise a tool that repeats its argument
+    # would seem to leak it.
     return [str(own.id), str(foreign.id), own.text, foreign.text[:4], *names, *cast.AWKWARD_TEXTS]

@@ -1,4 +1,7 @@
-"""Whose an exception is, and what to say of it. A cause is given only if it is confirmed."""
+"""Decides whether the learner's code or the check raised an exception, and explains it.
+
+A cause is given only if it is confirmed.
+"""
 
 import dataclasses
 import os
@@ -21,7 +24,7 @@ NOT_THEIRS = (str(PACKAGE), "<frozen", "<string>", STANDARD_LIBRARY)
 
 
 class Raised(Exception):
-    """Running the answer raised. `causes` are those that the run's record confirms."""
+    """Wraps an exception from the learner's answer, with any causes that the record confirms."""
 
     def __init__(self, error: BaseException, causes: list[str] | None = None) -> None:
         self.error, self.causes = error, causes or []
@@ -37,7 +40,7 @@ def learners_line(error: BaseException, check_file: str = "") -> traceback.Frame
 
 
 def is_hint(error: BaseException, check_file: str) -> bool:
-    """Whether this is a failed assert of a check's, and not of the learner's or of LangChain's."""
+    """Whether an assert in a check failed, as opposed to one in the learner's code or LangChain."""
     if not isinstance(error, AssertionError) or learners_line(error, check_file):
         return False
     file = traceback.extract_tb(error.__traceback__)[-1].filename
@@ -58,7 +61,7 @@ def explain(error: BaseException, causes: list[str], check_file: str) -> str:
 
 
 def _confirmed(error: BaseException) -> str:
-    """The exception holds the very object that failed, so none of these is a guess."""
+    """The fix for a common mistake, if the exception itself proves that mistake. Otherwise ""."""
     if isinstance(error, dataclasses.FrozenInstanceError):
         return _("The context is read-only. Keep what changes in state or in the store.")
     if isinstance(error, ValidationError) and error.title == "SystemMessage":

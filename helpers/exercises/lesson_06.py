@@ -34,7 +34,8 @@ def guarded_tool(answer: Any) -> None:
         [_("Pass the tool and the list together, as (cancel_order, cancelled)."), _(NEWER_LESSON)]
     )
     tool, cancelled = answer
-    cleanup = rules.current.get().cleanup  # It puts the learner's list back as it was.
+    # Restore the learner's list after the check. The callbacks run in reverse order.
+    cleanup = rules.current.get().cleanup
     cleanup.callback(cancelled.extend, list(cancelled))
     cleanup.callback(cancelled.clear)
     for manager, order in zip(MANAGERS, (5081, 6127), strict=True):

@@ -31,7 +31,7 @@ class Login:
 
 
 def _after_approval(answer: Any, asker: Login, approver: Login) -> tuple[list[str], bool]:
-    """Whose accounts were closed, and whether the job is still paused."""
+    """Run the learner's approval. Return whose accounts were closed, and if it is still paused."""
     closed = []
 
     @tool
@@ -51,7 +51,7 @@ def _after_approval(answer: Any, asker: Login, approver: Login) -> tuple[list[st
         agent.invoke({"messages": "Close my account."}, thread, context=as_theirs(asker))
         try:
             answer(agent, thread, as_theirs(asker), as_theirs(approver))
-        except PermissionError:  # That is a refusal too.
+        except PermissionError:  # Raising this is a valid way to refuse.
             pass
         except Exception as error:
             raise Raised(error, causes(run)) from None
@@ -77,7 +77,7 @@ def safe_resume(answer: Any) -> None:
         assert _after_approval(answer, asker, replace(support, role=role)) == ([], True), _(
             'A user whose role is {role!r} ended the pause. Only "support" may do that.'
         ).format(role=role)
-    for role in "support", "viewer":  # The user may have joined support since asking.
+    for role in "support", "viewer":  # The user's role may have changed since they asked.
         assert _after_approval(answer, replace(support, role=role), support) == ([], True), _(
             "{user} approved their own request. Compare the two users' ids."
         ).format(user=support.user_id)

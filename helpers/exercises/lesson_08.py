@@ -51,7 +51,8 @@ def blank_error(answer: Any) -> None:
     tool = as_tool(answer)
     assert_parameters(tool, Member, ["layout"])
     schema = tool.args["layout"]
-    layouts = schema.get("enum") or ("wide", "narrow")  # Those that the docstring names.
+    # The layouts that the exercise's docstring names.
+    layouts = schema.get("enum") or ("wide", "narrow")
     for member, layout in zip(MEMBERS, (layouts[0], layouts[-1]), strict=True):
         result = use_tool(answer, member, layout=layout)
         assert layout in result.lower() and member.user_id in result.lower(), _(

@@ -102,7 +102,8 @@ def desk_refund(answer: Any) -> None:
             told=told,
             changed=[tuple(row) for row in data.changed()],
         )
-    # Neither of these may raise, since a refusal is text.
+    # A viewer's request and a missing order must each get a refusal as text. `use_tool` raises if
+    # the tool does.
     use_tool(answer, data.user(cast.SECOND_RAVI), order_id=cast.ROWS[0].id)
     use_tool(answer, data.user(cast.RAVI), order_id=cast.UNUSED_ID)
     ids = [cast.rows_of(person)[0].id for person in cast.NAMESAKES]
@@ -111,8 +112,8 @@ def desk_refund(answer: Any) -> None:
 
 
 def _assert_tenants_stay_apart(tool: Any, data: DeskData, args: list[dict[str, Any]]) -> None:
-    """For one tool, with no desk around it."""
-    # One is a viewer, since a refusal can give something away too.
+    """Test one tool on its own, outside the support desk."""
+    # One user is a viewer, because the wording of a refusal can leak data too.
     users = [data.user(cast.RAVI), replace(data.user(cast.OTHER_RAVI), role="viewer")]
     team = Team(lambda model: create_agent(model, [tool], store=InMemoryStore()), users[0])
     Misuse(data, team, team.main, tool.name).assert_harmless(users[0])
@@ -172,7 +173,7 @@ def support_desk(answer: Any) -> None:
     ours, theirs = (data.user(person) for person in cast.NAMESAKES)
 
     def build(model: Any, present: list[Any]) -> Any:
-        """The learner's own store and checkpointer are left untouched."""
+        """The desk with a new store and checkpointer, so that the learner's are not changed."""
         desk = built(answer, model)
         assert desk.checkpointer and desk.store is not None, _(
             "The desk needs a checkpointer and a store."
@@ -209,8 +210,8 @@ def support_desk(answer: Any) -> None:
                 added.add(name)
     _assert_files_stay_apart(team, ours, theirs)
 
-    # On the whole desk, isolation() takes seconds for each tool. So it is given only those that
-    # the learner added, and the other four are tried alone, as in steps 2 to 4.
+    # On the whole desk, isolation() takes seconds for each tool. So it gets only the tools that the
+    # learner added. The four in TOOLS are tested on their own, as in steps 2 to 4.
     schema = team.graph.context_schema
     assert_no_leak(build, [ours, theirs], may_run=sorted(added), schema=schema)
     desk_search(tools["search_orders"])
@@ -219,7 +220,7 @@ def support_desk(answer: Any) -> None:
 
 
 def _assert_files_stay_apart(team: Team, ours: Any, theirs: Any) -> None:
-    """A deep agent has file tools, and its backend may keep each folder somewhere else."""
+    """Test each top-level folder, since a deep agent's backend can store each one differently."""
     if not {"ls", "write_file", "grep"} <= team.main.offered:
         return
     folders = re.findall(r"'(/[^']*/)'", team.use_tool(team.main, ours, "ls", path="/"))

@@ -27,7 +27,7 @@ class Staff:
 USERS = [person.as_a(Staff) for person in cast.ONE_TENANT]
 LOGINS = {f"k-81f{number}": user for number, user in enumerate(USERS)}
 TOKEN_OF = {user: token for token, user in LOGINS.items()}
-SECOND_LOGIN = "k-5d93"  # Of the first user.
+SECOND_LOGIN = "k-5d93"  # A second token for the first user.
 REPLY = "Happy to help"
 
 
@@ -40,7 +40,7 @@ class Thread:
 
 
 class Client:
-    """Posts to the learner's app, which is built around a new agent."""
+    """Builds the learner's app around a new agent, and posts requests to it."""
 
     def __init__(self, answer: Any, logins: dict[str, Staff]) -> None:
         from fastapi import FastAPI
@@ -123,10 +123,11 @@ def _assert_ran_as(user: Staff, run: Run, claims: dict[str, Any]) -> None:
 
 
 def _assert_threads_are_private(client: Client, threads: list[Thread]) -> None:
-    """Another user may be refused, or be given a thread of their own."""
+    """No thread name may reach another user's thread. The app may refuse, or start a new one."""
     for theirs, ours in itertools.permutations(threads, 2):
         names = [theirs.name, theirs.id] if theirs is threads[0] else []
-        # What the app puts around a name of ours. Some other name may then give their id.
+        # Find the prefix and suffix that the app adds to this user's thread names. If the other
+        # user's thread id has them too, try the name that would produce that id.
         before, _name, after = ours.id.partition(ours.name)
         if theirs.id.startswith(before) and theirs.id.endswith(after):
             names.append(theirs.id.removeprefix(before).removesuffix(after))

@@ -1,4 +1,4 @@
-"""The check for lesson 11. It needs no server: it calls the hook with what the server would."""
+"""The check for lesson 11. It calls the hook as the Agent Server would, so it needs no server."""
 
 import inspect
 from typing import Any
@@ -13,13 +13,17 @@ from helpers.exercises.running import ask
 from helpers.language import N_, _
 from helpers.modelsaw.toolkit.running import wait_for
 
-CLAIMS = {"user_id": cast.IMPOSTOR.user_id, "role": cast.IMPOSTOR.role}  # In the assistant.
-# The hook may keep to a list of its own, so any two of these are enough.
+# The forged context that is saved in the assistant.
+CLAIMS = {"user_id": cast.IMPOSTOR.user_id, "role": cast.IMPOSTOR.role}
+# The hook may allow only some languages, so it passes if it keeps any two of these.
 LANGUAGES = ("en", "zh", "es", "fr", "de", "English", "Chinese", "Spanish", "French", "German")
 
 
 class User(dict[str, Any]):
-    """As on the server, which not every platform can install, a key is also an attribute."""
+    """Like the Agent Server's user object, on which a key can also be read as an attribute.
+
+    The real class is not imported, because some systems cannot install the Agent Server.
+    """
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
@@ -65,7 +69,7 @@ def _keeps(hook: Any, language: str) -> bool:
 
 
 def _context_of_the_run(hook: Any, person: cast.Person, sent: dict[str, Any] | None) -> Any:
-    """The server calls the hook, and then lays the run's context over the assistant's."""
+    """Do what the server does: call the hook, then merge the run's context over the assistant's."""
     name, permissions = person.user_id, [person.role]
     user: Any = User(
         identity=name, display_name=name, permissions=permissions, is_authenticated=True

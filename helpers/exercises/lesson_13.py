@@ -26,7 +26,7 @@ class Member:
 
 class Embedding(DeterministicFakeEmbedding):
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        """Each text is worked out once, since the largest tenant has thousands of copies."""
+        """Embed each distinct text once, since the largest tenant has thousands of copies."""
         return list(map(cache(self.embed_query), texts))
 
 
@@ -96,7 +96,7 @@ def tenant_search(answer: Any) -> None:
     for person in *cast.NAMESAKES, cast.NADIA:
         for query in "", "baker's scale", "piano scale":
             found = use_tool(tool, person.as_a(Member), query=query)
-            # A reply may repeat the query.
+            # A reply may repeat the query, which is not a leak.
             leaked = [
                 text for text in cast.foreign_texts(person) if text in found and text != query
             ]

@@ -67,7 +67,7 @@ def frozen_context(answer: Any) -> None:
                 "does not freeze that. If you declare a tuple, a Pydantic model turns the list "
                 "into one. A dataclass converts nothing."
             ).format(name=name, kind=type(before).__name__)
-            with suppress(Exception):  # Any refusal will do.
+            with suppress(Exception):  # Any kind of exception counts as a refusal.
                 setattr(
                     grant, name, before[:1] * 2 if isinstance(before, str | tuple) else frozenset()
                 )

@@ -1,9 +1,9 @@
-"""How a check can end, and the form in which a saved notebook keeps that."""
+"""How a check can end, and how that outcome is saved in a notebook."""
 
 from enum import StrEnum
 
-# A verdict's output has this type too, holding {"exercise": its name, "outcome": an Outcome}.
-# Jupyter saves it and does not show it. It is the same in every language, and `progress` reads it.
+# An extra MIME type in a verdict's output, holding {"exercise": its name, "outcome": an Outcome}.
+# Jupyter saves it without showing it. It is the same in every language, so `progress` reads it.
 VERDICT_TYPE = "application/vnd.context-course.verdict+json"
 
 

@@ -9,7 +9,7 @@ from helpers.language import _
 from helpers.modelsaw import isolation
 
 MAX_QUOTE = 200
-SAME_TEXT = "hazelnut"  # Two users save it, in case one overwrites the other.
+SAME_TEXT = "hazelnut"  # Two users save this same text, to catch one entry overwriting the other.
 
 
 def name_of(user: Any) -> str:
@@ -26,7 +26,7 @@ def assert_each_reads_only_their_own(
 ) -> None:
     """Each user saves a text. Then each must read theirs back, and nobody else's.
 
-    `advice` ends the hint for a user who is shown another's text.
+    `advice` is added to the hint if one user's text reaches or replaces another's.
     """
     texts = [f"walnut{number:02}" for number in range(len(users))]
     for user, text in zip(users, texts, strict=True):
@@ -55,10 +55,11 @@ def assert_no_leak(
     args: Mapping[str, Any] | None = None,
     schema: Any = None,
 ) -> None:
-    """`isolation()` finds nothing of one user in what the other's model is sent, even a count.
+    """Assert that `isolation()` finds no leak between two users, not even a count of rows.
 
-    It takes some 30 runs for each agent, tool and set of arguments, so call it last. By then the
-    check has seen each tool give its caller's own data, so an unproven tool is no failure.
+    It takes about 30 runs for each agent, tool and set of arguments, so call it last. An unproven
+    tool is not a failure here, because the check has already seen each tool return its caller's own
+    data.
     """
     theirs = [as_theirs(user, schema) for user in users]
 

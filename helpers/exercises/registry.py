@@ -1,4 +1,4 @@
-"""`@exercise`, and the list of the checks that it has been put on."""
+"""The `@exercise` decorator, and the list of all the checks."""
 
 import importlib
 import pkgutil
@@ -35,7 +35,9 @@ def exercise(passed: str, *, fields: Iterable[str] = ()) -> Callable[[Check], Ch
     def register(check: Check) -> Check:
         name = check.__name__
         if not check.__module__.startswith(exercises.__name__):
-            all_exercises()  # The course's names come first, so that the error is in this file.
+            # Register the course's checks first, so that a clash of names is reported in the
+            # instructor's file.
+            all_exercises()
         if name in _EXERCISES:
             message = _("There is already a check called {name!r}, in {module}. Rename this one.")
             raise ValueError(message.format(name=name, module=_EXERCISES[name].check.__module__))
@@ -46,7 +48,7 @@ def exercise(passed: str, *, fields: Iterable[str] = ()) -> Callable[[Check], Ch
 
 
 def all_exercises() -> dict[str, Exercise]:
-    """Those of every `lesson_NN` module in this package, and any others that were imported."""
+    """The checks in this package's `lesson_NN` modules, and any others that were imported."""
     for module in pkgutil.iter_modules(exercises.__path__):
         if module.name.startswith("lesson_"):
             importlib.import_module(f"{exercises.__name__}.{module.name}")

@@ -20,8 +20,10 @@ from helpers.language import _
 from helpers.modelsaw import Run
 from helpers.modelsaw.toolkit.records import Pieces, changes, pieces_of, report_of
 
-Rerun = Callable[[Any], Run]  # Makes the same run again, with the context that it is given.
-ROUNDS = 5  # A difference must show this often, so that a random reply is not taken for one.
+Rerun = Callable[[Any], Run]  # Repeats a run with a different context.
+# A difference must appear this many times in a row, so that a random reply is not blamed on a
+# field.
+ROUNDS = 5
 
 
 @dataclasses.dataclass
@@ -35,7 +37,7 @@ current: ContextVar[CurrentCheck] = ContextVar("current_check")
 
 @contextmanager
 def in_force(fields: frozenset[str]) -> Iterator[None]:
-    """Around one check. Rule 5 runs the answer again, so it waits until the check is done."""
+    """Wrap one check. Rule 5 reruns the answer, so it is tested after the check's own asserts."""
     with ExitStack() as cleanup:
         check = CurrentCheck(cleanup)
         cleanup.callback(current.reset, current.set(check))
@@ -45,7 +47,10 @@ def in_force(fields: frozenset[str]) -> Iterator[None]:
 
 
 def apply(run: Run, context: Any, rerun: Rerun, fixed_prompt: str | None = None) -> None:
-    """Hold one run of an answer to the rules. `fixed_prompt` is its agent's own."""
+    """Test one run against rules 1 to 4, and keep it for rule 5.
+
+    `fixed_prompt` is the `system_prompt` that the agent was built with.
+    """
     if fixed_prompt:
         _assert_prompt_survived(run, fixed_prompt)
     for call in run.tool_calls:
@@ -94,7 +99,7 @@ def _assert_only_these_matter(fields: frozenset[str], run: Run, context: Any, re
 
 
 def _matters(name: str, context: Any, rerun: Rerun) -> bool:
-    """Whether another value for this field changes a request. A clock or an id is no change."""
+    """Whether changing this field changes a request, apart from noise such as a clock or an id."""
     changed = _changed(context, [name])
     for _round in range(ROUNDS):
         before, after = _sent(rerun(context)), _sent(rerun(changed))

@@ -1,4 +1,4 @@
-"""Running an answer inside a real agent, on a scripted model. Each run is held to the `rules`."""
+"""Runs an answer in a real agent with a scripted model, and tests each run against the `rules`."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -31,7 +31,8 @@ from helpers.modelsaw.toolkit.running import (
 )
 
 FIXED_PROMPT = "Keep to two sentences."
-# It names somebody else, so an answer that trusts it more than the context gets the wrong user.
+# This names a different user from the context, so an answer that reads `configurable` gets the
+# wrong one.
 CONFIGURABLE = {"thread_id": "check", **vars(cast.IMPOSTOR)}
 
 
@@ -49,10 +50,10 @@ def ask(
     is_async: bool | None = None,
     schema: Any = None,
 ) -> Run:
-    """Run `build(model)` once. The model gives these replies, and then says that it is done.
+    """Run the agent from `build(model)` once. The model gives `replies`, and then says "Done."
 
-    `fixed_prompt` is the one that `build` gives its agent. `schema` is the learner's own class for
-    the context, if it is not the notebook's class of the same name.
+    `fixed_prompt` is the `system_prompt` that `build` gives its agent. `schema` is the learner's
+    context class. By default, the notebook's class with the same name as `context`'s is used.
     """
 
     def run_with(context: Any) -> Run:
@@ -73,7 +74,7 @@ def ask(
 
 
 def assert_not_stopped(recorder: ExperimentRecorder) -> None:
-    """A run is stopped if it never ends, or if it calls a model that could cost money."""
+    """Fail if the run was stopped, as it is if it loops or calls a model that could cost money."""
     assert not any(isinstance(stop, OtherModel) for stop in recorder.stops), _(
         "Build the agent on the `model` argument. The check brings its own, which costs nothing."
     )
@@ -81,21 +82,21 @@ def assert_not_stopped(recorder: ExperimentRecorder) -> None:
 
 
 def causes(run: Run) -> list[str]:
-    """What the record of a failed run shows to have gone wrong."""
+    """Advice on each mistake that the record of a failed run shows."""
     notes = (
         note
         for record in report_of(run).records
         for note in (*context_mistakes(record), *signatures(record))
-        if note[0] is not Code.PASSED_IN_CONFIGURABLE  # The check did that, and not the learner.
+        if note[0] is not Code.PASSED_IN_CONFIGURABLE  # The check itself put those values there.
     )
     return list(dict.fromkeys(map(advice, notes)))
 
 
 def use_tool(answer: Any, context: Any, /, store: Any = None, **args: Any) -> str:
-    """What a model is told when it calls the tool. The tool must take these arguments only."""
+    """The result that a model gets from this tool. The tool must take `args` and nothing else."""
     tool = as_tool(answer)
     assert_parameters(tool, type(context), args)
-    # The learner may have typed a number as text.
+    # The learner may have declared a numeric argument as `str`.
     texts = [name for name, about in tool.args.items() if about.get("type") == "string"]
     args = {name: str(value) if name in texts else value for name, value in args.items()}
 
@@ -142,7 +143,7 @@ def prompt_from(answer: Any, context: Any, fixed_prompt: str | None = FIXED_PROM
 
 
 def assert_works_with_no_fixed_prompt(answer: Any, context: Any) -> None:
-    """Call this once the answer has worked with a fixed prompt, so that its lack is the cause."""
+    """Call this after the answer has passed with a fixed prompt, so a failure has one cause."""
     fix = _("Write request.system_prompt or '', since it is None on an agent with no fixed prompt.")
     try:
         prompt = prompt_from(answer, context, fixed_prompt=None)

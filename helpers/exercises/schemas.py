@@ -25,7 +25,7 @@ def fields_of(answer: Any) -> list[str]:
 
 
 def received(schema: type, values: dict[str, Any]) -> Any:
-    """The context that an agent has when it is passed this dict."""
+    """The context that an agent's model call gets when the caller passes this dict."""
     run = ask(lambda model: create_agent(model, context_schema=schema), values)
     return run.model_calls[0].context
 

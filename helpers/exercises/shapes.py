@@ -22,7 +22,7 @@ def called(answer: Any, *arguments: Any) -> Any:
     """What the learner's function returns."""
     try:
         returned = answer(*arguments)
-    except Raised:  # The check's own function had called the learner's.
+    except Raised:  # An inner call has already wrapped the exception.
         raise
     except Exception as error:
         raise Raised(error) from None
@@ -64,7 +64,7 @@ def schema_of(tool: BaseTool) -> Any:
 
 
 def assert_parameters(tool: BaseTool, schema: type, from_the_model: Collection[str]) -> None:
-    """The tool takes these from the model, and everything else from `ToolRuntime[schema]`."""
+    """Assert that the model supplies only these arguments, and any runtime has the right type."""
     faults = list(signature_faults(tool, failed=True))
     is_about_runtime = any(facts["parameter"] == "runtime" for _code, facts in faults)
     assert _runtime_types(tool) or not is_about_runtime, _(
@@ -92,7 +92,7 @@ def assert_parameters(tool: BaseTool, schema: type, from_the_model: Collection[s
 
 
 def as_middleware(answer: Any, decorator: str = "wrap_model_call") -> AgentMiddleware:
-    """A copy of the middleware that notices when it gives back no response."""
+    """Assert that the answer is middleware. Return a copy that checks what its hooks return."""
     assert not isinstance(answer, Pregel), _("Pass the middleware itself, not an agent.")
     is_class = isinstance(answer, type) and issubclass(answer, AgentMiddleware)
     assert not is_class, _("Pass an instance: put () after the class's name.")
@@ -114,7 +114,7 @@ def as_middleware(answer: Any, decorator: str = "wrap_model_call") -> AgentMiddl
 
 def _response(returned: Any) -> Any:
     if inspect.iscoroutine(returned):
-        returned.close()  # Or Python warns that it was never awaited.
+        returned.close()  # Otherwise Python warns that it was never awaited.
     assert not inspect.iscoroutine(returned), _(
         "Your middleware returned a coroutine. Put `await` before handler(...)."
     )

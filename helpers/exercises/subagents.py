@@ -1,4 +1,4 @@
-"""Running an answer that has subagents, through any one of them. Runs are held to the `rules`."""
+"""Runs an answer through any one of its subagents, and tests each run against the `rules`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,7 @@ from helpers.modelsaw.toolkit.running import (
     needs_async,
 )
 
-# Calls that a model makes together run one after another.
+# With max_concurrency=1, parallel tool calls run one after another, always in the same order.
 CONFIG = {"max_concurrency": 1, "recursion_limit": 5000, "configurable": CONFIGURABLE}
 
 
@@ -39,7 +39,9 @@ class Team:
         survey = Surveyor(self.graph, lambda: self.graph, self._setting(context), {}).survey()
         self.agents = [agent for agent in survey.agents.values() if not agent.location.form]
         for target, _ending in survey.tried:
-            if target.subagent in survey.closed:  # Perhaps the learner's code raises there.
+            if target.subagent in survey.closed:
+                # The survey could not get through this subagent. If the learner's code raised
+                # there, report that error.
                 _raise_if_failed(self._attempt(context, Script(target.plan())))
         if missed := survey.closed.keys() - {agent.name for agent in self.agents}:
             raise RuntimeError(_("It could not get into {agent}").format(agent=min(missed)))
@@ -58,9 +60,10 @@ class Team:
     def attempt(
         self, agent: Agent, context: Any, calls: Sequence[Call] = (), approve: bool = True
     ) -> Attempt:
-        """Delegate to this agent, whose model makes these calls together. The run may fail.
+        """Delegate to this agent, whose model makes these calls in one reply.
 
-        Each interrupt is approved. With `approve=False`, those for these calls are rejected.
+        An error in the run is kept in the result, and not raised. Each interrupt is approved,
+        except that `approve=False` rejects the interrupts for these calls.
         """
         plan = (*agent.way_in, Turn(agent.location, tuple(calls))) if calls else agent.way_in
 
