@@ -1,4 +1,4 @@
-"""The command line. Each command is the module of its name, with a `run(arguments, home)`."""
+"""The command line. Each command is a module of the same name, with a `run(arguments, home)`."""
 
 import argparse
 import difflib
@@ -29,7 +29,8 @@ MAINTAINERS = {
     "site": N_("build the course as a static site, which runs in a browser"),
     "bench": N_("measure what the helpers cost"),
 }
-# What argparse itself adds to a command's help. Python ships no translation of it.
+# The texts that argparse adds to a command's help. Python has no translation of them, so they are
+# marked here, and translated in the course's catalogue.
 ARGPARSE_WORDS = (
     N_("usage: "),
     N_("positional arguments"),
@@ -39,18 +40,19 @@ ARGPARSE_WORDS = (
 
 
 def apply_language(arguments: list[str]) -> list[str]:
-    """Act on `--lang` before any help is worded. Return the other arguments."""
+    """Apply `--lang` first, so that the help is translated too. Return the other arguments."""
+    # Make argparse translate its own texts with the course's catalogue.
     argparse._ = _  # type: ignore[attr-defined]
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--lang", nargs="?")
     options, others = parser.parse_known_args(arguments)
-    if options.lang in LANGUAGES:  # The command itself refuses any other.
+    if options.lang in LANGUAGES:  # The command reports any other value as an error.
         set_language(options.lang)
     return others
 
 
 def main(arguments: list[str] | None = None, home: Path | None = None) -> int:
-    """Run a command. `home` is the folder that holds `my-lessons`: by default, this one."""
+    """Run a command. `home` is the folder that holds `my-lessons`, by default the current one."""
     arguments = sys.argv[1:] if arguments is None else arguments
     program = "python3 course.py" if home else "context-course"
     commands = COMMANDS | (MAINTAINERS if CHECKOUT else {})
@@ -61,9 +63,12 @@ def main(arguments: list[str] | None = None, home: Path | None = None) -> int:
     name, *rest = arguments if arguments and arguments[0][:1] != "-" else ["lab", *arguments]
     if name in COMMANDS:
         return run_module(f"helpers.commands.{name}", rest, home or Path.cwd())
-    if name in commands:  # In a process of its own, so that this package never imports `tools`.
+    if name in commands:
+        # A maintainer's command runs in a separate process, so that this package never imports
+        # `tools`.
         with subprocess.Popen([sys.executable, "-m", "tools", name, *rest], cwd=CHECKOUT) as child:
-            signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C reaches the child too.
+            # The child gets Ctrl+C too, and handles it.
+            signal.signal(signal.SIGINT, lambda *_: None)
         return child.returncode
     if name in MAINTAINERS:
         print(
@@ -85,7 +90,8 @@ def main(arguments: list[str] | None = None, home: Path | None = None) -> int:
 
 def run_module(module: str, arguments: list[str], home: Path) -> int:
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # A path may not fit the terminal's encoding.
+        if isinstance(stream, io.TextIOWrapper):
+            # A path may have characters that the terminal cannot encode.
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
         return importlib.import_module(module).run(arguments, home)

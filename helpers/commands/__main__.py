@@ -1,4 +1,4 @@
-"""Where `course.py` hands over."""
+"""The entry point that `course.py` runs, once the course is installed."""
 
 import sys
 

@@ -67,7 +67,7 @@ def packages(folder: Path) -> str:
 
 
 def kernel(folder: Path) -> str:
-    """Run the Python that the `python3` kernel would, and see that it is this one."""
+    """Check that Jupyter's `python3` kernel uses this environment, and can import helpers."""
     from jupyter_client.manager import KernelManager
 
     os.environ.update(jupyter_environment())
@@ -141,7 +141,7 @@ CHECKS: dict[str, Callable[[Path], str]] = {
 
 
 def padded(text: str, width: int) -> str:
-    """A Chinese character takes two columns."""
+    """Pad a text to `width` terminal columns. A Chinese character takes two."""
     return text.ljust(width - sum(not character.isascii() for character in text))
 
 
@@ -151,11 +151,13 @@ def run(arguments: list[str], home: Path) -> int:
         "--lang", choices=LANGUAGES, default=get_language(), help=_("the language to write in")
     )
     set_language(parser.parse_args(arguments).lang)
-    # Settings are looked for from where the lessons run.
+    # Look for .env from the folder that the lessons run in, as a lesson would.
     folder = lessons_folder(home) if lessons_folder(home).is_dir() else home
     problems = 0
     for title, look in CHECKS.items():
-        try:  # Jupyter and a model's client are imported in a check, so a failure is reported.
+        try:
+            # The checks import Jupyter and the model's client themselves, so that a broken package
+            # is reported here and does not crash the command.
             is_well, finding = True, look(folder)
         except ImportError as error:
             is_well, finding = False, f"{error}. {_(REINSTALL)}"

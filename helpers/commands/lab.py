@@ -35,11 +35,11 @@ def read_record(folder: Path) -> dict[str, str]:
     try:
         return dict(json.loads((folder / RECORD).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
-        return {}  # Without it, every file that differs counts as the learner's.
+        return {}  # With no record, every file that differs is treated as edited.
 
 
 def copy_lessons(source: Path, folder: Path) -> list[str]:
-    """Add what is missing and update what is untouched. Return what the learner should know."""
+    """Copy missing lessons and update unedited ones. Return the messages to show the learner."""
     given, news = read_record(folder), []
     has_record = bool(given)
     for path in sorted(source.rglob("*")):
@@ -89,7 +89,7 @@ def put_beside(folder: Path, relative: Path, data: bytes, given: dict[str, str])
 
 
 def lessons_folder(home: Path) -> Path:
-    """Started from inside `my-lessons`, the course opens that folder and creates no other."""
+    """The learner's `my-lessons` folder. If `home` is already inside one, that one is used."""
     inside = (folder for folder in (home, *home.parents) if folder.name == "my-lessons")
     return next((f for f in inside if lessons(f) and home != CHECKOUT), home / "my-lessons")
 
@@ -131,10 +131,11 @@ def run(arguments: list[str], home: Path) -> int:
     defaults = {
         "--ServerApp.root_dir": str(folder),  # The learner's own Jupyter settings may name another.
         "--LabApp.default_url": f"/lab/tree/{first.as_posix()}",
-        # Its overrides.json wraps long lines, and turns off the news, which would use the network.
+        # The overrides.json there wraps long lines, and turns off JupyterLab's news, which would
+        # use the network.
         "--LabApp.app_settings_dir": str(ASSETS / "zh" if options.lang == "zh" else ASSETS),
         "--ServerApp.contents_manager_class": "helpers.commands.stored_forms.StoredForms",
-        "--ServerApp.allow_root": "True",  # In a container there may be no other user.
+        "--ServerApp.allow_root": "True",  # In a container, root may be the only user.
     }
     given = {option.partition("=")[0] for option in for_jupyter}
     if "--notebook-dir" in given:  # Another name for the same option.

@@ -1,20 +1,22 @@
-"""JupyterLab's server, made to show the lessons' folder and to end when it is told to stop."""
+"""JupyterLab's server, changed so that it shows the lessons' folder and exits when stopped."""
 
 import asyncio
 
 from jupyter_server import serverapp
 
-GRACE = 2  # Seconds for a request that is under way, such as a save.
+GRACE = 2  # How many seconds an unfinished request, such as a save, is given.
 
 
 class ServerApp(serverapp.ServerApp):
-    """Jupyter stops its event loop while requests are still open. A request that reads or writes
-    a file has a Python thread, which ends only when the request does. So the process would never
-    exit. This class lets the open requests finish, and cancels those that do not.
+    """On shutdown, lets open requests finish, and cancels those that do not.
+
+    Jupyter stops its event loop while requests are still open. A request that reads or writes a
+    file has a Python thread, which ends only when the request does. Without this class, the process
+    would then never exit.
     """
 
     def init_configurables(self) -> None:
-        # The learner's own Jupyter settings may give the file browser a folder of its own.
+        # Override any folder that the learner's Jupyter settings give the file browser.
         self.config.FileContentsManager.root_dir = self.root_dir
         super().init_configurables()
 
@@ -23,9 +25,10 @@ class ServerApp(serverapp.ServerApp):
         self.io_loop.run_sync(self.end_requests)
 
     async def end_requests(self) -> None:
-        await self.http_server.close_all_connections()  # An open tab would go on sending more.
+        # Otherwise an open tab would keep sending requests.
+        await self.http_server.close_all_connections()
         if tasks := asyncio.all_tasks() - {asyncio.current_task()}:
             await asyncio.wait(tasks, timeout=GRACE)
-            for task in tasks:  # What is left, such as a tab's websocket, would never end.
+            for task in tasks:  # Some tasks, such as a tab's websocket, never end by themselves.
                 task.cancel()
             await asyncio.wait(tasks, timeout=GRACE)

@@ -10,7 +10,7 @@ from helpers.places import LANGUAGES, PACKAGE, CommandError, lessons
 
 
 def number_of(path: Path) -> str:
-    """Such as "03", or "09b"."""
+    """A lesson's number, such as "03" or "09b"."""
     return path.name.partition("_")[0]
 
 

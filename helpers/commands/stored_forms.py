@@ -1,4 +1,4 @@
-"""Makes a saved lesson reopen with the picture of its form, and not with a dead widget."""
+"""Makes a saved lesson reopen with a picture of its form, not "Error displaying widget"."""
 
 from typing import Any
 
@@ -8,7 +8,11 @@ LIVE = "application/vnd.jupyter.widget-view+json"
 
 
 def without_live_forms(model: dict[str, Any]) -> dict[str, Any]:
-    """A widget dies with its kernel, yet JupyterLab prefers it to the HTML stored beside it."""
+    """Remove each form's widget from a notebook's outputs, and keep its HTML picture.
+
+    A widget stops working when its kernel ends, but JupyterLab would still try to show it instead
+    of the HTML.
+    """
     content = model.get("content") if model.get("type") == "notebook" else None
     for cell in content.get("cells", []) if isinstance(content, dict) else ():
         for output in cell.get("outputs", []):
@@ -19,7 +23,7 @@ def without_live_forms(model: dict[str, Any]) -> dict[str, Any]:
 
 class StoredForms(AsyncLargeFileManager):
     async def get(self, *args: Any, **kwargs: Any) -> Any:
-        """For a lesson that was saved elsewhere, or by an earlier release."""
+        """Clean a lesson on opening too, since it may have been saved without this class."""
         return without_live_forms(await super().get(*args, **kwargs))
 
     async def save(self, model: Any, path: str = "") -> Any:

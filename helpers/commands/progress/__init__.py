@@ -36,7 +36,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def named(folders: list[Path]) -> dict[str, Path]:
-    """Each folder by its name. If two have the same name, each goes by its path."""
+    """Each folder under its name. If two have the same name, all are listed by path instead."""
     by_name = {folder.resolve().name: folder for folder in folders}
     if len(by_name) == len({folder.resolve() for folder in folders}):
         return by_name
@@ -79,7 +79,8 @@ def run(arguments: list[str], home: Path) -> int:
 
 
 def write_csv(path: Path, data: bytes) -> None:
-    if path.suffix.lower() != ".csv":  # `--csv handed-in/*` must not replace a learner's file.
+    if path.suffix.lower() != ".csv":
+        # Otherwise `--csv handed-in/*` would overwrite a learner's file.
         raise CommandError(_("After --csv, give a file's name that ends in .csv."))
     try:
         write_whole(path, data)

@@ -14,7 +14,8 @@ from helpers.language import _
 from helpers.places import LANGUAGES, LESSON_NAME, lessons
 
 CHECK = re.compile(r"""\bcheck\(\s*["'](\w+)["']""")
-# Never any deeper, or a folder of several learners would be taken for one learner's.
+# Search no deeper than these. Otherwise a folder with several learners' work would be read as one
+# learner's.
 SUBFOLDERS = (".", "zh", "my-lessons", "my-lessons/zh")
 
 
@@ -43,7 +44,7 @@ class Exercise(NamedTuple):
 @dataclass
 class Course:
     exercises: dict[str, Exercise] = field(default_factory=dict)
-    starters: set[str] = field(default_factory=set)  # Each exercise's cell, as it is given.
+    starters: set[str] = field(default_factory=set)  # The unedited source of each exercise's cell.
 
 
 @dataclass
@@ -110,7 +111,8 @@ def cell_statuses(
 
 
 def without_a_verdict(outputs: list[dict[str, Any]], is_edited: bool) -> Status:
-    if any(output["output_type"] == "error" for output in outputs):  # It never got to the check.
+    if any(output["output_type"] == "error" for output in outputs):
+        # The cell failed before it reached the check.
         return Status.NOT_YET if is_edited else Status.NOT_ATTEMPTED
-    # An earlier release saved only the verdict's words. Or the outputs were cleared.
+    # The outputs were cleared, or the notebook is from a release that did not save outcomes.
     return Status.UNKNOWN if outputs or is_edited else Status.NOT_ATTEMPTED

@@ -31,7 +31,7 @@ def count_passed(learner: Learner) -> int:
 
 
 def next_lesson(learner: Learner, exercises: list[Exercise]) -> str | None:
-    """Go on from the furthest lesson that was tried. What was skipped comes after the last."""
+    """The first unfinished lesson from the furthest one tried. Skipped lessons come last."""
     tried = [e.lesson for e in exercises if learner.status(e) in (Status.PASSED, Status.NOT_YET)]
     unfinished = [e.lesson for e in exercises if learner.status(e) is not Status.PASSED]
     ahead = [lesson for lesson in unfinished if lesson >= max(tried, default="")]
@@ -63,7 +63,7 @@ def class_report(learners: list[Learner], exercises: list[Exercise]) -> list[str
 
 
 def printable(text: str) -> str:
-    """A line break or an escape code in a file's name must not redraw the terminal."""
+    """Escape control characters, so that a file's name cannot garble the terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
@@ -78,5 +78,5 @@ def as_csv(learners: list[Learner], exercises: list[Exercise]) -> bytes:
 
 
 def as_text(name: str) -> str:
-    """Without the apostrophe, a spreadsheet would run =1+1, and turn 007 into 7."""
+    """Make a spreadsheet treat a name as text. Otherwise it runs =1+1, and turns 007 into 7."""
     return name if name[:1].isalpha() else f"'{name}"
