@@ -1,4 +1,4 @@
-"""The words of the course's own parts, in the language that was chosen."""
+"""Translates the course's messages. The library, `modelsaw`, has a catalogue of its own."""
 
 from functools import cache
 from gettext import NullTranslations, translation
@@ -19,5 +19,5 @@ def _(text: str) -> str:
 
 
 def N_(text: str) -> str:
-    """Marks a text in a table, which is translated later, when it is shown."""
+    """Mark a constant for translation. `_()` translates it later, when it is shown."""
     return text

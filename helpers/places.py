@@ -7,7 +7,7 @@ import uuid
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
-# None in an installed package, which carries the lessons inside itself.
+# The root of the git clone. It is None in an installed package, which has the lessons inside it.
 CHECKOUT = None if (PACKAGE / "lessons").is_dir() else PACKAGE.parent
 LESSONS = CHECKOUT / "notebooks" if CHECKOUT else PACKAGE / "lessons"
 LANGUAGES = {"en": LESSONS, "zh": LESSONS / "zh"}
@@ -20,13 +20,13 @@ class CommandError(Exception):
 
 
 def lessons(folder: Path = LESSONS) -> list[Path]:
-    """In order. A number may end in a letter, so `09b_travel.ipynb` follows lesson 09."""
+    """The lessons in order. A number may end in a letter: `09b_travel.ipynb` follows lesson 09."""
     named = (path for path in folder.glob("*.ipynb") if LESSON_NAME.fullmatch(path.name))
     return sorted(named, key=lambda path: path.name.split("_"))
 
 
 def jupyter_environment() -> dict[str, str]:
-    """Variables that make `python3` mean this environment's kernel, not one left by another."""
+    """Variables that make Jupyter use this environment's `python3` kernel, and not another one."""
     paths = [str(Path(sys.prefix, "share", "jupyter")), os.environ.get("JUPYTER_PATH")]
     return {"JUPYTER_PATH": os.pathsep.join(filter(None, paths))}
 
@@ -34,7 +34,8 @@ def jupyter_environment() -> dict[str, str]:
 def write_whole(path: Path, data: bytes) -> None:
     """Write a file so that it is never left half written."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")  # Two writers never share it.
+    # A unique name, in case two processes write at once.
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         partial.write_bytes(data)
         partial.replace(path)

@@ -1,1 +1,1 @@
-"""Starting and stopping part three's servers. What they serve is in the lessons."""
+"""Starts and stops the servers of lessons 10 to 12. The code that they serve is in the lessons."""

@@ -44,7 +44,7 @@ def serve_agent(files: Mapping[str, str], name: str = "agent") -> Server:
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "langgraph_cli", "dev", "--no-browser", "--no-reload"]
     command += ["--host", HOST, "--port", str(port)]
-    # With a LangSmith key, the server would report to LangSmith.
+    # Leave out LangSmith's variables, because with a key the server would upload its runs.
     ours = {n: v for n, v in os.environ.items() if not n.startswith(("LANGSMITH_", "LANGCHAIN_"))}
     keeper = subprocess.Popen(
         [sys.executable, "-P", str(KEEPER), str(folder), *command],

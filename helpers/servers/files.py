@@ -1,4 +1,7 @@
-"""`%%server_file name.py`: a cell that is a server's file, so that it is shown as Python."""
+"""The cell magic `%%server_file name.py`, which keeps a cell's text as a file for a server.
+
+Unlike code in a string, such a cell is highlighted as Python.
+"""
 
 import sys
 from pathlib import Path
@@ -13,7 +16,7 @@ def keep_file(name: str, text: str) -> None:
     name = name.strip()
     if Path(name).name != name or not name.endswith(".py"):
         raise ValueError(_("Give the file a plain name, as in %%server_file agent.py"))
-    compile(text, name, "exec")  # A typing mistake shows here, and not in the server's log.
+    compile(text, name, "exec")  # Report a syntax error in the cell, and not in the server's log.
     _files[name] = text
 
 

@@ -1,6 +1,7 @@
-"""Runs a server until this process's input closes, then ends it and removes its folder.
+"""Runs a server until this process's stdin closes, then ends the server and removes its folder.
 
-The system closes that input when the kernel ends, even if the kernel is killed.
+The notebook's kernel holds the other end of stdin, and the operating system closes it when the
+kernel ends. So no server is left running, even if the kernel is killed.
 """
 
 import contextlib
@@ -15,7 +16,9 @@ import psutil
 
 
 def main(folder: Path, command: list[str]) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # A kernel that stops ends its children.
+    # A kernel that shuts down sends SIGTERM to its children. Exit normally, so that the clean-up
+    # below runs.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with (folder / "server.log").open("wb") as log:
         server = subprocess.Popen(
             command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=subprocess.STDOUT

@@ -25,9 +25,10 @@ QUIET = {
 
 
 class ServerError(RuntimeError):
-    """A server did not start. The text has the end of its log."""
+    """A server did not start. The message says why, or quotes the end of the server's log."""
 
     def _render_traceback_(self) -> list[str]:
+        """Make a notebook show only the message, with no traceback."""
         return [f"{type(self).__name__}: {self}"]
 
 
@@ -59,7 +60,7 @@ def stop_all() -> None:
 
 
 def listening(name: str) -> socket.socket:
-    """A socket on this name's previous port, so that its clients still work, or on a free one."""
+    """A listening socket. It reuses this server's last port if it can, so old clients work."""
     try:
         ours = socket.create_server((HOST, _ports.get(name, 0)))
     except OSError:
@@ -71,7 +72,8 @@ def listening(name: str) -> socket.socket:
 def wait_until_up(
     name: str, server: Server, is_up: Callable[[], bool], is_alive: Callable[[], bool]
 ) -> Server:
-    _running[name] = server  # So that it is ended even if the wait is interrupted.
+    # Register it first, so that it is stopped even if the wait is interrupted.
+    _running[name] = server
     os.environ.update(direct_to_loopback())
     deadline = time.monotonic() + START_TIMEOUT
     while not is_up():

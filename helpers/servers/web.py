@@ -22,7 +22,10 @@ class Log(logging.Handler):
 
 
 def logging_first(app: Any) -> Any:
-    """Send a 500 only after its error is logged. A form reads the log when the reply arrives."""
+    """Wrap an app so that a 500 response is sent only after its error has been logged.
+
+    A form reads the log as soon as the response arrives, to show the learner the error.
+    """
 
     async def wrapped(scope: Any, receive: Any, send: Any) -> None:
         held: list[Any] = []
@@ -46,13 +49,14 @@ def logging_first(app: Any) -> Any:
 
 
 def serve(app: Any, name: str = "web") -> Server:
-    """Run an ASGI app, such as FastAPI's, on a free port. A server of the same name is stopped."""
+    """Run an ASGI app, such as FastAPI's, on a free port. It replaces any server of this name."""
     if not callable(app):
         raise TypeError(_("serve() takes a web app, such as FastAPI() or mcp.http_app()."))
     stop(name)
     log, port = Log(), listening(name)
     logger = logging.getLogger("uvicorn")
-    logger.addHandler(log)  # With a handler of its own, it prints nothing under other cells.
+    # Without a handler, uvicorn's log would be printed under whichever cell is running.
+    logger.addHandler(log)
     config = uvicorn.Config(
         logging_first(app),
         interface="asgi3",
