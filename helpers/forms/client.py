@@ -31,7 +31,7 @@ class ErrorLog(logging.Handler):
 
 @contextmanager
 def server_errors() -> Iterator[list[BaseException]]:
-    """What a web server in this process raises meanwhile. Its client is told only "500"."""
+    """Collect the errors that a web server in this process raises. Its client sees only "500"."""
     log, logger = ErrorLog(), logging.getLogger("uvicorn.error")
     logger.addHandler(log)
     try:
@@ -59,7 +59,7 @@ class ClientForm(Form):
         return [Action.RUN, Action.APPROVE, Action.REJECT] if self.decide else [Action.RUN]
 
     def _is_live(self, action: Action) -> bool:
-        """A client can send anything at any time. To refuse is the server's job."""
+        """Every button always works: a client can send anything, and the server must refuse it."""
         return True
 
     def _send(self, request: Request) -> tuple[Run, str, list[str], str, Any]:

@@ -65,7 +65,7 @@ class Conversation:
         return run, None
 
     def drop_unfinished_turn(self) -> None:
-        """Go back to the last finished turn: a provider refuses a tool call that has no result."""
+        """Go back to the last finished turn. A provider rejects a tool call with no result."""
         if not self.kept:
             return
         history = self.agent.get_state_history({"configurable": self.thread})

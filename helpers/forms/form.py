@@ -61,7 +61,7 @@ class Form:
         schema = getattr(agent, "context_schema", None)
         self.context, self.conversation = filled_in(context, schema), Conversation(agent)
         self.controls = controls_for(self.context, schema)
-        self.secrets = Secrets()  # Old ones stay masked too, since a thread may still hold them.
+        self.secrets = Secrets()  # Old secrets are kept too, since a thread may still hold them.
         self._gather_secrets(self.context)
         self.latest: Trial | None = None
         self.asked = question  # The question that was last sent.

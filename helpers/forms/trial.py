@@ -64,7 +64,7 @@ class Trial:
 
     @property
     def has_history(self) -> bool:
-        """Middleware may trim a thread, so the turn's number alone does not tell."""
+        """Whether earlier turns were sent. Middleware may trim them, so `turn` alone cannot say."""
         return self.thread is not None and self.turn > 1 and was_sent_earlier_messages(self.run)
 
     @property

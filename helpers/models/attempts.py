@@ -27,7 +27,9 @@ current: ContextVar[Attempts | None] = ContextVar("attempts", default=None)
 
 def _before(request: object) -> None:
     if attempts := current.get():
-        if not attempts.seconds_left:  # Nobody is waiting for this retry, and it would cost money.
+        if not attempts.seconds_left:
+            # The deadline has passed, so nobody would read this retry's reply, and it would still
+            # cost money.
             raise TimeoutError
         attempts.last_response = None
 

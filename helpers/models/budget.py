@@ -30,7 +30,8 @@ class RequestCount:
 class CallTracker(BaseCallbackHandler):
     """Knows the count of each run that has begun and not yet ended."""
 
-    run_inline = True  # In an async run too, it is called at once and not in another Python thread.
+    # In an async run, call this handler directly, and not in another Python thread.
+    run_inline = True
     ignore_llm = ignore_chat_model = True
 
     def __init__(self) -> None:
@@ -67,8 +68,8 @@ def spend_one_request(messages: list[BaseMessage], limit: int) -> None:
     turns = [message for message in recent if isinstance(message, AIMessage)]
     count = tracker.current()
     with count.lock:
-        # A resume, or a loop around `model.invoke`, is a new call that carries on the same work.
-        # Its messages show the turns that were taken before it began.
+        # A resume, or a loop around `model.invoke`, starts a new count although it continues the
+        # same work. So also count the model's replies since the user's last message.
         count.made = max(count.made, len(turns))
         if count.made < limit:
             count.made += 1

@@ -17,7 +17,7 @@ environment_lock = RLock()
 
 @contextmanager
 def environment(changes: Mapping[str, str | None]) -> Iterator[None]:
-    """Change the variables while a client is built, since clients read them for themselves.
+    """Change environment variables while a client is built, since it reads its settings from them.
 
     None removes a variable. A client built here also bypasses any proxy for this machine's address.
     """
@@ -52,7 +52,7 @@ def _attribute(model: Any, path: str) -> Any:
 
 
 def build_clients(model: Any) -> None:
-    """Build Anthropic's clients now. At their first use, the variables would be gone again."""
+    """Build Anthropic's lazy clients now, while the environment variables are still set."""
     for name in "_client", "_async_client":
         getattr(model, name, None)
 

@@ -75,7 +75,9 @@ def build(settings: Settings, options: dict[str, Any]) -> DeepSeek:
             )
         )
     other = passed_address or settings.address(DEEPSEEK)
-    if other and not passed_address and not passed_key:  # Arguments are the caller's own choice.
+    if other and not passed_address and not passed_key:
+        # A key or an address passed as an argument is the caller's own choice. Otherwise the key
+        # must come from the same place as the address.
         key = settings.key_for(other, DEEPSEEK)
     address = check_address(other) if other else ADDRESS
     check_key(key, needs_prefix=urlsplit(address).hostname == urlsplit(ADDRESS).hostname)
@@ -113,6 +115,7 @@ def build(settings: Settings, options: dict[str, Any]) -> DeepSeek:
             service=Service("DeepSeek", address, origin, secrets, seconds, settings.max_requests()),
             **{"stream_usage": True, **options},
         )
-    # DeepSeek refuses json_schema. With this, create_agent asks for structure through a tool.
+    # DeepSeek rejects a json_schema response format. This setting makes create_agent ask for
+    # structured output through a tool call instead.
     model.profile = {**(model.profile or {}), "structured_output": False, **profile}
     return model

@@ -22,7 +22,7 @@ DEEPSEEK_NAMES = (KEY, "DEEPSEEK_MODEL", "DEEPSEEK_API_BASE", "DEEPSEEK_BASE_URL
 NAMES = (*DEEPSEEK_NAMES, "COURSE_MODEL", "COURSE_TIMEOUT", "COURSE_MAX_REQUESTS")
 MAX_BYTES = 1_000_000
 MAX_LINE = 32_767  # The most that an environment variable can hold on Windows.
-ENCODINGS = ["utf-8", "gb18030", "cp1252"]  # A byte order mark comes before any of these.
+ENCODINGS = ["utf-8", "gb18030", "cp1252"]  # Tried in order, unless the file has a byte order mark.
 ADDRESS = re.compile(r".*(URL|URI|ENDPOINT|HOST|BASE|ADDRESS|SERVER)")
 KEY_LIKE = re.compile(r"(?<![a-z])sk-[\w-]{8,}", re.I)
 PLACEHOLDER = re.compile(
@@ -52,7 +52,7 @@ class Entry:
     text: str = field(repr=False)
     name: str = ""  # Empty for a comment, and for text that sets nothing.
     value: str = field(default="", repr=False)
-    has_gap: bool = False  # A `${NAME}` in the value was filled in with nothing.
+    has_gap: bool = False  # True if a `${NAME}` in the value was empty or not set.
 
 
 @dataclass
@@ -60,7 +60,7 @@ class EnvFile:
     path: Path | None = None
     settings: dict[str, Setting] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)  # Messages, by the name that was meant.
-    no_key: str = ""  # Why a line that is about the key gave none.
+    no_key: str = ""  # If a line mentions the key but does not set it, the reason.
 
 
 def is_placeholder(value: str) -> bool:

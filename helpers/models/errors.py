@@ -60,7 +60,7 @@ class Withheld(ModelError, typed.ModelRefusalError):
 
 
 class TooLong(ModelError, typed.ContextOverflowError):
-    """Deep agents catch this kind, and summarise."""
+    """A deep agent catches this error, and summarises the conversation."""
 
 
 class TooSlow(ModelError, typed.ModelTimeoutError):

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from helpers.language import _
-from helpers.models import budget  # noqa: F401  (It must be listening before any call begins.)
+from helpers.models import budget  # noqa: F401  (Importing it starts the count of requests.)
 from helpers.models.clients import environment_lock
 from helpers.models.errors import SettingsError
 from helpers.models.settings import HOW_TO_SET_A_KEY, Choice, Settings, choose

@@ -89,7 +89,8 @@ FINISHES: dict[str | None, Problem] = {
     "refusal": WITHHELD,
     "context_exceeded": TOO_LONG,
 }
-# In order: the first kind found among an error and its causes decides. SDKs use either httpx.
+# The first row that matches the error or one of its causes is used. Some providers' SDKs use httpx
+# and others httpx2, so both are listed.
 KINDS: list[tuple[tuple[type, ...], Problem]] = [
     ((TimeoutError, typed.ModelTimeoutError, httpx.TimeoutException), TOO_SLOW),
     ((httpx.RemoteProtocolError, httpx2.RemoteProtocolError), CUT_OFF),
@@ -128,15 +129,16 @@ class Service:
         return kind(text + details if said else text)
 
     def scrub(self, text: str) -> str:
-        """A server may quote a key or a header back, whole or in part."""
+        """Mask keys and header values, since a server's error may quote them, whole or in part."""
         secrets = {secret.get_secret_value() for secret in self.secrets}
         secrets.add(urlsplit(self.address or "").password or "")
-        for secret in sorted(filter(None, secrets), key=len, reverse=True):  # One may hold another.
+        # Longest first, because one secret may contain another.
+        for secret in sorted(filter(None, secrets), key=len, reverse=True):
             text = text.replace(secret, "[key]")
         return KEY_PARTS.sub("[key]", text)
 
     def explain(self, error: Exception, response: Any = None) -> e.ModelError:
-        """The course's error for a client's. `response` is the last one that the server sent."""
+        """Turn a client's error into one that explains. `response` is the last one received."""
         if isinstance(error, e.ModelError):
             return error
         if isinstance(error, typed.ContextOverflowError):

@@ -55,7 +55,11 @@ def before_deadline(
 
 
 async def on_a_live_connection(request: Callable[[], AsyncIterator[Any]]) -> AsyncIterator[Any]:
-    """A connection kept from an earlier `asyncio.run` fails when next used, and no SDK retries."""
+    """Yield what the request yields, retrying if its connection belongs to a closed event loop.
+
+    A connection that is kept from an earlier `asyncio.run` fails when it is next used, and the
+    providers' SDKs do not retry that.
+    """
     for _attempt in range(RETRIES):
         pieces = request()
         try:
@@ -74,7 +78,10 @@ async def on_a_live_connection(request: Callable[[], AsyncIterator[Any]]) -> Asy
 
 
 class Guarded(BaseChatModel):
-    """A mixin. List it before the model class that makes the requests, which `super()` calls."""
+    """A mixin that adds the budget, the deadline and the explained errors to a model class.
+
+    List it before that class, which it calls through `super()` to make the requests.
+    """
 
     service: SkipValidation[Service] = Field(exclude=True, repr=False)
 
@@ -126,7 +133,8 @@ class Guarded(BaseChatModel):
         whole = chunks[0] + chunks[1:]
         finish = next(filter(None, map(_finish, reversed(chunks))), None)
         self.service.check(whole.message, finish)
-        if not finish and hasattr(self, "root_client"):  # An OpenAI-style stream always gives one.
+        if not finish and hasattr(self, "root_client"):
+            # A complete OpenAI-style stream always has a finish reason, so this one was cut off.
             raise self.service.error(CUT_OFF)
 
     def _generate(

@@ -11,7 +11,11 @@ SMALLEST_WINDOW = 16_384
 
 
 def refuse_to_truncate(request: httpx.Request) -> httpx.Request:
-    """Ask for an error, or Ollama silently drops older messages. Its client has no such option."""
+    """Make Ollama return an error, instead of silently dropping old messages that do not fit.
+
+    Its client has no such option, so this function is passed as httpx's `auth` hook, which can
+    rewrite a request.
+    """
     if not request.url.path.endswith("/api/chat"):
         return request
     body = {**json.loads(request.content), "truncate": False, "shift": False}

@@ -27,7 +27,11 @@ from helpers.models.variables import CREDENTIAL, variables_of
 
 
 class Forwarding(BaseChatModel):
-    """Passes everything on to a finished model, since `init_chat_model` takes no subclass."""
+    """Forwards every call to `wrapped`.
+
+    `init_chat_model` chooses the model's class itself, so `Guarded` cannot be mixed into that
+    class. It is mixed into this one instead.
+    """
 
     wrapped: BaseChatModel
 
@@ -106,7 +110,9 @@ def _connect(provider: str, model_name: str, seconds: float) -> BaseChatModel:
     """The provider's own model. It is built twice: the first shows which options it accepts."""
     model = init_chat_model(model_name, model_provider=provider)
     limits: dict[str, Any] = {"max_retries": RETRIES}
-    if clients.http_client(model):  # Otherwise nothing could stop a retry after the deadline.
+    if clients.http_client(model):
+        # Only with this client can `follow_attempts` stop a retry after the deadline. Without it, a
+        # timeout would only cause more retries.
         limits["timeout"] = seconds
     takes = {n for key, f in type(model).model_fields.items() for n in (key, f.alias)}
     options = {n: value for n, value in limits.items() if n in takes}
@@ -145,7 +151,8 @@ def build(name: str, settings: Settings) -> BaseChatModel:
             "Check its spelling, and its variables in .env: {service2}"
         ).format(service=service.scrub(provider), service2=service.scrub(str(error))[:400])
     if problem or model is None:
-        raise SettingsError(problem)  # Outside `except`, whose error may hold a key.
+        # Raised outside `except`, so that the original error, which may hold a key, is dropped.
+        raise SettingsError(problem)
 
     address = clients.address(model)
     if f".{urlsplit(address or '').hostname}".endswith(".deepseek.com"):
@@ -155,7 +162,8 @@ def build(name: str, settings: Settings) -> BaseChatModel:
                 "For DeepSeek, remove COURSE_MODEL and set {key}."
             ).format(provider=provider, key=KEY)
         )
-    # The variables to name are those whose values the model took. Each provider has its own.
+    # Each provider has its own variable names, so find the ones it read by matching their values to
+    # the model's keys.
     own = tuple(v for _name, v in model if isinstance(v, SecretStr) and v.get_secret_value())
     read = [n for n, value in keys.items() if SecretStr(value) in own]
     for variable in read:

@@ -79,7 +79,7 @@ class Settings:
         return found
 
     def _refuse_misnamed_address(self, variables: Variables) -> None:
-        """The client would ignore it, and send a gateway's key to the provider's own address."""
+        """Raise on a misspelt address, or a gateway's key would go to the provider itself."""
         unclaimed = unclaimed_addresses(self.file)
         values = dict.fromkeys(self.file.problems, "")
         values |= {name: setting.value for name, setting in self.file.settings.items()}
@@ -205,7 +205,8 @@ class Settings:
     def _provider_with_no_model(self) -> str:
         """What to say if the file sets up another provider, but has no COURSE_MODEL to use it."""
         for provider, variables in PROVIDERS.items():
-            # Beside a failed DeepSeek key, another provider's key alone may be another program's.
+            # If the file has a failed attempt at a DeepSeek key, another provider's key with no
+            # address may belong to some other program.
             names = variables.addresses + (() if self.file.no_key else variables.keys[:1])
             found = [self.file.settings[name] for name in names if name in self.file.settings]
             if found and variables is not DEEPSEEK and not self.get("COURSE_MODEL"):
@@ -221,8 +222,9 @@ class Choice:
     model: str  # "offline", "deepseek" or "provider:model".
     why: str
     settings: Settings | None = None
-    announced: bool = False  # The stand-in answers, and the learner may have expected otherwise.
-    failed_attempt: bool = False  # They tried to set a real model, and it did not work.
+    # True if the stand-in will answer and the learner may not expect that, so it is announced.
+    announced: bool = False
+    failed_attempt: bool = False  # True if the learner tried to set a real model, and failed.
 
 
 def choose(folder: Path | None = None) -> Choice:

@@ -14,7 +14,7 @@ STOP = r"\s,;，；。？！、"
 SUM = r"[-(]*\d[\d.() ]*(?:[-+*/^%×÷]+[-( ]*\d[\d.() ]*)+(?<=[\d)])"  # 12 * 7
 # An argument with such a name takes a whole phrase, and not the name or the number inside it.
 PHRASE_NAMES = {"query", "text", "task", "fact", "question", "topic", "note", "message", "content"}
-# What stands round a value in Chinese, as in 请把…添加到 and 设为….
+# Words that come before or after a value in Chinese, as in 请把…添加到 and 设为….
 LEADING = (
     "请问|请你?|麻烦|帮我|帮忙|给我|告诉我|我想知道|我想|查询|查一?下|看一?下|一下|关于|有关"
     "|[设改换][为成]|[把将到是]|里(?=\\0|$)"
@@ -103,7 +103,7 @@ def leftover(request: str, known: set[str], name: str) -> str:
 
 
 def _chinese_leftover(request: str, known: set[str], is_phrase: bool) -> str:
-    """The one stretch that is left between those words. With two, it would be a guess."""
+    """The text left around the words that chose the tool. Empty unless it is a single piece."""
     used = {n for at in range(len(request)) if request[at : at + 2] in known for n in (at, at + 1)}
     text = "".join("\0" if at in used else character for at, character in enumerate(request))
     days = "" if is_phrase else f"|{DAYS}"

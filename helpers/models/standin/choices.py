@@ -39,9 +39,10 @@ def score(request: str, asked: set[str], option: Option) -> float:
     if option.only_by_name:
         return bonus + 0.1 if named else 0
     title = words(option.name)
-    if is_chinese(option.description):  # Its name is English, so this has to serve as one.
+    if is_chinese(option.description):
+        # The tool's name is in English, so the words of its Chinese description count as its name.
         title |= {word for word in words(option.description) if is_chinese(word)}
-        # A word of one character, as in 我住哪儿, meets any pair that holds it.
+        # A one-character word, such as 住 in 我住哪儿, matches any pair that contains it.
         asked = asked | {pair for pair in title if not asked & title and asked & set(pair)}
     in_name, in_description = asked & title, asked & words(option.description) - title
     # One shared word in a description is a coincidence, unless the request says little else.
@@ -61,7 +62,7 @@ def choose(request: str, offered: list[Option]) -> list[tuple[Option, str]]:
             key=lambda pair: pair[0],
             default=(0, None),
         )
-        # A clause that asks for nothing new goes on with the one before it: "add 3 and 4".
+        # A clause that asks for nothing new belongs to the clause before it, as in "add 3 and 4".
         goes_on = chosen and best is chosen[-1][0] and (fit < 3 or best.schema is None)
         if best and fit and not goes_on:
             chosen.append((best, preamble + clause))

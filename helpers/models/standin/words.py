@@ -22,11 +22,11 @@ HAN_FILLER = re.compile(
 
 
 def stem(word: str) -> str:
-    """Drop the commonest English endings, so that "booked" and "books" both meet "book"."""
+    """Drop the commonest English endings, so that "booked" and "books" both match "book"."""
     word = re.sub(r"(?<=\w\w)ies$", "y", word)
-    word = re.sub(r"(?<=\w{3})our", "or", word)  # British and American spellings meet too.
+    word = re.sub(r"(?<=\w{3})our", "or", word)  # Make British and American spellings match.
     word = re.sub(r"(?<=\w{3})(ing|ed|(?<!s)s)$", "", word)
-    word = re.sub(r"(?<=\w{3}at)(or|ion)$", "", word)  # So do "calculator" and "calculate".
+    word = re.sub(r"(?<=\w{3}at)(or|ion)$", "", word)  # Make "calculator" match "calculate".
     return re.sub(r"(?<=\w{3})e$|(?<=\w\w(\w))\1$", "", word)
 
 
