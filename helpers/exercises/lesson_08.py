@@ -31,7 +31,8 @@ def lost_context(answer: Any) -> None:
             "The expert's get_plan did not run. Keep `consult`, and call the expert in it."
         )
         assert plans == [member.plan], _(
-            "This caller's plan is {plan}, and the expert read {read!r}. Hand on runtime.context."
+            "This caller's plan is {plan}, and the expert read {read!r}. "
+            "Pass runtime.context on to the expert."
         ).format(plan=member.plan, read=plans[0])
         context = inside[0].context
         user = (
@@ -40,7 +41,8 @@ def lost_context(answer: Any) -> None:
             else getattr(context, "user_id", None)
         )
         assert user in (member.user_id, None), _(
-            "The caller was {caller}, and the expert ran as {user}. Hand on runtime.context."
+            "The caller was {caller}, and the expert ran as {user}. "
+            "Pass runtime.context on to the expert."
         ).format(caller=member.user_id, user=user)
 
 

@@ -149,7 +149,8 @@ def desk_memory(answer: Any) -> None:
         save=lambda user, text: use_tool(remember, user, store, fact=text),
         read=lambda user: use_tool(get_notes, user, store),
         advice=_(
-            "Give the tenant and the user a whole part of the tuple each, and search only that."
+            "Put tenant_id and user_id in the namespace tuple as two separate items, and search "
+            "only that namespace."
         ),
     )
     assert_no_leak(

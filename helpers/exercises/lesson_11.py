@@ -49,7 +49,7 @@ def context_hook(answer: Any) -> None:
     for key in "tenant_id", "discount":
         got = _context_of_the_run(answer, cast.NADIA, {"language": "en", key: "forged"})
         assert got.get(key) != "forged", _(
-            "The client's {key} got through. Name the keys that may, and drop the rest."
+            "The client's {key} got through. Copy only the keys that you allow, and drop the rest."
         ).format(key=key)
     kept = [language for language in LANGUAGES if _keeps(answer, language)]
     assert len(kept) >= 2, _(
@@ -84,7 +84,7 @@ def _context_of_the_run(hook: Any, person: cast.Person, sent: dict[str, Any] | N
     except Exception as error:
         raise Raised(error, [_("The run had sent the context {sent}.").format(sent=sent)]) from None
     assert owner_filter in ({"owner": name}, {"owner": {"$eq": name}}), _(
-        "Go on returning the owner filter."
+        "The hook must still return the owner filter. Keep its return line."
     )
     assert value["metadata"].get("owner") == name, _(
         "Keep the line that writes the owner into the run's metadata."
