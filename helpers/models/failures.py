@@ -30,7 +30,11 @@ STATUSES: dict[int, Problem] = {
     ),
     403: (
         e.NotAllowed,
-        N_("does not allow this request. Check {key}, and any proxy on your network."),
+        N_(
+            "does not allow this request, although the key may be valid. A proxy or a gateway may "
+            "have blocked it, the service may not be available in your region, or the account may "
+            "not be allowed to use this model. Check those first, and then {key}."
+        ),
     ),
     404: (e.NotFound, N_("has no such model or address. Check both in your settings.")),
     422: (e.BadRequest, N_("refused a parameter. Check the options that you passed to the model.")),

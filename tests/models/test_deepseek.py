@@ -116,6 +116,16 @@ def test_each_failure_explains_itself(server, way, fault, words, requests):
     assert len(server.requests) == requests
 
 
+def test_a_403_names_the_causes_that_a_new_key_would_not_fix(server):
+    server.always = 403
+    with pytest.raises(typed.ModelPermissionDeniedError) as raised:
+        get_model().invoke("Hello.")
+    said = str(raised.value)
+    assert all(cause in said for cause in ("proxy", "region", "allowed to use this model"))
+    assert "the key may be valid" in said and "refused the key" not in said
+    assert ".env line 1" in said and len(server.requests) == 1
+
+
 @each_way
 def test_a_lost_connection_is_explained(server, way):
     server.always = "cut"
