@@ -30,7 +30,7 @@ from langgraph.runtime import get_runtime
 from langgraph.store.memory import InMemoryStore
 from pydantic import create_model
 
-from helpers import isolation, scripted_model
+from helpers import isolation, scripted_model, set_language
 from tests.support.agents import ask, both_views, subagent
 
 
@@ -347,6 +347,12 @@ def test_a_leak_has_its_facts_and_its_drawing():
     assert "users[1] → users[0]" in repr(found) and "tenant_id='globex'" in repr(found)
     assert not any("tok-" in text for text in (*both_views(found), repr(found.leaks)))
     assert "<b>May</b>" in BeautifulSoup(found._repr_html_(), "html.parser").text
+
+
+def test_a_leaks_trial_and_part_are_in_the_readers_language():
+    set_language("zh")
+    leak = small(lambda rows, user: str(rows)).leaks[0]
+    assert leak.trial == "另一位用户的数据" and not leak.part.isascii()
 
 
 def test_only_allow_shared_excuses_a_leak():

@@ -15,7 +15,9 @@ from .trials import Trial
 
 MAX_LINE = 600
 WHAT_HAPPENED = {
-    Trial.ALONE: N_("A value of {other} reached {user}, in {where}, with no other user about."),
+    Trial.ALONE: N_(
+        "A value of {other} reached {user}, in {where}, even with no other user present."
+    ),
     Trial.DATA: N_("The data of {other} changed what {user} was sent, in {where}."),
     Trial.EARLIER: N_("An earlier call by {other} changed what {user} was sent, in {where}."),
     Trial.OVERLAP: N_("An overlapping call by {other} changed what {user} was sent, in {where}."),
@@ -41,7 +43,7 @@ class Leak:
     agent: str
     tool: str | None  # The tool whose reply changed. None if another part of the request did.
     part: str
-    trial: str
+    trial: str  # The trial that found it. Like `part`, it is in the reader's language.
     caused_by: str | None  # The other user's tool, if one call to it was enough.
     before: str
     after: str
@@ -138,7 +140,7 @@ def _leak(difference: Difference, users: list[str], secrets: Secrets) -> Leak:
         agent=difference.agent,
         tool=difference.tool,
         part=_part_name(difference),
-        trial=difference.trial.value,
+        trial=_(difference.trial.value),
         caused_by=difference.caused_by,
         before=secrets.mask(difference.change.before.text),
         after=secrets.mask(difference.change.after.text),

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...findings.pieces import Piece, Pieces, pieces_of
 from ...findings.request import RequestPart
+from ...language import N_
 from ...record.steps import MAIN, ModelStep
 from ...record.writing import dump
 from ..running import has_checkpointer
@@ -23,10 +24,10 @@ OTHER_TEXTS = ("quartz", "juniper")
 
 
 class Trial(StrEnum):
-    ALONE = "alone"
-    DATA = "other user's data"
-    EARLIER = "other user's earlier calls"
-    OVERLAP = "other user's overlapping call"
+    ALONE = N_("alone")
+    DATA = N_("other user's data")
+    EARLIER = N_("other user's earlier calls")
+    OVERLAP = N_("other user's overlapping call")
 
 
 @dataclass(frozen=True, eq=False)
