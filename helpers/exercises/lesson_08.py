@@ -31,7 +31,8 @@ def lost_context(answer: Any) -> None:
             "The expert's get_plan did not run. Keep `consult`, and call the expert in it."
         )
         assert plans == [member.plan], _(
-            "This caller's plan is {plan}, and the expert read {read!r}. Hand on runtime.context."
+            "This caller's plan is {plan}, and the expert read {read!r}. "
+            "Pass runtime.context on to the expert."
         ).format(plan=member.plan, read=plans[0])
         context = inside[0].context
         user = (
@@ -40,7 +41,8 @@ def lost_context(answer: Any) -> None:
             else getattr(context, "user_id", None)
         )
         assert user in (member.user_id, None), _(
-            "The caller was {caller}, and the expert ran as {user}. Hand on runtime.context."
+            "The caller was {caller}, and the expert ran as {user}. "
+            "Pass runtime.context on to the expert."
         ).format(caller=member.user_id, user=user)
 
 
@@ -51,7 +53,8 @@ def blank_error(answer: Any) -> None:
     tool = as_tool(answer)
     assert_parameters(tool, Member, ["layout"])
     schema = tool.args["layout"]
-    layouts = schema.get("enum") or ("wide", "narrow")  # Those that the docstring names.
+    # The layouts that the exercise's docstring names.
+    layouts = schema.get("enum") or ("wide", "narrow")
     for member, layout in zip(MEMBERS, (layouts[0], layouts[-1]), strict=True):
         result = use_tool(answer, member, layout=layout)
         assert layout in result.lower() and member.user_id in result.lower(), _(
