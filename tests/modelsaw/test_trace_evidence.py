@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
-from dataclasses import dataclass, field
+from collections import deque
+from dataclasses import InitVar, dataclass, field
+from datetime import date
 from functools import cached_property, partial
 from typing import Literal
 from uuid import uuid4
@@ -14,6 +16,7 @@ from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_cal
 from langchain.messages import HumanMessage, ToolMessage
 from langchain.tools import ToolRuntime, tool
 from langchain_core.caches import InMemoryCache
+from langchain_core.documents import Document
 from langchain_core.globals import set_llm_cache
 from langgraph.config import get_config
 from langgraph.graph import MessagesState, StateGraph
@@ -428,3 +431,89 @@ def test_the_view_names_the_value_that_left_a_field_undecided():
 
     result = hello(prompted(lambda c: {"small": "Hi.", "medium": "Hi."}[c.size]), Sized())
     assert "size = 'small' → 'large'\n  UNDECIDED" in repr(result)
+
+
+class Hides:
+    def __init__(self, token):
+        self._token = token
+
+
+class InASlot:
+    __slots__ = ("token",)
+
+    def __init__(self, token):
+        self.token = token
+
+
+@dataclass
+class KeepsItAside:
+    token: InitVar[str]
+    scheme: str = "Bearer"
+
+    def __post_init__(self, token):
+        self.header = token
+
+
+class PrivateModel(BaseModel):
+    _token: str = PrivateAttr("")
+
+    def holding(self, token):
+        self._token = token
+        return self
+
+
+def to_the_store(runtime, value):
+    runtime.store.put(("kept",), "key", {"value": value})
+
+
+def to_the_stream(runtime, value):
+    runtime.stream_writer(value)
+
+
+def to_state(runtime, value):
+    return ToolMessage("Done.", tool_call_id="call_1", artifact=value)
+
+
+def writing(write, wrap):
+    @tool
+    def keep(runtime: ToolRuntime[Caller]) -> object:
+        """Keep it."""
+        message = write(runtime, wrap(runtime.context.token))
+        return message.model_copy(update={"tool_call_id": runtime.tool_call_id}) if message else ""
+
+    def build(model):
+        return create_agent(model, [keep], store=InMemoryStore())
+
+    model = scripted_model(call("keep"), "Done.")
+    return trace(build, model, ask("Hi"), context=Caller(), fields=["token"], may_run=True)
+
+
+@pytest.mark.parametrize("write", [to_the_store, to_the_stream, to_state])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        Hides,
+        InASlot,
+        KeepsItAside,
+        lambda token: PrivateModel().holding(token),
+        lambda token: partial(str, token),
+        lambda token: {Hides(token)},
+    ],
+)
+def test_an_object_that_cannot_be_read_in_full_is_no_proof(write, wrap):
+    with pytest.raises(AssertionError, match="cannot read all that is in it") as failure:
+        writing(write, wrap).assert_no_effect("token")
+    assert TOKEN not in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [lambda token: {("a", token): 1}, lambda token: HumanMessage("", response_metadata={1: token})],
+)
+def test_a_dicts_key_and_a_messages_metadata_are_read(wrap):
+    assert writing(to_the_stream, wrap).reached("token") == {"stream"}
+
+
+def test_plain_data_of_each_kind_is_proof():
+    plain = [Guest(), deque([{1}]), ValueError("No."), Document("Text."), date(2026, 1, 1)]
+    writing(to_the_stream, lambda token: plain).assert_no_effect("token")

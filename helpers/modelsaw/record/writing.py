@@ -68,8 +68,11 @@ def _in_brackets(kind: type, items: list[str]) -> str:
     return f"{kind.__name__}({inside})"
 
 
-def dump(value: Any) -> str:
-    """A value as text, in full and with its secrets unmasked. Each object in it is written once."""
+def dump(value: Any, unread: set[str] | None = None) -> str:
+    """A value as text, with its secrets unmasked. Each object in it is written once.
+
+    Only plain data is written in full. The class of any other object is added to `unread`.
+    """
     texts = []
     # Keeping each object alive here stops Python from reusing its id for another.
     written: dict[int, Any] = {}
@@ -84,23 +87,36 @@ def dump(value: Any) -> str:
             texts.append("...")
         else:
             written[id(value)] = value
-            waiting += reversed(_contents(value))
+            waiting += reversed(_contents(value, unread))
+            if unread is not None and not _is_plain_data(value):
+                unread.add(type(value).__name__)
     return "".join(texts)
 
 
-def _contents(value: Any) -> list[Any]:
+def _is_plain_data(value: Any) -> bool:
+    """Whether `_contents` gives all that this object holds."""
+    if type(value) in (dict, *SEQUENCES) or isinstance(value, BaseMessage):
+        return True
+    fields = members(value)
+    if fields is None and not isinstance(value, list | tuple | deque | BaseException):
+        return False
+    stored = {*getattr(value, "__dict__", ()), *(getattr(value, "__pydantic_private__", ()) or ())}
+    return stored <= {field.name for field in fields or ()}
+
+
+def _contents(value: Any, unread: set[str] | None) -> list[Any]:
     """The items of a container, with the brackets and commas that go around and between them."""
     kind = type(value)
     if issubclass(kind, BaseMessage):
-        held = [value.content, value.name, value.additional_kwargs]
+        held = [value.content, value.name, value.additional_kwargs, value.response_metadata]
         held += [vars(value).get(name) for name in ("tool_calls", "artifact")]
-        if value.type == "tool":
-            held.append(value.response_metadata)
         return _separated([[part] for part in held if not _is_empty(part)], " ")
     if issubclass(kind, BaseException):
         return [value.args]
     if kind in (set, frozenset):
-        return [sorted(map(dump, value))]
+        return [sorted(dump(item, unread) for item in value)]
+    if isinstance(value, dict):  # A key may be any object, such as a tuple.
+        return ["{", *_separated([[key, ": ", item] for key, item in value.items()], ", "), "}"]
     if (fields := members(value, outermost=True)) is not None:
         return ["{", *_separated([[f"{f.name}: ", f.value] for f in fields], ", "), "}"]
     if issubclass(kind, list | tuple | deque):

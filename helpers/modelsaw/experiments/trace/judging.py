@@ -93,6 +93,11 @@ class Judge:
                 )
             elif piece := self._still_holding(old_value, changed, destination):
                 doubts[destination] = _why_still_there(piece)
+            elif unread := changed.writes.unread[destination]:
+                doubts[destination] = _(
+                    "State, the store or the stream holds an object of the class {name}, and "
+                    "trace() cannot read all that is in it. Write plain data there, such as a dict."
+                ).format(name=min(unread))
         in_requests = found.get(MODEL, [])
         shown = next((each for each in in_requests if _shows(each, old, new)), None)
         in_requests.sort(key=lambda change: change is not shown)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -88,24 +88,27 @@ class Writes:
         # Every state is saved, so a value that was written and later erased counts too.
         self.state: dict[Hashable, set[str]] = defaultdict(set)
         self.stream: list[str] = []
+        # For each destination, the classes of the objects there that could not be read in full.
+        self.unread: dict[str, set[str]] = defaultdict(set)
         self._messages_read: dict[int, Any] = {}  # Each state holds those of the one before.
 
     def __call__(self, chunk: Any) -> None:
         if chunk["type"] == "custom":
-            self.stream.append(dump(chunk["data"]))
+            self.stream.append(dump(chunk["data"], self.unread[STREAM]))
             return
+        as_text = partial(dump, unread=self.unread[STATE])
         graph = tuple(part.partition(":")[0] for part in chunk["ns"])  # Without the tasks' ids.
         for pause in chunk["data"].get("interrupts", ()):  # It is saved with the state.
-            self.state[graph, "__interrupt__"].add(f"interrupt={dump(pause['value'])}")
+            self.state[graph, "__interrupt__"].add(f"interrupt={as_text(pause['value'])}")
         values = chunk["data"].get("result", chunk["data"].get("input"))
         named = [(each.name, each.value) for each in members(values) or ()] or [("state", values)]
         for name, value in named:
             if name == "messages" and isinstance(value, list):
-                unread = {id(each): each for each in value if id(each) not in self._messages_read}
-                self._messages_read |= unread
-                self.state[graph, name].update(map(dump, unread.values()))
+                new = {id(each): each for each in value if id(each) not in self._messages_read}
+                self._messages_read |= new
+                self.state[graph, name].update(map(as_text, new.values()))
             else:
-                self.state[graph, name].add(f"{name}={dump(value)}")
+                self.state[graph, name].add(f"{name}={as_text(value)}")
 
 
 def _sorted_pieces(groups: dict[Hashable, Any]) -> Pieces:
@@ -178,13 +181,13 @@ class Scenario:
 
         before = self._stored(agent.store)
         runner.run(self.input, context, config, decide)
-        return Outcome(runner, writes, before, self._stored(agent.store))
+        return Outcome(runner, writes, before, self._stored(agent.store, writes.unread[STORE]))
 
-    def _stored(self, store: Any) -> dict[Any, str]:
+    def _stored(self, store: Any, unread: set[str] | None = None) -> dict[Any, str]:
         if store is None:
             return {}
         if self.is_async:
             items = wait_for(store.asearch((), limit=MAX_STORED))
         else:
             items = store.search((), limit=MAX_STORED)
-        return {(i.namespace, i.key): dump([i.namespace, i.key, i.value]) for i in items}
+        return {(i.namespace, i.key): dump([i.namespace, i.key, i.value], unread) for i in items}
