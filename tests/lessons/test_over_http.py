@@ -49,8 +49,8 @@ def test_after_a_refused_key_every_cell_that_fails_gives_the_cause(env_file, ser
                 run_cell(cell.source, names)
             except Exception as error:
                 errors.append(str(error))
-    if number == "05":  # Its later asserts have no message, so they blame nothing.
-        errors = [error for error in errors if error]
+        if (number, cell.id) == ("05", "first-claim"):  # No later assert of it blames the model.
+            break
     assert errors and [error for error in errors if "refused the key" not in error] == []
 
 
