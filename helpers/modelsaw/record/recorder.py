@@ -69,12 +69,17 @@ class Recorder(BaseCallbackHandler):
         if kind == "model":
             self.gaps.add(Gap.OTHER_THREAD)
 
+    def _event(self, run_id: Any) -> Event | None:
+        """The event with this id, from this block or from one around it."""
+        for recorder in self, *self.outer:
+            if event := recorder.events.get(run_id):
+                return event
+        return None
+
     def _parent(self, details: Details) -> Event | None:
         # A call made with `callbacks=[]` reports no parent, so fall back on the node or tool that
         # is running.
-        ids: list[Any] = [details.get("parent_run_id"), conventions.enclosing_run()]
-        found = (recorder.events.get(each) for each in ids for recorder in (self, *self.outer))
-        return next(filter(None, found), None)
+        return self._event(details.get("parent_run_id")) or self._event(conventions.enclosing_run())
 
     def _is_top_level(self, event: Event) -> bool:
         """Whether the event has no parent in this block. It may have one in an outer block."""

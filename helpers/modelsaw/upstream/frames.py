@@ -6,7 +6,6 @@ Each function returns None or False when it finds nothing, and never raises.
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -26,7 +25,12 @@ class GraphCall(NamedTuple):
 
 
 def _callers() -> Iterator[FrameType]:
-    return islice((frame for frame, _ in traceback.walk_stack(sys._getframe(1))), NEAREST)
+    frame: FrameType | None = sys._getframe(1)
+    for _ in range(NEAREST):
+        if frame is None:
+            return
+        yield frame
+        frame = frame.f_back
 
 
 def starting_tool() -> BaseTool | None:
