@@ -41,7 +41,6 @@ class Event:
     settings: Any = None  # The parameters of a model request, such as its tools.
     tool: Any = None
     tool_call_id: str | None = None
-    graph: Any = None
     # Set for a top-level call only: its Python thread, and whether it ran in parallel with others.
     python_thread: str = ""
     raced: bool = False
