@@ -5,6 +5,7 @@ from pathlib import Path
 
 import nbformat
 
+from helpers.commands.lesson_files import read
 from helpers.language import N_, _, get_language, set_language
 from helpers.places import LANGUAGES, LESSONS, lessons, write_whole
 
@@ -44,7 +45,7 @@ def _is_local(cell: nbformat.NotebookNode) -> bool:
 
 
 def for_the_site(path: Path, is_first: bool) -> bytes:
-    notebook = nbformat.read(path, as_version=4)
+    notebook = read(path)
     if not runs_in_a_browser(notebook):
         notebook.cells.insert(0, _note(_(NEEDS_INSTALL)))
     local = [cell for cell in notebook.cells if cell.cell_type == "markdown" and _is_local(cell)]
