@@ -88,6 +88,15 @@ def read(path: Path) -> EnvFile:
     for entry in _entries(path):
         if entry.text.startswith("#"):
             _notice_comment(file, entry)
+        elif not (entry.name or entry.text).isascii():
+            # A setting that was added in a second encoding looks like this, so it is not skipped.
+            raise SettingsError(
+                _(
+                    "{origin} is neither a setting nor a comment. A command such as >> may have "
+                    "added it in another encoding. Open the file, type the line again as "
+                    "NAME=value or put # in front of it, and save the file as UTF-8."
+                ).format(origin=entry.origin)
+            )
         elif entry.name:
             _add_setting(file, entry)
         else:
@@ -191,6 +200,7 @@ def _notice_unreadable(file: EnvFile, entry: Entry, previous: str) -> None:
     text, origin = entry.text.upper(), entry.origin
     addresses = filter(ADDRESS.fullmatch, re.findall(r"\b(\w+)=", text))
     if named := [name for name in (*NAMES, *addresses) if name in text]:
+        file.settings.pop(named[0], None)  # The line was meant to replace any earlier value.
         file.problems[named[0]] = _(
             "{origin} cannot be read. Write {meant}=value, with no quotes."
         ).format(origin=origin, meant=named[0])
@@ -234,6 +244,6 @@ def passed_over(start: Path, used: Path | None) -> Iterator[Path]:
                 file = read(path)
                 tried = {KEY, "COURSE_MODEL"} & {*file.settings, *file.problems}
             except SettingsError:
-                tried = {KEY} if path.name == ".env.rtf" else set()
+                tried = {KEY} if path.name in (".env.rtf", ".env.txt") else set()
             if tried:
                 yield path

@@ -1,4 +1,5 @@
 import io
+import itertools
 import os
 import traceback
 from unittest.mock import Mock
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from helpers import deepseek_model, get_model, get_real_model
 from helpers.models.envfile import read
 from helpers.models.errors import SettingsError
-from helpers.models.settings import Settings
+from helpers.models.settings import Settings, choose
 from tests.support.server import KEY
 
 NAME = "DEEPSEEK_API_KEY"
@@ -108,6 +109,9 @@ def test_a_key_is_found_however_the_file_was_saved(env_file, content):
         (f"{LINE}\nOTHER={'x' * 40_000}", "line 2 is over 32,767 characters long"),
         ("A=xx\n" + "A=${A}${A}\n" * 60, "line 19: the values are over 1 MB"),
         ("COURSE_MODEL=qwen3", "line 1: COURSE_MODEL must be offline, deepseek, or"),
+        (b"\xff\xfe\x98\x00\xd8", "line 1 is neither a setting nor a comment"),
+        (f"{LINE}\n我的模型：offline", "line 2 is neither a setting nor a comment"),
+        (f'COURSE_MODEL=deepseek\n{LINE}\nCOURSE_MODEL="offline', "line 3 cannot be read"),
         ("{\\rtf1 " + LINE, "word processor"),
         (LINE + "\n" * 1_000_000, "over 1 MB"),
     ],
@@ -120,10 +124,37 @@ def test_a_near_miss_gets_a_message_with_its_file_and_line(env_file, content, me
     assert str(env_file) in str(raised.value) and KEY[3:15] not in str(raised.value)
 
 
-@pytest.mark.parametrize("name", [".env.txt", "env", ".env.example"])
-def test_a_misnamed_file_is_named(env_file, name):
+def test_ascii_appended_to_utf_16_is_an_error_and_does_not_leave_the_paid_model_on(env_file):
+    save(env_file, f"{LINE}\r\n".encode("utf-16") + b"COURSE_MODEL=offline\r\n")
+    with pytest.raises(SettingsError, match="line 2 is neither .* save the file as UTF-8") as error:
+        get_model()
+    assert str(env_file) in str(error.value)
+
+
+CODECS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gbk"]
+
+
+@pytest.mark.parametrize("first", CODECS)
+def test_a_line_appended_in_any_encoding_takes_effect_or_the_file_is_named(env_file, first):
+    starts = f"{LINE}\n", f"# 我的密钥，不上传\r\nCOURSE_MODEL=deepseek\r\n{LINE}\r\n"
+    lines = ["COURSE_MODEL=offline" + end for end in ("", "\n", "\r\n")]
+    lines += ["# 不花钱\r\nCOURSE_MODEL＝offline\r\n"]
+    for start, line, second, last in itertools.product(starts, lines, CODECS, ["", "\nA=1\n"]):
+        added_later = last.encode(first).removeprefix("".encode(first))  # With no byte order mark.
+        save(env_file, start.encode(first) + line.encode(second) + added_later)
+        try:
+            assert choose().model == "offline", env_file.read_bytes()
+        except SettingsError as error:
+            assert str(env_file) in str(error)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [(".env.txt", LINE), (".env.txt", f"我的密钥\n{LINE}"), ("env", LINE), (".env.example", LINE)],
+)
+def test_a_misnamed_file_is_named(env_file, name, content):
     env_file.unlink()
-    save(env_file.with_name(name), LINE)
+    save(env_file.with_name(name), content)
     with pytest.raises(SettingsError, match=f"{name} holds model settings.* Rename it"):
         get_model()
 
@@ -135,7 +166,6 @@ def test_a_misnamed_file_is_named(env_file, name):
         *((f"{NAME}={v}", "placeholder") for v in ("sk-xxxx", "<your key>", "sk-...", "你的密钥")),
         (f"{NAME}=你的密钥".encode("gbk"), "placeholder"),
         ("OTHER_NAME=1", ".env gave no model setting"),
-        (b"\xff\xfe\x98\x00\xd8", ".env gave no model setting"),
         (f"# {LINE}", "line 1: the key is in a comment"),
         (f"{LINE}\nCOURSE_MODEL=offline", "COURSE_MODEL chooses it, in"),
         (f"GROQ_API_KEY={KEY}", "line 1 is about a real model, but none is chosen"),
