@@ -48,26 +48,53 @@ def test_the_templates_starter_is_not_attempted_and_its_solution_passes(monkeypa
     assert repr(wrong) == "Not yet. 130 less 30 is 100, and your tool returned 160."
 
 
-def test_a_copy_of_the_template_joins_every_command_and_changes_no_other_file(course):
-    before = course_files(course)
-    shutil.copy(TEMPLATE / "expense_checks.py", course / "notebooks")
-    notebook = nbformat.read(lessons(TEMPLATE)[0], 4)
+def shell(course, line):
+    done = subprocess.run(line, shell=True, cwd=course, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def commands_of_step(number):
+    section = (ROOT / "docs/instructors.md").read_text("utf-8").partition("## Add a lesson")[2]
+    block = re.search(rf"\n{number}\. .*?```sh\n(.*?) *```", section, re.S)[1]
+    return [line.strip() for line in block.splitlines()]
+
+
+def test_an_added_lesson_joins_every_command_and_is_shared_with_nothing_private(course):
+    shutil.copytree(TEMPLATE, course / "template", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / ".gitignore", course)
+    shell(course, "git init && git add --all")
+    tracked, before = shell(course, "git ls-files").splitlines(), course_files(course)
+    *copy_the_template, _open_jupyterlab = commands_of_step(1)
+    shell(course, " && ".join(copy_the_template))
+    lesson = course / "notebooks" / "09b_travel.ipynb"
+    notebook = nbformat.reads(lesson.read_text("utf-8").replace("expense_c", "travel_c"), 4)
     notebook.cells.append(v4.new_code_cell('print("Refused")'))
-    nbformat.write(notebook, lesson := course / "notebooks" / "09b_mine.ipynb")
+    nbformat.write(notebook, lesson)
 
     done = course_py(course, "refresh", "09b")
     assert done.returncode == 0 and "Only the English" not in done.stdout, done.stdout + done.stderr
     assert nbformat.read(lesson, 4).cells[-1].outputs[0].text == "Refused\n"
     changed = {name for name, data in course_files(course).items() if before.get(name) != data}
-    assert changed == {f"notebooks/{n}" for n in (lesson.name, "expense_checks.py", "starters.txt")}
+    assert changed == {f"notebooks/{n}" for n in (lesson.name, "travel_checks.py", "starters.txt")}
 
     assert course_py(course, "handouts", "09b", "09", "--html-only", "--lang", "zh").returncode == 0
     page = (course / "handouts" / "lessons-09-09b-learner-zh.html").read_text("utf-8")
     assert re.findall(r'<section id="(.*?)"', page) == ["lesson-09", "lesson-09b"]
 
     copy_lessons(course / "notebooks", course / "my-lessons")
-    assert (course / "my-lessons" / "expense_checks.py").exists()
-    assert re.search(r"09b money_left +not attempted\n10 ", course_py(course, "progress").stdout)
+    assert (course / "my-lessons" / "travel_checks.py").exists()
+    done = course_py(course, "progress", "--csv", "class.csv")
+    assert re.search(r"09b money_left +not attempted\n10 ", done.stdout)
+
+    shutil.copytree(course / "my-lessons", course / "handed-in" / "ana")
+    assert shell(course, "git check-ignore handed-in class.csv") == "handed-in\nclass.csv\n"
+    for private in ".env", "marks.xlsx", "notebooks/exam.ipynb":
+        (course / private).touch()
+    shell(course, " && ".join(commands_of_step(5)))
+    shared = course.parent / "for-learners"
+    files = {path.relative_to(shared).as_posix() for path in shared.rglob("*") if path.is_file()}
+    assert files == {*tracked, *changed}
 
 
 def test_two_lessons_with_one_number_are_an_error(course):
