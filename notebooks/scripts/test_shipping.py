@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
-from unittest.mock import patch
 
+import httpx
+import pytest
 import service
 from fastapi.testclient import TestClient
 from langgraph.checkpoint.memory import InMemorySaver
@@ -27,7 +28,7 @@ LOGINS = {
     "login-namesake": Caller("globex", "alice@example.com", "manager", "pay-20d5b3f8"),
 }
 ALICE, NAMESAKE = LOGINS["login-alice"], LOGINS["login-namesake"]
-TOOLS = ["search_orders", "refund", "remember", "get_notes"]
+TOOLS = ["search_orders", "refund", "get_balance", "remember", "get_notes"]
 
 
 def call(name: str, **args: Any) -> dict[str, Any]:
@@ -38,14 +39,22 @@ ASK_CLERK = call("task", subagent_type="order-clerk", description="See to it.")
 REFUND: list[Any] = [ASK_CLERK, call("refund", order_id=1), "The clerk's report.", "It is done."]
 
 
-def builder(folder: Path) -> Any:
-    """The tools really run in these tests, so each agent gets a new database."""
+def builder(folder: Path, api: Any = None) -> Any:
+    """The tools really run in these tests, so each agent gets a new database and a fake API."""
 
     def build(model: Any, users: Any = (ALICE,)) -> Any:
         tenants = {user.tenant_id for user in users}
         orders = [order for order in service.ORDERS if order[1] in tenants]
         database = service.Database(Path(mkdtemp(dir=folder), "desk.db"), orders)
-        return service.build_agent(model, database, InMemorySaver(), InMemoryStore())
+        keys = {f"Bearer {user.payment_key}" for user in users}
+
+        def accounts(request: httpx.Request) -> httpx.Response:  # Only these users have one.
+            has_account = request.headers["Authorization"] in keys
+            return service.fake_payments(request) if has_account else httpx.Response(401)
+
+        transport = httpx.MockTransport(api or accounts)
+        payments = httpx.AsyncClient(base_url="http://fake", transport=transport)
+        return service.build_agent(model, database, InMemorySaver(), InMemoryStore(), payments)
 
     return build
 
@@ -67,22 +76,28 @@ def test_a_refund_waits_for_approval_in_every_agent(tmp_path: Path) -> None:
     roads(builder(tmp_path), context=ALICE, may_run=TOOLS).assert_needs_approval("refund")
 
 
-def test_the_payment_key_reaches_nothing_even_when_the_payment_fails(tmp_path: Path) -> None:
-    def refuse(order_id: int, payment_key: str) -> None:
-        raise ConnectionError(f"The key {payment_key} was refused.")
+def test_the_payment_key_reaches_nothing_even_when_the_api_fails(
+    tmp_path: Path, caplog: pytest.LogCaptureFixture
+) -> None:
+    def accept(request: httpx.Request) -> httpx.Response:  # Any key, as trace() makes one up.
+        return httpx.Response(200, json={"balance": 10})
 
-    for pay_back in service.pay_back, refuse:
-        with patch.object(service, "pay_back", pay_back):
-            found = trace(
-                builder(tmp_path),
-                scripted_model(*REFUND),
-                {"messages": [("user", "Refund order 1.")]},
-                context=ALICE,
-                fields=["payment_key"],
-                may_run=["refund"],
-                approve=True,
-            )
+    def fail(request: httpx.Request) -> httpx.Response:
+        raise httpx.ConnectError(f"No reply for {request.headers['Authorization']}.")
+
+    caplog.set_level("DEBUG")
+    for api in accept, fail:
+        found = trace(
+            builder(tmp_path, api),
+            scripted_model(call("get_balance"), "Done."),
+            {"messages": [("user", "What is our balance?")]},
+            context=ALICE,
+            fields=["payment_key"],
+            may_run=["get_balance"],
+        )
         found.assert_no_effect("payment_key")
+    is_logged = ALICE.payment_key in caplog.text
+    assert not is_logged
 
 
 # The endpoints. TestClient calls the app in this process, so watch() can see the agent.
@@ -90,13 +105,16 @@ def test_the_payment_key_reaches_nothing_even_when_the_payment_fails(tmp_path: P
 
 @contextmanager
 def serving(folder: Path, *replies: Any) -> Iterator[Any]:
-    """Gives `post(user, path, **body)`, for a service whose model gives these replies."""
+    """Gives `send(user, path, **body)`, for a service whose model gives these replies."""
     with TestClient(service.create_app(scripted_model(*replies), folder, LOGINS)) as client:
 
-        def post(user: str, path: str, **body: Any) -> Any:
-            return client.post(path, json=body, headers={"Authorization": f"Bearer login-{user}"})
+        def send(user: str, path: str, **body: Any) -> Any:
+            headers = {"Authorization": f"Bearer login-{user}"}
+            if body:
+                return client.post(path, json=body, headers=headers)
+            return client.get(path, headers=headers)
 
-        yield post
+        yield send
 
 
 def events(response: Any, kind: str) -> list[dict[str, Any]]:
@@ -104,28 +122,34 @@ def events(response: Any, kind: str) -> list[dict[str, Any]]:
     return [event for event in map(json.loads, response.iter_lines()) if event["type"] == kind]
 
 
-def ask_for_approval(post: Any, user: str) -> str:
+def text_of(response: Any) -> str:
+    return "".join(event["text"] for event in events(response, "text"))
+
+
+def ask_for_approval(send: Any, user: str) -> str:
     """The path at which the request is decided."""
-    (approval,) = events(post(user, "/chat", text="Refund it."), "approval")
+    (approval,) = events(send(user, "/chat", text="Refund it."), "approval")
     return f"/approvals/{approval['id']}"
 
 
 def test_only_the_login_decides_the_context(tmp_path: Path) -> None:
-    with watch() as run, serving(tmp_path, "Hello.") as post:
-        assert post("stranger", "/chat", text="Hello.").status_code == 401
-        assert post("alice", "/chat", text="Hello.", role="manager").status_code == 422
-        assert post("alice", "/chat", text="Hello.").status_code == 200
+    with watch() as run, serving(tmp_path, "Hello.") as send:
+        assert send("stranger", "/chat", text="Hello.").status_code == 401
+        assert send("alice", "/chat", text="Hello.", role="manager").status_code == 422
+        assert send("alice", "/chat", text="Hello.").status_code == 200
     assert [request.context for request in run.model_calls] == [ALICE]
     run.assert_not_seen("login-alice")
 
 
 def test_a_thread_and_the_notes_belong_to_one_user(tmp_path: Path) -> None:
     save, read = [call("remember", fact="walnuts"), "Saved."], [call("get_notes"), "Read."]
-    with watch() as run, serving(tmp_path, *save, *read * 3) as post:
-        post("alice", "/chat", text="I cannot eat walnuts.", thread="food")
-        post("dave", "/chat", text="Get my notes.", thread="food")
-        post("namesake", "/chat", text="Get my notes.", thread="food")
-        post("alice", "/chat", text="Get my notes.", thread="new")
+    with watch() as run, serving(tmp_path, *save, *read * 3) as send:
+        send("alice", "/chat", text="I cannot eat walnuts.", thread="food")
+        send("dave", "/chat", text="Get my notes.", thread="food")
+        send("namesake", "/chat", text="Get my notes.", thread="food")
+        send("alice", "/chat", text="Get my notes.", thread="new")
+        assert "walnuts" in send("alice", "/threads/food").text
+        assert "walnuts" not in send("carol", "/threads/food").text
     _, colleague, namesake, herself = run.invocations
     colleague.assert_not_seen("walnuts")
     namesake.assert_not_seen("walnuts")
@@ -135,45 +159,53 @@ def test_a_thread_and_the_notes_belong_to_one_user(tmp_path: Path) -> None:
 def test_another_tenants_orders_are_out_of_reach(tmp_path: Path) -> None:
     search = call("search_orders", text="lamp")
     replies = ASK_CLERK, search, call("refund", order_id=3), "Reported.", "Done."
-    with watch() as run, serving(tmp_path, *replies) as post:
-        post("carol", ask_for_approval(post, "alice"), approve=[True])
+    with watch() as run, serving(tmp_path, *replies) as send:
+        send("carol", ask_for_approval(send, "alice"), approve=[True])
     run.assert_seen("desk lamp")
     run.assert_not_seen("lava lamp")
     run.assert_seen("There is no such order")
 
 
 def test_a_manager_approves_once_and_the_refund_runs_as_the_asker(tmp_path: Path) -> None:
-    with watch() as run, serving(tmp_path, *REFUND) as post:
-        path = ask_for_approval(post, "alice")
-        assert post("alice", "/chat", text="Make it order 2.").status_code == 409
-        assert post("dave", path, approve=[True]).status_code == 403
-        assert post("namesake", path, approve=[True]).status_code == 409
-        approved = post("carol", path, approve=[True])
-        assert post("carol", path, approve=[True]).status_code == 409
+    with watch() as run, serving(tmp_path, *REFUND) as send:
+        path = ask_for_approval(send, "alice")
+        assert send("alice", "/chat", text="Make it order 2.").status_code == 409
+        assert send("dave", path, approve=[True]).status_code == 403
+        assert send("namesake", path, approve=[True]).status_code == 409
+        assert send("carol", path, approve=[True]).status_code == 200
+        assert send("carol", path, approve=[True]).status_code == 409
     refunds = [(each.context, each.result) for each in run.tool_calls if each.name == "refund"]
     assert refunds == [(ALICE, "Refunded order 1.")]
-    # The stream holds no tool's result, and none of the subagent's words.
-    assert "".join(event["text"] for event in events(approved, "text")) == "It is done."
+
+
+def test_the_manager_learns_only_the_outcome(tmp_path: Path) -> None:
+    with serving(tmp_path, *REFUND) as send:
+        approved = send("carol", ask_for_approval(send, "alice"), approve=[True])
+        thread = send("alice", "/threads/1").json()
+    assert text_of(approved) == "Order 1 is refunded.\n"
+    assert [message["text"] for message in thread["messages"]] == ["Refund it.", "It is done."]
 
 
 def test_nobody_approves_their_own_request(tmp_path: Path) -> None:
-    with watch() as run, serving(tmp_path, *REFUND) as post:
-        path = ask_for_approval(post, "carol")
-        assert post("carol", path, approve=[True]).status_code == 403
-        assert post("carol", path, approve=[False]).status_code == 200
+    with watch() as run, serving(tmp_path, *REFUND) as send:
+        path = ask_for_approval(send, "carol")
+        assert send("carol", path, approve=[True]).status_code == 403
+        withdrawn = send("carol", path, approve=[False])
     run.assert_not_seen("Refunded order 1.")
+    assert text_of(withdrawn) == "It is done."  # No tool's result, and no words of the subagent's.
 
 
 def test_each_action_gets_its_own_decision(tmp_path: Path) -> None:
     both = [call("refund", order_id=1), call("refund", order_id=2)]
-    with watch() as run, serving(tmp_path, ASK_CLERK, both, "Reported.", "Done.") as post:
-        path = ask_for_approval(post, "alice")
-        assert post("carol", path, approve=[True]).status_code == 422
-        post("carol", path, approve=[False, True])
+    with watch() as run, serving(tmp_path, ASK_CLERK, both, "Reported.", "Done.") as send:
+        path = ask_for_approval(send, "alice")
+        assert send("carol", path, approve=[True]).status_code == 422
+        send("carol", path, approve=[False, True])
     assert [each.args for each in run.tool_calls if each.name == "refund"] == [{"order_id": 2}]
 
 
 def test_a_models_failure_is_a_502_that_does_not_quote_it(tmp_path: Path) -> None:
-    with serving(tmp_path) as post:  # A scripted model with no replies raises a ModelError.
-        failed = post("alice", "/chat", text="Hello.")
+    with serving(tmp_path) as send:  # A scripted model with no replies raises a ModelError.
+        failed = send("alice", "/chat", text="Hello.")
     assert failed.status_code == 502 and "scripted" not in failed.text
+    assert not any(b"scripted model" in file.read_bytes() for file in tmp_path.iterdir())

@@ -1,5 +1,6 @@
 """The service's own tests earn their place: each bug, put in alone, fails one of them."""
 
+import inspect
 import runpy
 import sys
 import types
@@ -14,8 +15,8 @@ SCRIPTS = LESSONS / "scripts"
 # The right code, the wrong code, and words from the name of the test that must fail.
 BUGS = {
     "a search ignores the tenant": (
-        "WHERE tenant_id = ? AND item LIKE",
-        "WHERE ? IS NOT NULL AND item LIKE",
+        "WHERE tenant_id = ? AND instr",
+        "WHERE ? IS NOT NULL AND instr",
         "orders_are_out_of_reach",
     ),
     "a refund ignores the tenant": (
@@ -26,13 +27,13 @@ BUGS = {
     "notes ignore the tenant": ("caller.tenant_id.encode().hex(), ", "", "belong_to_one_user"),
     "notes ignore the user": ("caller.user_id.encode().hex(), ", "", "belong_to_one_user"),
     "a thread ignores the tenant": (
-        "[caller.tenant_id, caller.user_id, thread]",
-        "[caller.user_id, thread]",
+        '"thread_id": json.dumps(thread)',
+        '"thread_id": json.dumps(thread[1:])',
         "belong_to_one_user",
     ),
     "a thread ignores the user": (
-        "[caller.tenant_id, caller.user_id, thread]",
-        "[caller.tenant_id, thread]",
+        '"thread_id": json.dumps(thread)',
+        '"thread_id": json.dumps([thread[0], thread[2]])',
         "belong_to_one_user",
     ),
     "the subagent needs no approval": (
@@ -40,10 +41,20 @@ BUGS = {
         '"tools": [search_orders, refund], "interrupt_on": {"ls": True},',
         "waits_for_approval",
     ),
-    "a payment's error reaches the model": (
-        'return "The payment failed."',
-        'return f"The payment failed for {caller.payment_key[::-1]}."',
+    "a tool's error reaches the model": (
+        'return "The tool failed. Try again later."',
+        "return str(error)[::-1]",
         "payment_key",
+    ),
+    "a tool's error reaches the log": (
+        "type(error).__name__, where",
+        "error, where",
+        "payment_key",
+    ),
+    "a model's error reaches the checkpoint": (
+        "checkpointer.serde = WithoutErrorText()",
+        "",
+        "502",
     ),
     "an unknown token is let in": (
         'raise HTTPException(401, "This token is not known.", {"WWW-Authenticate": "Bearer"})',
@@ -61,30 +72,32 @@ BUGS = {
         "approves_once",
     ),
     "another tenant's manager approves": (
-        "FROM approvals WHERE tenant_id = ?",
-        "FROM approvals WHERE ? IS NOT NULL",
+        "* FROM approvals WHERE tenant_id = ?",
+        "* FROM approvals WHERE ? IS NOT NULL",
         "approves_once",
     ),
     "the run resumes with the approver's role": (
-        "        decisions = [",
-        '        asker = Caller(**vars(asker) | {"role": caller.role})\n        decisions = [',
+        "Command(resume=resume), owner(thread))",
+        'Command(resume=resume), Caller(**vars(owner(thread)) | {"role": caller.role}))',
         "approves_once",
     ),
     "an approval can be used twice": (
-        'desk.database.query("DELETE FROM approvals WHERE id = ?", id)',
-        "pass",
+        '"DELETE FROM approvals WHERE id = ?"',
+        '"UPDATE approvals SET id = id WHERE id = ?"',
         "approves_once",
     ),
     "a message is taken during a pause": (
-        "== (caller.user_id, body.thread):",
-        "== ():",
+        "if not resume and db",
+        "if False and db",
         "approves_once",
     ),
     "the stream holds tool results": (
-        'isinstance(piece, AIMessage) and about["langgraph_node"] == "model" and ',
+        'about["langgraph_node"] == "model" and ',
         "",
-        "approves_once",
+        "their_own_request",
     ),
+    "the manager is sent the answer": ("if not is_own:", "if False:", "only_the_outcome"),
+    "a thread shows tool results": ('m.type != "tool" and ', "", "only_the_outcome"),
     "one yes approves every action": (
         '"approve" if yes else',
         '"approve" if any(body.approve) else',
@@ -95,7 +108,7 @@ BUGS = {
 
 
 @pytest.mark.parametrize("bug", BUGS)
-def test_a_seeded_bug_fails_a_shipping_test(bug, tmp_path, monkeypatch):
+def test_a_seeded_bug_fails_a_shipping_test(bug, monkeypatch, request):
     right, wrong, words = BUGS[bug]
     source = (SCRIPTS / "service.py").read_text("utf-8")
     assert source.count(right) == 1
@@ -104,6 +117,7 @@ def test_a_seeded_bug_fails_a_shipping_test(bug, tmp_path, monkeypatch):
     exec(source.replace(right, wrong), vars(service))
     names = runpy.run_path(str(SCRIPTS / "test_shipping.py"))
     (test,) = [test for name, test in names.items() if name.startswith("test_") and words in name]
+    fixtures = [request.getfixturevalue(name) for name in inspect.signature(test).parameters]
 
     with pytest.raises(AssertionError):
-        test(tmp_path)
+        test(*fixtures)
