@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import threading
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
 import nbformat
@@ -209,11 +211,55 @@ def test_edits_outlive_a_new_site_and_an_unedited_lesson_is_updated(visit, built
     assert "mine = '我的'" in sources(reading(visit, "01_what_context_is (copy).ipynb", copy.name))
 
 
+@pytest.fixture
+def answering(monkeypatch):
+    """While this event is cleared, the server accepts requests and answers none."""
+    event, answer_request = threading.Event(), SimpleHTTPRequestHandler.do_GET
+    monkeypatch.setattr(
+        SimpleHTTPRequestHandler, "do_GET", lambda self: event.wait() and answer_request(self)
+    )
+    event.set()
+    yield event
+    event.set()
+
+
+def test_saving_and_resetting_do_not_wait_for_a_paused_server(visit, built, answering):
+    visit.page.context.route("**/loader.mjs", lambda route: None)
+    name = "zh/01_what_context_is.ipynb"
+    page = reading(visit, name, built.name)
+    editor = bring_into_view(page, "exercise-1-code").locator(".cm-content")
+    expect(editor).to_be_visible()
+    answering.clear()
+    editor.fill("first = 1")
+    page.keyboard.press("Control+s")
+    wait_until_saved(page)
+    bar(page).get_by_role("button", name="重置").click()
+    expect(bar(page)).to_contain_text("(copy).ipynb")
+    bring_into_view(page, "exercise-1-code").locator(".cm-content").fill("second = 2")
+    page.keyboard.press("Control+s")
+    wait_until_saved(page)
+    answering.set()
+    stored = "path => jupyterapp.serviceManager.contents.get(path, { content: true })"
+    assert "second = 2" in str(page.evaluate(stored, name))
+    assert "first = 1" in str(page.evaluate(stored, name.replace(".", " (copy).")))
+
+
+@pytest.mark.parametrize(("is_granted", "warnings"), [("false", 1), ("true", 0)])
+def test_the_bar_warns_if_persistent_storage_is_refused(visit, built, is_granted, warnings):
+    visit.page.context.route("**/loader.mjs", lambda route: None)
+    visit.page.add_init_script(f"navigator.storage = {{ persist: async () => {is_granted} }}")
+    page = reading(visit, "01_what_context_is.ipynb", built.name)
+    expect(bar(page)).to_be_visible()
+    expect(bar(page).get_by_text("may delete your edits")).to_have_count(warnings)
+
+
 def test_a_chinese_lesson_has_a_chinese_interface_and_its_figure(visit, built):
     visit.page.context.route("**/loader.mjs", lambda route: None)
     page = reading(visit, "zh/04_subagent_propagation.ipynb", built.name)
     expect(page.get_by_role("menuitem", name="运行")).to_be_visible()
     expect(bar(page)).to_contain_text("正在加载")
+    # Over plain HTTP, a page cannot ask for persistent storage.
+    expect(bar(page)).to_contain_text(page.evaluate("COURSE.words.zh.atRisk") + "下载")
     [id] = [c["id"] for c in notebook(page)["cells"] if "figures/" in "".join(c["source"])]
     expect(bring_into_view(page, id).locator("img")).not_to_have_js_property("naturalWidth", 0)
     page.reload()

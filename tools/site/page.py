@@ -20,10 +20,10 @@ WORDS = {
         "The course has a newer version of this lesson than the one that you edited. Reset opens "
         "it, and keeps yours as a copy."
     ),
+    "atRisk": N_("This browser may delete your edits. Download them to keep them."),
     "download": N_("Download"),
     "reset": N_("Reset"),
     "kept": N_("This is the course's version again. Yours is kept as {name}."),
-    "unreachable": N_("The site cannot be reached, so nothing was changed."),
     "unchanged": N_("You have not edited this lesson, so it is the course's version already."),
 }
 

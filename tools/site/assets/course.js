@@ -3,6 +3,7 @@
 "use strict";
 
 const ROOT = new URL("..", location.href);
+const FILES = new URL("files/", ROOT).href;
 const LANGUAGE_KEY = `course language ${ROOT.pathname}`;
 const WIDGET = "application/vnd.jupyter.widget-view+json";
 const BAR_STYLE = `display: flex; gap: 8px; align-items: center; padding: 0 12px;
@@ -10,9 +11,26 @@ const BAR_STYLE = `display: flex; gap: 8px; align-items: center; padding: 0 12px
 const FAILURE_STYLE = `position: fixed; inset: auto 0 0; z-index: 10000; padding: 16px;
   font: 15px sans-serif; color: white; background: #b3261e`;
 
-// A site may have been rebuilt since the last visit, so ask the server before using a cached file.
+// Ask the browser not to delete the edits by itself. Over plain HTTP there is no way to ask.
+const isPersistent = navigator.storage?.persist?.();
+
+// The site's version of each file that has been opened, by its path. JupyterLite fetches that
+// version again whenever it reads the learner's, and saving must not wait for the network.
+const opened = new Map();
 const plainFetch = window.fetch;
-window.fetch = (resource, options) => plainFetch(resource, { cache: "no-cache", ...options });
+window.fetch = async (resource, options) => {
+  // A site may have been rebuilt since the last visit, so ask the server before using a cached file.
+  const fromServer = () => plainFetch(resource, { cache: "no-cache", ...options });
+  const address = new Request(resource.url ?? resource).url;
+  if (!address.startsWith(FILES)) return fromServer();
+  const path = decodeURIComponent(address.slice(FILES.length));
+  if (!opened.has(path)) {
+    const reply = await fromServer();
+    if (!reply.ok) return reply;
+    opened.set(path, await reply.blob());
+  }
+  return new Response(opened.get(path));
+};
 
 const languageOf = (path) => (path.startsWith("zh/") ? "zh" : "en");
 const interfaceLanguage = () => localStorage.getItem(LANGUAGE_KEY) ?? "en";
@@ -32,10 +50,9 @@ function chooseInterfaceLanguage() {
   }).observe(holder, { childList: true });
 }
 
-/** The site's own version of a notebook, or null if it has none or cannot be reached. */
+/** The site's own version of an open notebook, or null if it has none. */
 async function siteVersion(path) {
-  const address = new URL(`files/${path.split("/").map(encodeURIComponent).join("/")}`, ROOT);
-  return fetch(address).then((reply) => reply.json()).catch(() => null);
+  return opened.has(path) ? JSON.parse(await opened.get(path).text()) : null;
 }
 
 function hasSameCells(one, other) {
@@ -67,9 +84,7 @@ function storeOnlyEdits(contents) {
 }
 
 /** Open the site's version of a lesson, and keep the learner's under another name. */
-async function reset(context, contents, words) {
-  const original = await siteVersion(context.path);
-  if (!original) return words.unreachable;
+async function reset(context, original, contents, words) {
   if (hasSameCells(original, context.model.toJSON())) return words.unchanged;
   await context.save();
   const copy = await contents.copy(context.path, context.path.split("/").slice(0, -1).join("/"));
@@ -82,13 +97,17 @@ function element(tag, style, text = "") {
   return Object.assign(document.createElement(tag), { style, textContent: text });
 }
 
-/** The bar says how Python is doing, and has the buttons Download and Reset. */
+/** The bar says how Python is doing and if edits are at risk, and has the buttons Download and Reset. */
 async function addBar(panel, app) {
   const { context, sessionContext } = panel;
   const words = COURSE.words[languageOf(context.path)];
   const [python, news] = [element("div", "", words.loading), element("b", "")];
-  const message = element("div", "flex: 1");
-  message.append(python, news);
+  const status = element("div", "flex: 1");
+  status.append(python, news);
+  const atRisk = element("div", "max-width: 45%; text-align: right", words.atRisk);
+  isPersistent?.then((isGranted) => isGranted && atRisk.remove());
+  const message = element("div", "flex: 1; display: flex; gap: 16px; align-items: center");
+  message.append(status, atRisk);
   message.setAttribute("role", "status");
   const bar = element("div", BAR_STYLE);
   bar.className = "course-bar";
@@ -104,7 +123,7 @@ async function addBar(panel, app) {
 
   const addButton = (label, onclick) => {
     const button = element("button", "font: inherit; cursor: pointer", label);
-    bar.append(Object.assign(button, { onclick }));
+    return bar.appendChild(Object.assign(button, { onclick }));
   };
   addButton(words.download, () => app.commands.execute("docmanager:download"));
 
@@ -113,13 +132,15 @@ async function addBar(panel, app) {
     if (status === "idle") python.textContent = words.ready;
   });
 
-  const [original] = await Promise.all([siteVersion(context.path), context.ready]);
+  await context.ready;
+  const original = await siteVersion(context.path);
   if (!original) return; // It is the learner's own notebook.
   const version = context.model.getMetadata("course_version");
   if (version !== original.metadata.course_version) news.textContent = words.newer;
-  addButton(words.reset, async () => {
-    news.textContent = await reset(context, app.serviceManager.contents, words);
+  const resetButton = addButton(words.reset, async () => {
+    news.textContent = await reset(context, original, app.serviceManager.contents, words);
   });
+  context.pathChanged.connect(() => resetButton.remove()); // Renamed, it is the learner's own.
 }
 
 /** JupyterLite leaves a start that has failed looking like one that is slow. */
