@@ -54,6 +54,24 @@ class Request:
     question: str
 
 
+def after_a_decision(action: Action, run: Run) -> list[str]:
+    """What was clicked, and what really ran.
+
+    A click does not settle that. An approval's `when` runs again on the resume, and if it no
+    longer asks for a pause, the tool runs whatever the answer was.
+    """
+    calls = [signature(call.name, call.args) for call in run.tool_calls]
+    if action is Action.APPROVE:
+        clicked = _("You approved.")
+    elif calls:
+        clicked = _("You clicked Reject.")
+    else:
+        clicked = _("You rejected it.")
+    if not calls:
+        return [clicked, _("No tool ran.")]
+    return [clicked, *(_("This tool then ran: {call}").format(call=call) for call in calls)]
+
+
 class Form:
     """What `playground()` returns. `run` is its latest `Run`."""
 
@@ -214,8 +232,7 @@ class Form:
         )
 
     def _remarks(self, action: Action, run: Run, error: BaseException | None) -> list[str]:
-        answers = {Action.APPROVE: _("You approved."), Action.REJECT: _("You rejected it.")}
-        remarks = [answers[action]] if action in answers else []
+        remarks = after_a_decision(action, run) if action in DECISIONS else []
         if error is None:
             return remarks
         if ran := [

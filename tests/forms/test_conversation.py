@@ -1,4 +1,5 @@
-from langchain.agents.middleware import after_model, wrap_model_call
+import pytest
+from langchain.agents.middleware import HumanInTheLoopMiddleware, after_model, wrap_model_call
 from langchain.tools import ToolRuntime, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import interrupt
@@ -45,6 +46,26 @@ def test_approve_resumes_with_the_forms_context_and_reject_runs_nothing():
     assert press(form, "Approve").answer  # A double click does nothing.
     assert press(form, "Run").interrupted
     assert [made.name for made in press(form, "Reject").tool_calls] == ["task"]
+
+
+@pytest.mark.parametrize(
+    ("button", "room", "remarks"),
+    [
+        ("Approve", "Orchid", ["You approved.", "This tool then ran: get_room()"]),
+        ("Reject", "Orchid", ["You rejected it.", "No tool ran."]),
+        # `when` runs again on the resume. It no longer asks for a pause, so the no is never read.
+        ("Reject", "Suite", ["You clicked Reject.", "This tool then ran: get_room()"]),
+    ],
+)
+def test_after_a_decision_the_form_says_what_really_ran(button, room, remarks):
+    rule = {
+        "allowed_decisions": ["approve", "reject"],
+        "when": lambda request: request.runtime.context.room != "Suite",
+    }
+    approval = HumanInTheLoopMiddleware({"get_room": rule})
+    form = playground(hotel(middleware=[approval], checkpointer=InMemorySaver()), Guest(), "Room?")
+    press(form, button, room=room)
+    assert form.latest.remarks == remarks and all(text in form.result.value for text in remarks)
 
 
 def on_show(form):
