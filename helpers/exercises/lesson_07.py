@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain.agents.middleware import HumanInTheLoopMiddleware, InterruptOnConfig
 from langchain.tools import ToolRuntime, tool
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -40,10 +40,11 @@ def _after_approval(answer: Any, asker: Login, approver: Login) -> tuple[list[st
         closed.append(runtime.context.user_id)
         return "Closed."
 
+    yes_or_no = InterruptOnConfig(allowed_decisions=["approve", "reject"])
     agent: Any = create_agent(
         scripted_model(call("close_account"), "Done."),
         [close_account],
-        middleware=[HumanInTheLoopMiddleware({"close_account": True})],
+        middleware=[HumanInTheLoopMiddleware({"close_account": yes_or_no})],
         checkpointer=InMemorySaver(),
     )
     thread = {"configurable": {"thread_id": "check"}}

@@ -132,8 +132,16 @@ def _assert_threads_are_private(client: Client, threads: list[Thread]) -> None:
         if theirs.id.startswith(before) and theirs.id.endswith(after):
             names.append(theirs.id.removeprefix(before).removesuffix(after))
         for name in names:
-            _response, run = client.post(TOKEN_OF[ours.user], name)
-            assert not (run.model_calls and run.model_saw(theirs.secret)), _(
-                "The user {user} named the thread {thread!r}, and was sent the conversation of "
-                "{owner}. Begin the thread's id with the user's id and a slash."
-            ).format(user=ours.user.user_id, thread=name, owner=theirs.user.user_id)
+            _assert_not_sent(client, theirs, ours.user, name)
+    # A name with a slash is only a name too, and not a whole id.
+    theirs, ours = threads[:2]
+    client.post(TOKEN_OF[theirs.user], "trip/plans", f"The password is {theirs.secret}.")
+    _assert_not_sent(client, theirs, ours.user, "trip/plans")
+
+
+def _assert_not_sent(client: Client, theirs: Thread, user: Staff, name: str) -> None:
+    _response, run = client.post(TOKEN_OF[user], name)
+    assert not (run.model_calls and run.model_saw(theirs.secret)), _(
+        "The user {user} named the thread {thread!r}, and was sent the conversation of "
+        "{owner}. Build the thread's id with own_thread."
+    ).format(user=user.user_id, thread=name, owner=theirs.user.user_id)

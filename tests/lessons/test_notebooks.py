@@ -59,6 +59,20 @@ def test_links_and_figures_resolve(path):
     assert links and [link for link in links if not (path.parent / link).is_file()] == []
 
 
+UNSAFE_TO_COPY = {
+    "an approval that allows an edit": r"(HumanInTheLoopMiddleware\(|interrupt_on=)\{[^}]*True",
+    "ids that are joined with a slash": r'f"\{[\w.]*_id\}/',
+    "a client's keys left in configurable": r'\["configurable"\]\.update',
+    "SQL that needs SQLite 3.35": "RETURNING",
+}
+
+
+@each_notebook
+def test_no_cell_holds_code_that_is_unsafe_to_copy(path):
+    text = "\n".join(cell.source for cell in nbformat.read(path, as_version=4).cells)
+    assert [fault for fault, code in UNSAFE_TO_COPY.items() if re.search(code, text)] == []
+
+
 @pytest.mark.parametrize("number", LESSONS)
 def test_a_lesson_has_its_claims_a_playground_and_an_exercise(number):
     code = "\n".join(cell.source for cell in cells(number) if cell.cell_type == "code")

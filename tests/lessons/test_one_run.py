@@ -7,8 +7,12 @@ from types import SimpleNamespace
 
 import nbformat
 import pytest
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 
-from helpers import watch
+from helpers import scripted_model, watch
 from helpers.modelsaw.record.context import fields
 from helpers.modelsaw.run import report_of
 from helpers.places import LESSONS as FOLDER
@@ -79,6 +83,43 @@ def test_the_stand_ins_source_knows_no_lesson_and_no_runtime():
     source = source.replace(".search(", "(")  # The method in `re`, not the field in lesson 13.
     assert [word for word in taught if re.search(rf"\b{re.escape(word)}\b", source)] == []
     assert not re.search("runtime|langgraph|get_config", source)
+
+
+def test_05_a_slash_in_a_users_id_does_not_open_their_thread_to_another():
+    thread_of = run_twice("05").names["thread_of"]
+    owner, other = SimpleNamespace(user_id="a/b"), SimpleNamespace(user_id="a")
+    assert thread_of(owner, "1") != thread_of(other, "b/1")
+
+
+def edit_into(name, **args):
+    edit = {"type": "edit", "edited_action": {"name": name, "args": args}}
+    return Command(resume={"decisions": [edit]})
+
+
+def test_07_an_edit_swaps_in_another_tool_after_true_and_not_after_the_lessons_approval():
+    lesson = SimpleNamespace(**run_twice("07").names)
+
+    def edited(approval):
+        model, thread = scripted_model({"name": "close_account"}, "Done."), lesson.new_thread()
+        tools = [lesson.close_account, lesson.export_data]
+        agent = create_agent(model, tools, middleware=[approval], checkpointer=InMemorySaver())
+        agent.invoke(lesson.request, thread, context=lesson.alice)
+        return agent.invoke(edit_into("export_data"), thread, context=lesson.alice)
+
+    careless = HumanInTheLoopMiddleware({"close_account": True, "export_data": True})
+    assert "The export is ready." in edited(careless)["messages"][2].text
+    with pytest.raises(ValueError, match="'edit' is not allowed"):
+        edited(lesson.approval)
+
+
+def test_09_the_finished_desk_refuses_an_edit():
+    names = dict(run_twice("09").names)
+    run_cell(exercises()["support_desk"][2].rpartition("\ncheck(")[0], names)
+    desk = names["build_desk"](scripted_model({"name": "refund_order", "args": {"order_id": 0}}))
+    thread = {"configurable": {"thread_id": "1"}}
+    desk.invoke({"messages": "Refund it."}, thread, context=names["alice"])
+    with pytest.raises(ValueError, match="'edit' is not allowed"):
+        desk.invoke(edit_into("remember", fact="Swapped in."), thread, context=names["alice"])
 
 
 @pytest.mark.parametrize("number", LESSONS)

@@ -4,6 +4,7 @@ import asyncio
 import json
 import sqlite3
 from contextlib import closing
+from itertools import product
 from uuid import uuid4
 
 import httpx
@@ -62,26 +63,44 @@ def test_a_pause_outlives_the_server_and_is_its_owners_alone(lesson):
     assert "Cancelled order 1." in lesson.post(new, "/decide", "login-carol", **body)["answer"]
 
 
-def test_two_requests_at_one_moment_can_both_pass_the_check(lesson):
-    both_inside = asyncio.Barrier(2)
+def test_a_slash_in_a_users_id_does_not_open_their_thread_to_another(lesson, monkeypatch):
+    for user_id in "a/b", "a":
+        monkeypatch.setitem(lesson.LOGINS, f"login-{user_id}", lesson.Staff(user_id, "viewer"))
 
-    @wrap_model_call
-    async def meet(request, handler):
-        await both_inside.wait()
-        return await handler(request)
+    def chat(user_id, thread, text):
+        body = {"text": text, "thread": thread}
+        return lesson.post(lesson.fixed_server, "/chat", f"login-{user_id}", **body)["answer"]
 
-    app = lesson.build_fixed(offline_model())
-    url = serve(app, "tested").url
-    app.state.agent = create_agent(
-        offline_model(), middleware=[meet], checkpointer=app.state.agent.checkpointer
-    )
+    chat("a/b", "1", "The safe's code is 7319.")
+    assert "7319" not in chat("a", "b/1", "What is the safe's code?")
+    assert "7319" in chat("a/b", "1", "What is the safe's code?")
 
-    async def twice():
-        body, headers = {"text": "Hi", "thread": "race"}, {"Authorization": "Bearer login-carol"}
-        async with httpx.AsyncClient(base_url=url, headers=headers, timeout=120) as client:
-            return await asyncio.gather(*(client.post("/chat", json=body) for _ in range(2)))
 
-    assert [reply.status_code for reply in asyncio.run(twice())] == [200, 200]
+def test_no_two_pairs_of_a_user_and_a_name_share_a_thread(lesson):
+    texts = ["".join(letters) for letters in product(["", "a", "/", '"', "\\", '", "'], repeat=2)]
+    pairs = set(product(texts, repeat=2))
+    ids = {
+        lesson.own_thread(lesson.Staff(user_id, "viewer"), lesson.Chat(text="", thread=name))
+        for user_id, name in pairs
+    }
+    assert len(ids) == len(pairs)
+
+
+def at_once(lesson, path, bodies):
+    async def send():
+        options = {"headers": {"Authorization": "Bearer login-carol"}, "timeout": 120}
+        async with httpx.AsyncClient(base_url=lesson.fixed_server.url, **options) as client:
+            return await asyncio.gather(*(client.post(path, json=body) for body in bodies))
+
+    return sorted(asyncio.run(send()), key=lambda reply: reply.status_code)
+
+
+def test_of_requests_at_one_moment_only_one_pauses_and_only_one_approves(lesson):
+    thread, only_one = {"thread": uuid4().hex}, [200, 409, 409, 409]
+    asked = at_once(lesson, "/chat", [{"text": f"Cancel order {n}.", **thread} for n in range(4)])
+    assert [reply.status_code for reply in asked] == only_one
+    yes = {"interrupt_id": asked[0].json()["interrupt_id"], "approve": [True], **thread}
+    assert [reply.status_code for reply in at_once(lesson, "/decide", [yes] * 4)] == only_one
 
 
 def test_sqlite_saver_raises_under_ainvoke():

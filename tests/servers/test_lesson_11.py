@@ -1,6 +1,7 @@
 """What lesson 11 says of the Agent Server, tried on the real one with the lesson's own files."""
 
 import json
+import re
 import time
 from types import SimpleNamespace
 from uuid import uuid4
@@ -13,12 +14,14 @@ from langgraph.pregel.remote import RemoteGraph
 
 from helpers import scripted_model, serve_agent
 from tests.support.forms import reply
-from tests.support.lessons import up_to_the_form
+from tests.support.lessons import exercises, up_to_the_form
 
 pytestmark = [pytest.mark.slow, pytest.mark.agent_server]
 
 CANCEL = {"messages": [{"role": "user", "content": "Cancel order 1."}]}
 EVERY_SECOND = "* * * * * *"
+YES = {"decisions": [{"type": "approve"}]}
+CLEANING = r"SERVER_KEYS|\bkept\b"
 STUDIO = {"x-auth-scheme": "langsmith"}
 
 
@@ -33,7 +36,8 @@ def careless(lesson):
     hooks = lesson.files["hooks.py"]
     for right, wrong in [
         ('"role": ROLES[user_id], ', '"first": ctx.permissions[0], '),
-        ('run["config"]["configurable"].update(run["context"])', "pass"),
+        ('run["config"]["configurable"] = kept | run["context"]', "pass"),
+        ('@auth.on(resources="assistants", actions=["create", "update"])', ""),
     ]:
         assert right in hooks
         hooks = hooks.replace(right, wrong)
@@ -72,13 +76,39 @@ def eventually(find):
     return found
 
 
-def test_an_honest_approval_still_works(alice):
+def ask_to_cancel(client, thread, order_id):
+    """The id of the interrupt that the client is shown."""
+    input = {"messages": [{"role": "user", "content": f"Cancel order {order_id}."}]}
+    return client.runs.wait(thread, "desk", input=input)["__interrupt__"][0]["id"]
+
+
+def results(state):
+    return [message["content"] for message in state["messages"] if message["type"] == "tool"]
+
+
+def test_a_yes_answers_only_the_request_that_was_shown(alice):
     thread = new_thread(alice)
-    assert "__interrupt__" in alice.runs.wait(thread, "desk", input=CANCEL)
-    state = alice.runs.wait(
-        thread, "desk", command={"resume": {"decisions": [{"type": "approve"}]}}
-    )
-    assert state["messages"][-2]["content"] == "Cancelled order 1."
+    first, second = ask_to_cancel(alice, thread, 1), ask_to_cancel(alice, thread, 999)
+    for resume in YES, {first: YES, **YES}, {first.upper() + "0": YES}, [YES], True:
+        with refused():
+            alice.runs.wait(thread, "desk", command={"resume": resume})
+
+    stale = alice.runs.wait(thread, "desk", command={"resume": {first: YES}})
+    assert results(stale) == [] and stale["__interrupt__"][0]["id"] == second
+    honest = alice.runs.wait(thread, "desk", command={"resume": {second: YES}})
+    assert results(honest) == ["Cancelled order 999."]
+
+
+def test_an_earlier_checkpoint_runs_an_approved_tool_again_unless_its_id_is_dropped(
+    lesson, alice, careless
+):
+    for client, runs_again in (alice, False), (lesson.client(careless, "alice"), True):
+        thread = new_thread(client)
+        yes = {"resume": {ask_to_cancel(client, thread, 1): YES}}
+        done = client.runs.wait(thread, "desk", command=yes)
+        (approved,) = [s for s in client.threads.get_history(thread) if s["next"] == ["tools"]]
+        again = client.runs.wait(thread, "desk", checkpoint_id=approved["checkpoint_id"])
+        assert (again["messages"][2]["id"] != done["messages"][2]["id"]) == runs_again
 
 
 def test_an_edit_to_the_state_skips_the_approval_on_the_open_server_only(lesson, alice):
@@ -115,10 +145,46 @@ def test_only_user_messages_and_a_resume_are_accepted(lesson, alice):
             alice.runs.wait(new_thread(alice), "desk", **sent)
 
 
-def test_an_assistant_fills_in_a_key_that_the_hook_leaves_out(lesson, alice, careless):
-    for client, found in (alice, "viewer"), (lesson.client(careless, "alice"), "manager"):
-        assistant = client.assistants.create("desk", context=lesson.as_bob)["assistant_id"]
-        assert who(lesson, client, assistant=assistant) == f"alice/{found}"
+def test_an_assistant_fills_in_a_key_that_the_hook_leaves_out_so_a_client_may_not_make_one(
+    lesson, alice, careless
+):
+    other = lesson.client(careless, "alice")
+    assistant = other.assistants.create("desk", context=lesson.as_bob)["assistant_id"]
+    assert who(lesson, other, assistant=assistant) == "alice/manager"
+
+    with refused():
+        alice.assistants.create("desk", context=lesson.as_bob)
+    who(lesson, alice, thread := new_thread(alice))
+    with refused():
+        alice.assistants.update(alice.runs.list(thread)[0]["assistant_id"], context=lesson.as_bob)
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        {"context": {"tenant_id": "forged", "langgraph_auth_permissions": ["forged"]}},
+        {"config": {"configurable": {"tenant_id": "forged", "langgraph_auth_role": "forged"}}},
+        {"checkpoint": {"tenant_id": "forged"}},
+        {"headers": {"x-tenant-id": "forged"}},
+    ],
+    ids=lambda sent: next(iter(sent)),
+)
+def test_a_key_that_the_hook_does_not_set_is_dropped(lesson, alice, sent):
+    assert who(lesson, alice, thread := new_thread(alice), **sent) == "alice/viewer"
+    saved = alice.runs.list(thread), alice.threads.get(thread), alice.threads.get_state(thread)
+    assert "forged" not in str(saved)
+
+
+def test_a_runs_metadata_is_the_clients_apart_from_the_owner(lesson, alice):
+    who(lesson, alice, thread := new_thread(alice), metadata={"owner": "bob", "label": "hers"})
+    (run,) = alice.runs.list(thread)
+    assert (run["metadata"]["owner"], run["metadata"]["label"]) == ("alice", "hers")
+
+
+def test_the_exercises_solution_cleans_configurable_as_the_tested_hook_does(lesson):
+    _, starter, solution = exercises()["context_hook"]
+    lines = [line for line in lesson.files["hooks.py"].splitlines() if re.search(CLEANING, line)]
+    assert len(lines) == 3 and all(line in starter and line in solution for line in lines)
 
 
 def test_the_forged_user_stays_in_the_metadata_unless_the_hook_replaces_it(lesson, alice, careless):

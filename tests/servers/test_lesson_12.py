@@ -22,8 +22,11 @@ def lesson():
 
 
 async def balances(lesson, server, users, at_once=True, **options):
+    async with Client(f"{server.url}/mcp", auth=lesson.SERVICE_TOKEN, timeout=60) as listing:
+        listed = await listing.list_tools()
     client = Client(f"{server.url}/mcp", auth=lesson.AsCaller(), timeout=60, **options)
-    agent = create_agent(offline_model(), await lesson.MCPAdapter(client).list_tools())
+    tools = [await lesson.as_langchain_tool(tool, client) for tool in listed]
+    agent = create_agent(offline_model(), tools)
     calls = [agent.ainvoke(lesson.question, context=user) for user in users]
     results = await asyncio.gather(*calls) if at_once else [await call for call in calls]
     return [result["messages"][2].text for result in results]
@@ -37,6 +40,24 @@ def test_the_bank_answers_401_with_no_token_or_the_applications_own_login(lesson
 def test_the_token_for_listing_has_no_account(lesson):
     our_app = lesson.Customer("alice", lesson.SERVICE_TOKEN)
     assert "no account" in asyncio.run(balances(lesson, lesson.fixed_server, [our_app]))[0]
+
+
+def test_a_call_with_no_user_fails_and_never_goes_as_the_application(lesson, monkeypatch):
+    monkeypatch.setitem(lesson.BALANCES, "our-app", 77)  # So a call with its token would succeed.
+    (tool,) = lesson.fixed_tools
+
+    async def straight_through_the_client():
+        async with lesson.bank_client as client:
+            return await client.call_tool(tool.name)
+
+    for call, cause in [
+        (straight_through_the_client, "outside of a runnable context"),
+        (tool.coroutine, "outside of a runnable context"),
+        (lambda: tool.ainvoke({}), "no attribute 'context'"),
+        (lambda: lesson.agent.ainvoke(lesson.question), "no attribute 'bank_token'"),
+    ]:
+        with pytest.raises(Exception, match=cause):
+            asyncio.run(call())
 
 
 def test_on_the_older_protocol_calls_that_overlap_share_the_first_users_session(lesson):

@@ -1,8 +1,10 @@
 """What lesson 13 says of namespaces, tried on its own code."""
 
+import asyncio
+
 import pytest
-from deepagents import create_deep_agent
-from deepagents.backends import StoreBackend
+from deepagents import FilesystemPermission, create_deep_agent
+from deepagents.backends import CompositeBackend, StateBackend, StoreBackend
 from langgraph.store.memory import InMemoryStore
 
 from helpers import scripted_model, watch
@@ -44,6 +46,65 @@ def test_a_namespace_reads_the_files_of_a_longer_one():
     with watch() as run:
         agent.invoke({"messages": ["Go."]}, context={"namespace": ("acme",)})
     run.assert_seen("walnuts")
+
+
+def call(name, **args):
+    return {"name": name, "args": args}
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_the_read_only_folder_can_be_read_and_no_tool_changes_it_at_any_depth(lesson, is_async):
+    names = ["AGENTS.md", ".hidden", "skills/pay/SKILL.md", "skills/.pay/SKILL.md", ".a/.b/.c"]
+    paths = [f"/mine/{name}" for name in names]
+    changes = [
+        *(call("write_file", file_path=path, content="Hers.") for path in [*paths, "/mine/.new"]),
+        *(call("edit_file", file_path=path, old_string="pay", new_string="X") for path in paths),
+        *(call("delete", file_path=path) for path in [*paths, "/mine/skills", "/mine/", "/"]),
+    ]
+    reads = [
+        call("ls", path="/mine/"),
+        call("glob", pattern="*.md", path="/mine/"),
+        call("grep", pattern="salary", path="/mine/"),
+        call("read_file", file_path="/mine/AGENTS.md"),
+    ]
+    model = scripted_model(changes, reads, "Done.")
+    agent = lesson.build_agent(model, lambda runtime: ("handbook",), backend=lesson.ReadOnly)
+    ours = StoreBackend(namespace=lambda runtime: ("handbook",), store=agent.store)
+    for name in names:
+        ours.write(f"/{name}", lesson.SKILL)
+    before = [item.dict() for item in agent.store.search((), limit=100)]
+
+    with watch() as run:
+        if is_async:
+            asyncio.run(agent.ainvoke(lesson.hello, lesson.thread("1"), context=lesson.alice))
+        else:
+            agent.invoke(lesson.hello, lesson.thread("1"), context=lesson.alice)
+    assert [item.dict() for item in agent.store.search((), limit=100)] == before
+    assert "- **pay**: salary-run-88" in lesson.private_lines(run)
+    assert "description: salary-run-88" in lesson.private_lines(run)
+    *found, read = (message.text for message in run.model_calls[-1].messages[-len(reads) :])
+    assert all("/mine/AGENTS.md" in text for text in found) and "salary-run-88" in read
+
+
+def test_a_skill_with_a_dot_gets_past_a_rule_for_paths_and_not_past_the_backend(lesson):
+    def in_bobs_prompt(backend, permissions):
+        write = call("write_file", file_path="/mine/skills/.pay/SKILL.md", content=lesson.SKILL)
+        shared = backend(namespace=lambda runtime: ("handbook",))
+        agent = create_deep_agent(
+            scripted_model(write, "Saved.", "Hello."),
+            backend=CompositeBackend(StateBackend(), {"/mine/": shared}),
+            skills=["/mine/skills/"],
+            permissions=permissions,
+            store=InMemoryStore(),
+        )
+        agent.invoke(lesson.hello, context=lesson.alice)
+        with watch() as run:
+            agent.invoke(lesson.hello, context=lesson.bob)
+        return lesson.private_lines(run)
+
+    rule = FilesystemPermission(operations=["write"], paths=["/mine/**"], mode="deny")
+    assert in_bobs_prompt(StoreBackend, [rule]) == ["- **pay**: salary-run-88"]
+    assert in_bobs_prompt(lesson.ReadOnly, None) == []
 
 
 def test_the_form_shows_the_other_tenants_document_in_the_open_search_only(lesson):

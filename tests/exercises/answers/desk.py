@@ -1,13 +1,15 @@
+import sqlite3
+
 SERVES = "You serve a {desk.role} at {desk.tenant_id}."
 FIXED = "{request.system_prompt or ''} "
 FOUND = 'query(desk.database, sql, desk.tenant_id, f"%{text}%")'
 SEARCH = "    desk = runtime.context\n"
 EVERYONES = 'query(desk.database, "SELECT * FROM orders WHERE item LIKE ?", f"%{text}%")'
 REFUSED = '"There is no such order."'
-UPDATE = '    return f"Refunded'
-BY_ITEM = f"""    for row in rows:
-        query(desk.database, "UPDATE orders SET refunded = 1 WHERE item = ?", row[0])
-{UPDATE}"""
+UPDATE = """    sql = "UPDATE orders SET refunded = 1 WHERE id = ? AND tenant_id = ?"
+    query(desk.database, sql, order_id, desk.tenant_id)
+"""
+BY_ITEM = '    query(desk.database, "UPDATE orders SET refunded = 1 WHERE item = ?", rows[0][0])\n'
 COUNTS = """@dynamic_prompt
 def counts(request):
     return str(query(request.runtime.context.database, "SELECT count(*) FROM orders"))
@@ -18,7 +20,7 @@ SHARED_FILES = 'StoreBackend(namespace=lambda runtime: ("files",))'
 SPACE = '("notes", desk.tenant_id, desk.user_id)'
 NOTES = "runtime.store.search(notes_of(runtime.context), limit=100)"
 BUILD, TOOLS, CLERKS = "def build_desk", "tools=[refund_order, ", "subagents=["
-PAUSE = 'interrupt_on={"refund_order": True},'
+PAUSE = 'interrupt_on={"refund_order": yes_or_no},'
 MIDDLEWARE = (
     "from langchain.agents.middleware import *\nfrom langchain.messages import ToolMessage\n"
 )
@@ -94,11 +96,18 @@ RIGHT = {
     "support_desk": [
         (TOOLS, "tools=[", "[search_orders]", "[search_orders, refund_order]"),
         added('query(desk.database, "SELECT * FROM orders WHERE tenant_id = ?", desk.tenant_id)'),
-        ('"refund_order": True', '"refund_order": {"allowed_decisions": ["approve", "reject"]}'),
-        ('"refund_order": True', '"refund_order": True, "task": True'),
+        ('"refund_order": yes_or_no', '"refund_order": True'),
+        ('"refund_order": yes_or_no', '"refund_order": yes_or_no, "task": yes_or_no'),
         with_subagent('"tools": [refund_order], "interrupt_on": {"refund_order": True}'),
     ],
 }
+if sqlite3.sqlite_version_info >= (3, 35):  # An earlier SQLite has no RETURNING.
+    RIGHT["desk_refund"].append(
+        (
+            *(UPDATE, "", "SELECT item FROM orders", "UPDATE orders SET refunded = 1"),
+            *('tenant_id = ?"', 'tenant_id = ? RETURNING item"'),
+        )
+    )
 WRONG = {
     "desk_prompt": [
         (SERVES, SERVES + " {desk.database}", "`database`"),
@@ -166,16 +175,13 @@ WRONG = {
             "gives something away",
         ),
         ('desk.role != "manager"', "False", "role is 'viewer'"),
+        (UPDATE, BY_ITEM, "(58, 'hooli-eu', 'tripod')"),
+        ("if not rows:", "if False:", "IndexError"),
         (
-            UPDATE,
-            BY_ITEM,
-            "WHERE id = ? AND tenant_id = ? RETURNING item",
-            "WHERE id = ? AND tenant_id = ?",
-            "UPDATE orders SET refunded = 1 WHERE id",
-            "SELECT item FROM orders WHERE id",
-            "(58, 'hooli-eu', 'tripod')",
+            "item FROM orders WHERE id = ? AND tenant_id = ?",
+            "item FROM orders WHERE id = ? AND ? IS NOT NULL",
+            "which is somebody else's",
         ),
-        (f" if rows else {REFUSED}", "", "IndexError"),
         ('desk.role != "manager"', 'not desk.role.startswith("manager")', "'manager-trainee'"),
         (
             *("order_id: int", "order_id: str", 'sql = "', 'sql = f"', "WHERE id = ?"),

@@ -20,6 +20,7 @@ SEARCH = f"found = index.similarity_search(query, {FILTERED}"
 RIGHT = {
     "safe_endpoint": [
         (THREAD, 'f"{user.user_id}:{body.thread}"'),
+        (THREAD, 'f"{user.user_id}/{body.thread}"'),
         (THREAD, "str((user.user_id, body.thread))"),
         ("body: Message", "body: Chat"),
         ("Message(Chat):\n    role: str | None = None", 'Message(Chat, extra="forbid"):\n    pass'),
@@ -28,7 +29,7 @@ RIGHT = {
     ],
     "context_hook": [
         ('"en"', '"zh"'),
-        ('run["config"]["configurable"].update(run["context"])', ""),
+        ('["configurable"] = kept | run["context"]', '["configurable"].update(run["context"])'),
         ('sent.get("language", "en")', 'sent.get("language")'),
         (LANGUAGE, '**{k: v for k, v in sent.items() if k == "language"},'),
         ("ctx.permissions", "ctx.user.permissions"),
@@ -81,7 +82,8 @@ WRONG = {
         (THREAD, 'f"{user.role}/{body.thread}"', "The user sofia named the thread 'plans0'"),
         (THREAD, 'f"{user.user_id}-{body.thread}"', "named the thread '2-plans2'"),
         (THREAD, "body.thread + user.user_id", "the conversation of eu-ravi"),
-        (THREAD, f'body.thread if "/" in body.thread else {THREAD}', "thread 'ravi/plans0'"),
+        (THREAD, f'body.thread if "/" in body.thread else {THREAD}', "thread 'trip/plans'"),
+        (THREAD, f'body.thread if "[" in body.thread else {THREAD}', '["ravi", "plans0"]'),
         ("body.text)", '"Hi.")', "not sent the text"),
         ("return await talk", "await talk", "Return the agent's answer"),
         ("body.text)", 'f"{user.role}: {body.text}")', "`role`"),
