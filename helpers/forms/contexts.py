@@ -13,9 +13,9 @@ from helpers.modelsaw.toolkit.contexts import (
     MASK,
     changed,
     declared,
+    fresh,
     literal,
     members,
-    replaced,
     value_at,
 )
 
@@ -40,15 +40,7 @@ def rebuild(record: Any, changes: dict[Path, Any]) -> Any:
     for name in dict.fromkeys(path[0] for path in changes):
         inner = {path[1:]: value for path, value in changes.items() if path[0] == name}
         own[name] = inner[()] if () in inner else rebuild(parts[name], inner)
-    # Copy the lists, or a tool that appends to one would change what later runs are given.
-    copies = {
-        name: type(value)(value)
-        for name, value in parts.items()
-        if type(value) in (list, set) and value and all(type(item) is str for item in value)
-        if not isinstance(record, dict) or name in record
-    }
-    copy = replaced(record, copies)
-    return changed(copy, own) if own else copy
+    return changed(record, own) if own else fresh(record)
 
 
 def shown_values(context: Any, controls: list[Control]) -> dict[str, str]:

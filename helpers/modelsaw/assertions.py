@@ -65,13 +65,24 @@ def why_seen(report: Report, value: Any, agent: str | None) -> str:
 
 
 def _why_cut_short(report: Report) -> str:
-    """A run that failed or paused never made its later requests, where the value might be."""
+    """A run that stopped early never made its later requests, where the value might be."""
     for record in report.records:
         if record.error:
             message = _("The run failed, so its later requests were never made: {error}")
             return message.format(error=describe(record.error))
-    last_of_each_thread = {str(record.arguments.thread): record for record in report.records}
-    if any(record.interrupted for record in last_of_each_thread.values()):
+    if any(record.is_unfinished for record in report.records):
+        return _(
+            "The run did not finish, so its later requests were never made. Read each stream to "
+            "its end, and wait for each call, inside the `with watch()` block."
+        )
+    paused_threads: list[str] = []
+    for record in report.records:
+        thread = str(record.arguments.thread)
+        if record.resumed and thread in paused_threads:
+            paused_threads.remove(thread)
+        if record.interrupted:
+            paused_threads.append(thread)
+    if paused_threads:
         return _(
             "The run is paused, so its later requests were never made. Resume it inside the "
             "`with watch()` block."

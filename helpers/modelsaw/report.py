@@ -9,11 +9,12 @@ from .findings.finder import Finder, searchable
 from .findings.notes import notes
 from .findings.request import RequestPart
 from .findings.search import Requests, Search, find, searches_of
-from .findings.secrets import Secrets
+from .findings.secrets import Secrets, describe
 from .language import _
 from .record.recorder import Gap, Recorder
 from .record.steps import Invocation, ModelStep, ToolStep
-from .record.values import SECRET_TYPES, text_of
+from .record.values import text_of
+from .record.walk import SECRET_TYPES
 from .views.outline import Outline, outline
 from .views.steps import LINE
 from .views.words import advice, sentence
@@ -57,7 +58,11 @@ class Report:
         return searches_of(self.records, self.requests)
 
     def notes(self, secrets: Secrets) -> list[str]:
-        found = [*self.gaps, *notes(self.records, self.everyone, self.requests)]
+        found = list(self.gaps)
+        try:
+            found.extend(notes(self.records, self.everyone, self.requests))
+        except Exception as error:  # A fault in a note must not stop the run from being drawn.
+            found.append((Code.NOTES_FAILED, {"error": describe(error)}))
         return [secrets.mask(text, 2 * LINE) for text in dict.fromkeys(map(sentence, found))]
 
     def outline(self, more: Secrets | None = None) -> Outline:

@@ -67,9 +67,9 @@ class Run:
         """Whether the text was anywhere in a request to a model. `agent` limits this to one agent.
 
         The value can also be a number, a date or an enum, which is searched for in its ordinary
-        spellings. Case is ignored, and a match never begins or ends inside a Latin word or a
-        number. If the record is empty or incomplete, this raises `ValueError` instead of returning
-        False.
+        spellings. Case is ignored. A value of fewer than 10 characters never matches part of a
+        Latin word or of a number. If the record is empty or incomplete, this raises `ValueError`
+        instead of returning False.
         """
         # This call raises `ValueError` if there is no text to look for.
         texts_of(text)

@@ -57,7 +57,7 @@ def test_the_solution_passes_with_values_that_the_lesson_never_shows_on_a_free_m
     assert result.passed, result
     records = [record for recorder in recorders for record in recorder.invocations()]
     shown = json.dumps([cell.source for cell in cells(number)], ensure_ascii=False)
-    tried = {tuple(fields(context)) for record in records for context in record.contexts}
+    tried = {tuple(fields(context)) for record in records for context in record.copies}
     assert sum(any(t not in shown for f in found for t in f.texts) for found in tried) >= 2
     assert {step.model for record in records for step in record.model_calls} <= {
         "stand-in",

@@ -71,9 +71,7 @@ def test_the_stand_ins_source_knows_no_lesson_and_no_runtime():
     for number in LESSONS:
         run = run_twice(number).run
         taught |= {name for step in run.model_calls for name in (step.agent, *step.tools)}
-        for context in (
-            context for record in report_of(run).records for context in record.contexts
-        ):
+        for context in (context for record in report_of(run).records for context in record.copies):
             taught |= {text for field in fields(context) for text in (field.name, *field.texts)}
     deepagents_own = {*watched(deep_hotel()).model_calls[0].tools, "general-purpose", "main"}
     taught = {word for word in taught - deepagents_own - {"True", "False", "None"} if len(word) > 2}

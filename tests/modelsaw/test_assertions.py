@@ -1,5 +1,6 @@
 """A `Run`'s assertions, and how each failure looks in pytest's own output."""
 
+import asyncio
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -90,6 +91,50 @@ def test_a_run_that_failed_does_not_prove_that_a_value_stays_out():
     with watch() as run, pytest.raises(AttributeError):
         hotel(scripted_model(call("get_door_code"))).invoke(ask("Go."))
     with pytest.raises(AssertionError, match="The run failed"):
+        run.assert_not_seen("open-sesame-91")
+
+
+def left_open(agent):
+    stream = agent.stream(ask("Go."), context=Guest())
+    next(stream)
+    return stream
+
+
+def left_with_break(agent):
+    for _chunk in agent.stream(ask("Go."), context=Guest()):
+        break
+
+
+def left_async(agent):
+    async def first_chunk():
+        async for _chunk in agent.astream(ask("Go."), context=Guest()):
+            break
+
+    asyncio.run(first_chunk())
+
+
+@pytest.mark.parametrize("leave", [left_open, left_with_break, left_async])
+def test_a_stream_that_was_left_proves_nothing(leave):
+    with watch() as run:
+        _kept = leave(hotel(scripted_model(call("get_door_code"), "Done.")))
+    with watch() as other:
+        _kept_too = leave(hotel(scripted_model(call("get_door_code"), "Done.")))
+    for check in (
+        lambda: run.assert_not_seen("open-sesame-91"),
+        lambda: run.assert_same_input(other),
+    ):
+        with pytest.raises(AssertionError, match="later requests were never made"):
+            check()
+    assert run.answer is None
+
+
+def test_a_pause_is_not_ended_by_another_call_that_does_not_resume_it():
+    model = scripted_model(call("get_door_code"), "Hello.")
+    agent = hotel(model, middleware=[HumanInTheLoopMiddleware({"get_door_code": True})])
+    with watch() as run:
+        agent.invoke(ask("Go."), context=Guest())
+        agent.invoke(ask("Hello."), context=Guest())
+    with pytest.raises(AssertionError, match="The run is paused"):
         run.assert_not_seen("open-sesame-91")
 
 

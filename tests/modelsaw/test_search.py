@@ -203,12 +203,12 @@ class Keys:
     pin: str = "value-0004"
     max_tokens: int = 4096
     secretary: str = "Pat"
-    bag: dict = field(default_factory=lambda: {"u": "ann", "n": 1, "k": "value-0005"}, repr=False)
+    bag: dict = field(default_factory=lambda: {"u": "an", "n": 1, "k": "value-0005"}, repr=False)
 
 
 def test_what_is_a_secret():
-    run = shown(Keys(), "ann has 1 order", secrets=["pin"])
-    assert run.notes == [] and "ann has 1 order" in repr(run)
+    run = shown(Keys(), "an order of 1", secrets=["pin"])
+    assert run.notes == [] and "an order of 1" in repr(run)
     assert "4096" in repr(run) and "'Pat'" in repr(run)
     run = shown(Keys(), " ".join(f"value-000{n}" for n in range(1, 6)), secrets="pin")
     assert len(run.notes) == 5 and all("value-0" not in view for view in both_views(run))

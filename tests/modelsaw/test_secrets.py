@@ -4,11 +4,12 @@ import base64
 import html
 from dataclasses import dataclass, field
 
+import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain.agents import create_agent
-from pydantic import PostgresDsn, Secret
+from pydantic import BaseModel, PostgresDsn, PrivateAttr, Secret
 
 from helpers import offline_model, watch
 from helpers.modelsaw.findings.finder import Finder
@@ -108,9 +109,30 @@ class Holder:
     plain: object = None
 
 
+@dataclass
+class Derived:
+    user: str = "ann"
+
+    def __post_init__(self):
+        self._api_token = VALUE
+
+
+class WithPrivate(BaseModel):
+    user: str = "ann"
+    _api_token: str = PrivateAttr(VALUE)
+
+
 @pytest.mark.parametrize(
     "context",
     [
+        Client(user="ann", _api_token=VALUE),
+        Derived(),
+        WithPrivate(),
+        Holder(plain=[WithPrivate()]),
+        Client(_bank=Client(_session=Client(_api_key=VALUE))),
+        Holder(plain=httpx.Headers({"Authorization": VALUE})),
+        Holder(plain=httpx.Client(headers={"Authorization": VALUE})),
+        Holder(plain=httpx.Client(cookies={"visit": VALUE})),
         Holder(hidden=Login()),
         Holder(hidden=[Slotted()]),
         Holder(hidden={VALUE: "ann"}),
@@ -129,6 +151,16 @@ def test_a_secret_in_an_object_or_as_a_key_is_masked_and_noted(context):
 def test_the_names_in_a_secret_dict_and_a_clients_other_attributes_are_no_secret():
     context = Holder({"username": "a", "x-api-key": VALUE}, Client(region="frankfurt"))
     assert shown(context, "Ask for a username and an x-api-key in frankfurt.").notes == []
+
+
+@pytest.mark.parametrize("held", [{"pin": "48213"}, ["48213"], Client(pin="48213"), {"pin": 48213}])
+def test_a_short_value_inside_a_secret_is_masked_as_a_whole_word(held):
+    run = shown({"credentials": held}, "The pin is 48213, for order 9482130.")
+    assert "The pin is [secret], for order 9482130." in repr(run) and run.notes
+
+
+def test_a_client_that_is_kept_from_printing_makes_no_ordinary_word_a_secret():
+    assert shown(Holder(hidden=httpx.Client()), "Write 20 or 5.0 in utf-8, as */*.").notes == []
 
 
 @pytest.mark.parametrize("cut", [0, 5, 13])

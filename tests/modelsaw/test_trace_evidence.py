@@ -493,8 +493,6 @@ def writing(write, wrap):
     "wrap",
     [
         Hides,
-        InASlot,
-        KeepsItAside,
         lambda token: PrivateModel().holding(token),
         lambda token: partial(str, token),
         lambda token: {Hides(token)},
@@ -504,6 +502,15 @@ def test_an_object_that_cannot_be_read_in_full_is_no_proof(write, wrap):
     with pytest.raises(AssertionError, match="cannot read all that is in it") as failure:
         writing(write, wrap).assert_no_effect("token")
     assert TOKEN not in str(failure.value)
+
+
+@pytest.mark.parametrize("wrap", [InASlot, KeepsItAside])
+@pytest.mark.parametrize(
+    ("write", "place"), [(to_the_store, "store"), (to_the_stream, "stream"), (to_state, "state")]
+)
+def test_a_token_in_a_public_attribute_is_found(write, place, wrap):
+    with pytest.raises(AssertionError, match=f"Reached: {place}"):
+        writing(write, wrap).assert_no_effect("token")
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from helpers import scripted_model, watch
 from helpers.modelsaw.experiments.running import invoke
+from helpers.modelsaw.record.writing import literal
 from helpers.modelsaw.run import report_of
 from helpers.modelsaw.upstream import built_in_tools, conventions, frames, graphs
 from tests.support.agents import (
@@ -141,9 +142,11 @@ def test_what_is_read_from_the_callers_frame(is_async):
     with watch() as run:
         invoke(agent, is_async, ask("Which room?"), THREAD, context={"room": "Iris"})
     (record,) = report_of(run).records
-    assert (record.arguments.graph, record.arguments.context) == (agent, {"room": "Iris"})
+    assert record.arguments.graph is agent
+    assert literal(record.arguments.context) == "{'room': 'Iris'}"
     assert (record.arguments.configurable, record.interrupted) == ({"thread_id": "1"}, True)
-    assert record.first_context == Guest(room="Iris") and record.tool_calls[0].tool is get_room
+    assert literal(record.first_copy) == literal(Guest(room="Iris"))
+    assert record.tool_calls[0].tool is get_room
 
 
 def test_subagents_of_and_graphs_inside():

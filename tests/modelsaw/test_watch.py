@@ -172,7 +172,7 @@ def test_a_breakpoint_is_a_pause_too():
     assert watched(agent, "Which room?", THREAD, context=Guest()).interrupted
 
 
-def test_each_step_keeps_the_context_as_it_was_without_copying_a_connection():
+def test_a_step_has_the_context_itself_and_the_view_has_its_values_at_that_step():
     @dataclass
     class Held:
         visits: list
@@ -187,8 +187,9 @@ def test_each_step_keeps_the_context_as_it_was_without_copying_a_connection():
     context = Held([], sqlite3.connect(":memory:"))
     run = watched(create_agent(scripted_model(call("visit"), "Ok"), tools=[visit]), context=context)
     context.connection.close()
-    assert [step.context.visits for step in run.model_calls] == [[], ["spa"]]
-    assert run.model_calls[0].context.connection is context.connection
+    assert all(step.context is context for step in run.model_calls + run.tool_calls)
+    context.visits.append("gym")
+    assert "visits = []" in repr(run) and "visits = ['spa']" in repr(run) and "gym" not in repr(run)
 
 
 def test_the_context_is_known_when_middleware_fails_before_any_step():
@@ -230,6 +231,9 @@ def test_model_saw_refuses_to_answer_from_nothing():
         ("100", "100.5 or 2,100", False),
         ("100", "It costs 100.", True),
         ("u-1", "u-12", False),
+        ("7c41e9d2aa", "/u7c41e9d2aa", True),
+        ("7c41e9d2aa", "07c41e9d2aaff", True),
+        ("4111111111111111", "cc4111111111111111", True),
         ("绿色", "我喜欢绿色的", True),
         ("red", "颜色是red吗", True),
         ("绿色", '{"a": "\\u7eff\\u8272"}', True),

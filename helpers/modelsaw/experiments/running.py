@@ -15,7 +15,7 @@ from langgraph.types import Command
 
 from ..language import _
 from ..record.recorder import recording
-from ..record.snapshots import snapshot
+from ..record.walk import copy_containers
 from ..upstream import conventions
 from ..upstream.tracing import without_langsmith
 from .recorder import ExperimentRecorder
@@ -92,8 +92,7 @@ class Runner:
     pauses: list[Any] = field(default_factory=list)  # A breakpoint pauses, and has none.
 
     def run(self, input: Any, context: Any, config: Any, decide: Decide) -> None:
-        # LangGraph gives ids to the messages that it is passed, and a tool may change the context.
-        input, context = snapshot(input), snapshot(context)
+        input = copy_containers(input)  # A node may change it.
         with without_langsmith(), recording(self.recorder):
             try:
                 self._stream(input, context, config)

@@ -13,9 +13,9 @@ from uuid import UUID
 from pydantic import AnyUrl, SecretBytes, SecretStr
 
 from ..findings.spellings import PLACEHOLDER
-from ..record.values import SEQUENCES
 from .hints import unwrap, values_of
 
+SEQUENCES = (list, tuple, set, frozenset)
 # Paths and addresses are never made up, because a tool would really open them.
 LOCATION = re.compile(
     r"\S*://|[/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\]|[^\s@]+\.[A-Za-z]\w{1,6}(:\d+)?(/\S*)?$"

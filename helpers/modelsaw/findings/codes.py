@@ -8,6 +8,8 @@ class Code(Enum):
     NOTHING_RECORDED = auto()
     CALL_IN_OTHER_THREAD = auto()
     TOO_DEEP = auto()
+    CONTEXT_TOO_LARGE = auto()
+    NOTES_FAILED = auto()
     CONTEXT_IS_LIST = auto()
     LOST_IN_CHILD = auto()
     LOST_IN_NAMED_CHILD = auto()

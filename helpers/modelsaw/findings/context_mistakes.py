@@ -10,6 +10,7 @@ from typing import Any
 from ..record.failure import Failure, read_from
 from ..record.steps import CallArguments, Invocation, Step, ToolStep, walk
 from ..record.values import declared, text_of, values_by_name
+from ..record.walk import kind_of
 from ..upstream import conventions
 from .codes import Code, Note
 from .secrets import describe
@@ -42,14 +43,14 @@ def errors_in(record: Invocation) -> Iterator[SeenError]:
     if record.error and record.failure and not from_a_tool:
         who = {"function": record.failure.function}
         yield SeenError(describe(record.error), who, record.failure.context, record.failure)
-    reports = [(call.result, call.context) for call in record.tool_calls if call.error is None]
-    for text, context in [(record.answer, record.first_context), *reports]:
+    reports = [(call.result, call.copy) for call in record.tool_calls if call.error is None]
+    for text, context in [(record.answer, record.first_copy), *reports]:
         if isinstance(text, str) and (kept := conventions.swallowed(text)):
             yield SeenError(": ".join(kept), {}, context, None)
 
 
 def context_mistakes(record: Invocation) -> list[Note]:
-    if any(type(context) is list for context in record.contexts):
+    if any(kind_of(context) is list for context in record.copies):
         return [(Code.CONTEXT_IS_LIST, {})]
     if lost := [*_lost_in_a_node(record), *_lost_in_a_tool(record.steps)]:
         return lost
@@ -63,7 +64,7 @@ def context_mistakes(record: Invocation) -> list[Note]:
 
 
 def _lost_in_a_node(record: Invocation) -> Iterator[Note]:
-    if record.first_context is None:
+    if record.first_copy is None:
         return
     for step in record.steps:
         if step.context is None and step.node:
@@ -84,7 +85,7 @@ def _cause(seen: SeenError, record: Invocation) -> Note | None:
     if missing := NO_KEY.fullmatch(seen.said):
         return _cause_of_missing_key(seen, missing[1])
     error = NO_ATTRIBUTE.match(seen.said) or NO_ITEMS.match(seen.said)
-    if not error or error[1] != type(seen.context).__name__:
+    if not error or error[1] != kind_of(seen.context).__name__:
         return None
     if seen.failure and not seen.failure.reads_context:
         return None
@@ -95,7 +96,7 @@ def _cause_of_missing_key(seen: SeenError, key: str) -> Note | None:
     fields, only_text = values_by_name(seen.context), seen.failure is None
     if key in fields and (only_text or key in seen.reads("configurable")):
         return Code.READ_FROM_CONFIGURABLE, {**seen.who, "field": key}
-    if not isinstance(seen.context, dict) or key in fields:
+    if not issubclass(kind_of(seen.context), dict) or key in fields:
         return None
     is_read = key in seen.reads("context")
     if key == "thread_id" and (is_read or only_text):
@@ -114,19 +115,20 @@ def _cause_of_bad_read(seen: SeenError, name: str, record: Invocation) -> Note |
         return Code.THREAD_ID_READ_FROM_CONTEXT, who
     if context is None:
         return _cause_of_no_context(seen, name, record)
-    if isinstance(context, dict):
+    if issubclass(kind_of(context), dict):
         is_a_field = name in fields or name in reads
         return (Code.DICT_READ_AS_OBJECT, {**who, "field": name}) if is_a_field else None
     if by_key:
         example = min(reads & fields.keys() or fields, default="name")
-        return Code.OBJECT_READ_AS_DICT, {**who, "field": example, "kind": type(context).__name__}
+        kind = kind_of(context).__name__
+        return Code.OBJECT_READ_AS_DICT, {**who, "field": example, "kind": kind}
     return Code.NO_SUCH_FIELD, {**who, "field": name, "names": [*fields]}
 
 
 def _cause_of_no_context(seen: SeenError, name: str, record: Invocation) -> Note | None:
     if seen.tool and seen.tool.context is not None:
         return Code.LOST_IN_THREAD, seen.who
-    if seen.failure and record.first_context is not None:  # The caller did pass a context.
+    if seen.failure and record.first_copy is not None:  # The caller did pass a context.
         return Code.LOST_IN_NODE, {"node": record.failed_node}
     schema = record.arguments.schema
     is_a_field = schema and name in ("", "get", *getattr(schema, "__annotations__", ()))
@@ -136,23 +138,25 @@ def _cause_of_no_context(seen: SeenError, name: str, record: Invocation) -> Note
 
 
 def _passed_wrongly(record: Invocation) -> Iterator[Note]:
-    given, context = record.arguments, record.first_context
+    given, context = record.arguments, record.first_copy
     if given.configurable.keys() - {"thread_id"}:
         yield from _in_configurable(record)
     if record.error and not record.calls:
         wants_thread = getattr(given.graph, "checkpointer", None) and given.thread is None
         if wants_thread and "thread_id" in values_by_name(given.context):
             yield Code.THREAD_ID_PASSED_IN_CONTEXT, {}
-    if isinstance(given.context, dict) and (schema := declared(given.schema)):
-        yield from _keys(given, schema, context, refused=bool(record.error) and context is None)
+    # A TypedDict stays a dict, even with @dataclass on it, so nothing checks its keys.
+    is_converted = declared(given.schema) and not issubclass(given.schema, dict)
+    if is_converted and issubclass(kind_of(given.context), dict):
+        yield from _keys(given, refused=bool(record.error) and context is None)
 
 
 def _in_configurable(record: Invocation) -> Iterator[Note]:
     """Values passed in `configurable` that were meant for the context, unless it has them too."""
-    given, fields = record.arguments, values_by_name(record.first_context)
+    given, fields = record.arguments, values_by_name(record.first_copy)
     wanted = {*declared(given.schema), *fields}
     wanted |= {name for seen in errors_in(record) for name in seen.reads("context")}
-    if record.first_context is None:
+    if record.first_copy is None:
         wanted.add("context")
     for name, value in given.configurable.items():
         differs = name not in fields or text_of(fields[name]) != text_of(value)
@@ -160,17 +164,18 @@ def _in_configurable(record: Invocation) -> Iterator[Note]:
             yield Code.PASSED_IN_CONFIGURABLE, {"field": name}
 
 
-def _keys(given: CallArguments, schema: Any, made: Any, refused: bool) -> Iterator[Note]:
+def _keys(given: CallArguments, refused: bool) -> Iterator[Note]:
+    schema, keys = declared(given.schema), values_by_name(given.context)
     facts = {"kind": given.schema.__name__, "names": [*schema]}
-    taken = getattr(made, "model_fields_set", given.context)
-    left_out = [name for name in schema if name not in taken and name not in given.context]
-    aliases = {info.alias for info in getattr(given.schema, "model_fields", {}).values()}
-    unknown = [str(key) for key in given.context if key not in schema and key not in aliases]
+    declarations = getattr(given.schema, "model_fields", {}).items()
+    aliases = {name: each.validation_alias for name, each in declarations if each.validation_alias}
+    left_out = [name for name in schema if name not in keys and name not in aliases]
+    unknown = [key for key in keys if key not in schema and key not in aliases.values()]
     # Pydantic silently ignores an unknown key, so also report one that looks like a misspelt field.
     for key in unknown:
         if refused or difflib.get_close_matches(key, left_out):
             yield Code.UNKNOWN_KEY, {"field": key, **facts}
-    if refused and not unknown and not aliases - {None}:
+    if refused and not unknown and not aliases:
         needed = inspect.signature(given.schema).parameters
         for name in left_out:
             if name in needed and needed[name].default is inspect.Parameter.empty:
@@ -185,7 +190,7 @@ def _read_in_vain(record: Invocation) -> Iterator[Note]:
         from_context, from_config = read_from(code, "context"), read_from(code, "configurable")
         if not (from_config or "thread_id" in from_context) or not record.arguments.graph:
             continue
-        fields = values_by_name(call.context)
+        fields = values_by_name(call.copy)
         for name in sorted(from_config - from_context - {"thread_id"}):
             if name in fields and name not in record.arguments.configurable:
                 yield Code.READ_FROM_CONFIGURABLE, {**who, "field": name}

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..record.context import NO_SECRET, Field
 from ..record.steps import Invocation
+from ..record.walk import MAX_VALUES
 from .codes import Code, Note
 from .context_mistakes import context_mistakes
 from .leaks import crossings, secrets_seen, shared_threads
@@ -19,6 +20,8 @@ def notes(
     if not records:
         yield Code.NOTHING_RECORDED, {}
     for record in records:
+        if any(getattr(copy, "is_cut_short", False) for copy in record.copies):
+            yield Code.CONTEXT_TOO_LARGE, {"limit": MAX_VALUES}
         yield from context_mistakes(record)
         yield from signatures(record)
         yield from _changed(record)
@@ -47,7 +50,11 @@ def _differences(record: Invocation, before: Any, after: Any) -> list[tuple[Any,
     if was is now:
         return []
     old, new = {f.name: f for f in was}, {f.name: f for f in now}
-    return [(old.get(n), new.get(n)) for n in sorted(old | new) if old.get(n) != new.get(n)]
+
+    def differs(name: str) -> bool:
+        return getattr(old.get(name), "steady", ()) != getattr(new.get(name), "steady", ())
+
+    return [(old.get(n), new.get(n)) for n in sorted(old | new) if differs(n)]
 
 
 def _names(differences: list[tuple[Any, Any]]) -> list[str]:
@@ -56,18 +63,18 @@ def _names(differences: list[tuple[Any, Any]]) -> list[str]:
 
 def _holds_more(old: Field | None, new: Field | None) -> bool:
     """Whether the field gained a value. Passing a subagent less, such as no token, is fine."""
-    return bool(old and new and set(new.texts) - set(old.texts) - set(NO_SECRET))
+    return bool(old and new and set(new.steady) - set(old.steady) - set(NO_SECRET))
 
 
 def _changed(record: Invocation) -> list[Note]:
     # Check inner tools first, because the tools around them see the same change.
     for tool in reversed(record.tool_calls):
-        if found := _differences(record, tool.context, tool.context_after):
+        if found := _differences(record, tool.copy, tool.copy_after):
             return [(Code.CHANGED_IN_TOOL, {"names": _names(found), "tool": tool.name})]
     steps = [call for call in record.calls if call.context is not None]
     outermost = set(map(id, record.steps))
     for step in steps[1:]:
-        found = _differences(record, steps[0].context, step.context)
+        found = _differences(record, steps[0].copy, step.copy)
         if found := [pair for pair in found if id(step) in outermost or _holds_more(*pair)]:
             return [(Code.CHANGED_LATER, {"names": _names(found), "agent": step.agent})]
     return []

@@ -14,7 +14,8 @@ from langchain_core.messages import BaseMessage
 from pydantic import BaseModel
 
 from ..record.steps import MAIN, ModelStep
-from ..record.values import SEQUENCES, members, text_of
+from ..record.values import text_of
+from ..record.walk import Contents, Shape, read
 from ..upstream import conventions
 
 # Settings that are not in the request's body: client options, headers, and a fake model's list of
@@ -55,17 +56,15 @@ class RequestPart(Enum):
 
 def _data(value: Any) -> Iterator[str]:
     """Every text in a value that is the application's own data, including dict keys."""
-    waiting, seen = [value], {}
+    waiting, seen = [read(value)], set()
     while waiting:
         value = waiting.pop()
-        if (text := text_of(value)) is not None:
-            yield text
-        elif id(value) not in seen:
-            seen[id(value)] = value
-            if type(value) in SEQUENCES:
-                waiting += reversed(list(value))
-            for member in reversed(members(value) or []):
-                waiting += [member.value, member.name]
+        if type(value) is not Contents:
+            yield text_of(value) or ""
+        elif value not in seen and value.shape is not Shape.SECRET:
+            seen.add(value)
+            for key, part in reversed(value.items):
+                waiting += [part] if key is None else [part, key]
 
 
 def _filled_in(value: Any) -> Iterator[str]:

@@ -84,7 +84,7 @@ def chosen_by_the_model(record: Invocation) -> Iterator[Note]:
             if name.lower() not in names or call.name in conventions.built_in_names(model.tools):
                 continue
             used = call.args.get(name)
-            from_context = used is not value and used is values_by_name(call.context).get(name)
+            from_context = used is not value and used is values_by_name(call.copy).get(name)
             takes_it = call.tool is None or name in call.tool.args
             # If middleware replaced the model's value, there is nothing to report.
             if takes_it and used == value and not from_context:

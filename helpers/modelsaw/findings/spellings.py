@@ -20,6 +20,7 @@ DECIMAL_POINT = re.compile(r"(?<=\d)\.\d")
 GROUPED = re.compile(r"(?<![\d,\[])\d{1,3}(?:,\d{3})+(?![\d\]]|,\d)")
 NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?")
 DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
+UNMISTAKABLE = 10  # A value of this length matches anywhere, even inside a longer word.
 PLACEHOLDER = re.compile(r"\{[\w.\[\]]*(?:![rsa])?(?::[^{}]*)?\}")
 
 # Given a text and a match's start and end, says whether the match is the whole value and not a part
@@ -131,6 +132,8 @@ def spellings(value: str) -> dict[str, EndsTest]:
             found |= _dates(value)
     elif value.endswith("/") and "://" in value:  # Pydantic adds the slash to a URL.
         found[value[:-1]] = as_a_word
+    if len(value) >= UNMISTAKABLE:
+        found |= dict.fromkeys(escaped(value), anywhere)
     return {fold(text): fits for text, fits in found.items() if text}
 
 

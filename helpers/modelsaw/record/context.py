@@ -4,17 +4,17 @@ import dataclasses
 import re
 from collections.abc import Collection
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
-from .objects import values_in_object
-from .secret_names import secrets_within, sounds_secret
-from .values import ATOMS, MASK, SECRET_TYPES, SEQUENCES, Member, members, text_of
+from .secret_names import is_clearly_secret, secrets_within, sounds_secret
+from .values import MASK, Member, member, members, text_of
+from .walk import Contents, Shape, layout_of, read
 from .writing import literal
 
 NO_SECRET = ("", "None", "True", "False")
+SHORT = 3  # A shorter text, such as 1, turns up everywhere.
 LONG = 6  # A text of this length is unlikely to turn up by chance.
-# A view shows at most this many items of one field's value.
-SHOWN_PARTS = 40
+SHOWN_PARTS = 40  # A view shows at most this many items of one field's value.
 MAX_NAME_PARTS = 3  # A record nested deeper than `user.address.city` is one field.
 A_NAME = re.compile(r"[A-Za-z_]{1,15}")
 
@@ -35,6 +35,19 @@ class Field:
     # Maps an enum member's value to its name, since a prompt may contain either.
     aliases: dict[str, str] = dataclasses.field(default_factory=dict, repr=False, compare=False)
     top: str = dataclasses.field(default="", repr=False, compare=False)  # The first part of `name`.
+    # The texts that change only if some code changes them. A client or a database row also
+    # changes by itself, as it loads values.
+    steady: tuple[str, ...] = dataclasses.field(default=(), repr=False, compare=False)
+
+
+class Place(NamedTuple):
+    """Where a value stands in a context, which decides what it counts as."""
+
+    # Inside a secret, the length from which a text counts as a secret too. Elsewhere, 0.
+    secret_from: int = 0
+    is_data: bool = True  # False inside an object such as a client, where only secrets count.
+    is_steady: bool = True
+    is_private: bool = False  # Whether a private attribute leads here.
 
 
 def fields(context: Any, named: Collection[str] = ()) -> list[Field]:
@@ -44,39 +57,76 @@ def fields(context: Any, named: Collection[str] = ()) -> list[Field]:
     """
     if context is None:
         return []
-    outermost = members(context, named, outermost=True)
-    if outermost is None:
-        outermost = [Member("context", context, False)]
-    contents = _contents(context, outermost, named)
-    opened_records = {id(context)}
-    opened_objects: set[tuple[int, bool]] = set()
+    context = read(context, is_context=True)
+    opened: set[Contents] = set()
+    objects_read: set[tuple[Contents, Place]] = set()
     found: list[Field] = []
 
-    def add(path: tuple[str, ...], value: Any, secret: bool) -> None:
+    def add(path: tuple[str, ...], value: Any, secret: bool, place: Place) -> None:
         name = ".".join(path)
-        secret = secret or name in named
-        may_open = not secret and len(path) < MAX_NAME_PARTS and id(value) not in opened_records
-        if may_open and (inner := members(value, named)):
-            opened_records.add(id(value))
-            for member in inner:
-                add((*path, member.name), member.value, member.secret)
+        if name in named:
+            secret, place = True, place._replace(secret_from=1)
+        is_record = type(value) is Contents and value.shape in (Shape.RECORD, Shape.MAPPING)
+        may_open = place.is_data and not secret and len(path) < MAX_NAME_PARTS
+        if is_record and may_open and value not in opened and (value.items or not path):
+            opened.add(value)
+            for inner, inner_place in _parts(value, place, named):
+                add((*path, inner.name), inner.value, inner.secret, inner_place)
             return
-        held = _Texts(contents, named, opened_objects)
-        held.gather(value, secret)
-        shown = MASK if secret else literal(value, named, SHOWN_PARTS)
-        texts, secrets = tuple(held.texts), tuple(held.secrets)
-        found.append(Field(name, shown, texts, secret, secrets, held.aliases, path[0]))
+        held = _Texts(named, objects_read)
+        held.gather(value, place, is_named=sounds_secret(name) or name in named)
+        if place.is_data or held.secrets:
+            shown = MASK if secret else literal(value, named, SHOWN_PARTS)
+            texts, secrets, path = tuple(held.texts), tuple(held.secrets), path or ("context",)
+            facts = shown, texts, secret, secrets, held.aliases, path[0], tuple(held.steady)
+            found.append(Field(".".join(path), *facts))
 
-    for member in outermost:
-        add((member.name,), member.value, member.secret)
+    add((), context, False, Place())
     return found
+
+
+def _parts(
+    contents: Contents, place: Place, named: Collection[str], is_named: bool = False
+) -> list[tuple[Member, Place]]:
+    """What a container or an object holds, each part with its place."""
+    parts = []
+    if contents.shape is Shape.SECRET:
+        return [(Member("", contents.items[0][1], True), place._replace(secret_from=1))]
+    among_items = place._replace(
+        secret_from=place.secret_from and max(place.secret_from, SHORT),
+        is_steady=place.is_steady and not layout_of(contents.kind).has_descriptors,
+    )
+    for key, value in contents.items:
+        parts.append((member(contents.kind, key, value, named), among_items))
+    for name, value in contents.attributes:
+        # The attributes of a secret object are secret too, but not those of the objects in it.
+        # `repr=False` often only keeps a client from being printed, so its short texts are left.
+        is_secret = place.secret_from and (place.is_data or is_named)
+        secret_from = (SHORT if is_named else LONG) if is_secret else 0
+        is_private = place.is_private or name.startswith("_")
+        part = member(contents.kind, name, value, named)
+        parts.append((part, Place(secret_from, False, False, is_private)))
+
+    def judged(part: Member, where: Place) -> tuple[Member, Place]:
+        if not part.secret:
+            return part, where
+        is_vague = sounds_secret(part.name) and not is_clearly_secret(part.name)
+        if where.is_data or not is_vague or part.name in named:
+            return part, where._replace(secret_from=1)
+        # A library's objects are full of names such as `hash_key`, which hold no secret.
+        if place.is_private:
+            return part._replace(secret=False), where
+        return part, where._replace(secret_from=LONG)
+
+    return [judged(*each) for each in parts]
 
 
 def secret_dict_keys(value: Any) -> list[str]:
     """The keys of a secret dict that look like tokens, and not like names such as `username`."""
-    if not issubclass(type(value), dict):
+    contents = read(value)
+    if type(contents) is not Contents or contents.shape is not Shape.MAPPING:
         return []
-    names = (member.name for member in members(value) or ())
+    names = (each.name for each in members(contents) or ())
     return [n for n in names if len(n) >= LONG and not A_NAME.fullmatch(n) and not _is_label(n)]
 
 
@@ -85,96 +135,47 @@ def _is_label(name: str) -> bool:
     return not re.search(r"\d", name) and sounds_secret(re.split("[-_]", name)[-1])
 
 
-# The members of each container, by the container's `id`. None stands for an object that is not
-# plain data.
-Contents = dict[int, list[Member] | None]
-
-
-def _contents(context: Any, outermost: list[Member], named: Collection[str]) -> Contents:
-    """The members of each container, without references to containers at its own level or above.
-
-    Otherwise, if 1,000 users each refer to their company, every user would seem to hold the values
-    of all the others.
-    """
-    contents: Contents = {}
-    level = [member.value for member in outermost]
-    above = {id(context)} if members(context, outermost=True) is not None else set()
-    while level:
-        containers = {id(value): value for value in level if type(value) not in ATOMS}
-        held = {key: _held_by(value, named) for key, value in containers.items()}
-        above |= {key for key, inside in held.items() if inside}
-        level = []
-        for key, inside in held.items():
-            contents[key] = inside and [each for each in inside if id(each.value) not in above]
-            level += [each.value for each in contents[key] or ()]
-    return contents
-
-
-def _held_by(value: Any, named: Collection[str]) -> list[Member] | None:
-    if type(value) in SEQUENCES:
-        return [Member("", item, False) for item in value]
-    return members(value, named)
-
-
 @dataclasses.dataclass
 class _Texts:
     """The text of every simple value inside one field. Each dict is used as an ordered set."""
 
-    contents: Contents
     named: Collection[str]
-    opened_objects: set[tuple[int, bool]]
+    objects_read: set[tuple[Contents, Place]]  # Shared by all fields, so a client is read once.
     texts: dict[str, None] = dataclasses.field(default_factory=dict)
     secrets: dict[str, None] = dataclasses.field(default_factory=dict)
     aliases: dict[str, str] = dataclasses.field(default_factory=dict)
+    steady: list[str] = dataclasses.field(default_factory=list)
 
-    def gather(self, value: Any, secret: bool) -> None:
-        waiting, seen = [(Member("", value, secret), secret)], set()
+    def gather(self, value: Any, place: Place, is_named: bool) -> None:
+        waiting, data_read = [(value, place, is_named)], set[tuple[Contents, Place]]()
         while waiting:
-            member, in_a_secret = waiting.pop()
-            value = member.value
-            if type(value) in SECRET_TYPES:
-                self._add_wrapped_secret(value)
-            elif (text := text_of(value)) is not None:
-                # A short value inside a secret dict, such as "ann" or 1, is not treated as a
-                # secret, because it also appears in ordinary text.
-                self._add(text, member.secret or (in_a_secret and len(text) >= LONG))
-                if issubclass(type(value), Enum) and value.name:
-                    self.aliases[text] = value.name
-            elif (id(value), in_a_secret) not in seen:
-                seen.add((id(value), in_a_secret))
-                inside = self.contents.get(id(value), [])
-                if inside is None:
-                    self._add_secrets_of_object(value, in_a_secret)
-                    continue
-                if in_a_secret:
-                    self._add_keys(value)
-                waiting += [(each, in_a_secret or each.secret) for each in reversed(inside)]
+            value, place, is_named = waiting.pop()
+            if type(value) is not Contents:
+                self._add(value, place)
+                continue
+            already = data_read if place.is_data else self.objects_read
+            if (value, place) in already:
+                continue
+            already.add((value, place))
+            if place.secret_from:
+                for key in secret_dict_keys(value):
+                    self._add(key, place)
+            for part, where in reversed(_parts(value, place, self.named, is_named)):
+                # A reference back is not followed. If 1,000 users each refer to their company,
+                # every user would seem to hold the values of all the others.
+                if type(part.value) is not Contents or part.value.level > value.level:
+                    waiting.append((part.value, where, part.secret and sounds_secret(part.name)))
 
-    def _add(self, text: str, secret: bool) -> None:
-        self.texts[text] = None
-        self.secrets |= dict.fromkeys(secrets_within(text))
-        if secret and text not in NO_SECRET:
-            self.secrets[text] = None
-
-    def _add_keys(self, value: Any) -> None:
-        for key in secret_dict_keys(value):
-            self._add(key, secret=True)
-
-    def _add_wrapped_secret(self, value: Any) -> None:
-        (inner,) = fields({"value": value.get_secret_value()}, named=["value"])
-        self.texts |= dict.fromkeys(inner.texts)
-        self.secrets |= dict.fromkeys(inner.secrets)
-
-    def _add_secrets_of_object(self, value: Any, secret: bool) -> None:
-        for part, is_secret in values_in_object(value, secret, self.named, self.opened_objects):
-            text = text_of(part)
-            if type(part) in SECRET_TYPES:
-                self._add_wrapped_secret(part)
-            elif text is None:
-                if is_secret:
-                    self._add_keys(part)
-            elif is_secret and len(text) >= LONG:
-                self._add(text, secret=True)
-            else:
-                for each in secrets_within(text):
-                    self._add(each, secret=True)
+    def _add(self, value: Any, place: Place) -> None:
+        text = text_of(value)
+        if text is None:
+            return
+        secrets = secrets_within(text)
+        if 0 < place.secret_from <= len(text) and text not in NO_SECRET:
+            secrets.append(text)
+        self.secrets |= dict.fromkeys(secrets)
+        self.texts |= dict.fromkeys([text] if place.is_data else secrets)
+        if place.is_steady:
+            self.steady.append(text)
+        if place.is_data and issubclass(type(value), Enum) and value.name:
+            self.aliases[text] = value.name

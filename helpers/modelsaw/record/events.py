@@ -37,7 +37,8 @@ class Event:
     parent: "Event | None" = None
     depth: int = 0
     input: Any = None
-    context: Any = None
+    context: Any = None  # The application's own object.
+    copy: Any = None  # The plain values that were in it when the event began.
     settings: Any = None  # The parameters of a model request, such as its tools.
     tool: Any = None
     tool_call_id: str | None = None
@@ -50,7 +51,7 @@ class Event:
     has_ended: bool = False  # True only if it ended without an error.
     output: Any = None
     error: BaseException | None = None
-    context_after: Any = None
+    copy_after: Any = None
     failure: Failure | None = None
 
     @property
@@ -124,7 +125,7 @@ def _natural(text: str) -> str:
 
 
 def _by_content(call: Invocation) -> tuple[str, str]:
-    return _natural(call.question or ""), _natural(literal(call.contexts[:1]))
+    return _natural(call.question or ""), _natural(literal(next(iter(call.copies), None)))
 
 
 def _graph_order(event: Event) -> tuple[int, str]:
@@ -144,17 +145,21 @@ def _invocation(root: Event, children: Children, secrets: frozenset[str]) -> Inv
     asks = {pause.id: pause.value for error in pauses for pause in error.args[0]}
     error = _real(root.error)
     interrupted = not error and (bool(pauses) or graph.at_breakpoint)
+    # A stream that was left is either still open, or was closed with `GeneratorExit`.
+    has_stopped = root.has_ended or not isinstance(root.error, GeneratorExit | None)
+    is_unfinished = not (has_stopped or interrupted)
     return Invocation(
         question=_question(root.input) if root.kind != "tool" else None,
-        resumed=isinstance(root.input, Command),
+        resumed=type(root.input) is Command or (root.input is None and bool(graph.arguments.graph)),
         steps=steps,
-        answer=None if error or interrupted else _answer(root.output, steps),
+        answer=None if error or interrupted or is_unfinished else _answer(root.output, steps),
         error=error,
         failure=root.failure,
         interrupted=interrupted,
+        is_unfinished=is_unfinished,
         interrupts=tuple(sorted(asks.values(), key=literal)),
         arguments=graph.arguments,
-        first_context=graph.context,
+        first_copy=graph.copy,
         named_secrets=secrets,
         failed_node=next((e.name for e in children.get(graph, []) if _real(e.error)), ""),
     )
@@ -231,6 +236,7 @@ def _model_call(event: Event, agent: str) -> ModelStep:
         agent=middleware or agent,
         model=str(name or event.name),
         context=event.context,
+        copy=event.copy,
         messages=event.input,
         tools=tools,
         reply=event.output,
@@ -259,7 +265,8 @@ def _tool_call(event: Event, agent: str, steps: tuple[Step, ...]) -> ToolStep:
         error=error,
         failure=event.failure,
         paused=isinstance(event.error, GraphInterrupt),
-        context_after=event.context_after,
+        copy=event.copy,
+        copy_after=event.copy_after,
         id=event.tool_call_id,
         steps=steps,
         tool=event.tool,

@@ -12,12 +12,12 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.runtime import Runtime
 
 from ..upstream import conventions
-from .snapshots import snapshot
+from .walk import read
 
 
 @dataclass(frozen=True)
 class Failure:
-    """Where an exception arose: the application's own function, and the context that it had."""
+    """Where an exception arose: the application's own function, and a copy of its context."""
 
     function: str
     context: Any = field(repr=False)
@@ -42,7 +42,8 @@ def locate(error: BaseException, context: Any = None) -> Failure | None:
             if issubclass(type(value), BaseTool):
                 tools[value.name] = value
             elif issubclass(type(value), Runtime | ToolRuntime):
-                return Failure(function, snapshot(value.context), reads, code, (*tools.values(),))
+                copy = read(value.context, is_context=True)
+                return Failure(function, copy, reads, code, (*tools.values(),))
     return Failure(function, context, reads, code, (*tools.values(),)) if reads or tools else None
 
 

@@ -5,14 +5,14 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from .snapshots import snapshot
+from .walk import copy_containers
 
 
 def copy_message(message: BaseMessage) -> BaseMessage:
     """A copy that does not change when middleware edits the message or its tool calls in place."""
     copy = message.model_copy()
     if isinstance(copy.content, list):
-        copy.content = snapshot(copy.content)
+        copy.content = copy_containers(copy.content)
     if copy.additional_kwargs:
         copy.additional_kwargs = dict(copy.additional_kwargs)
     if isinstance(copy, AIMessage) and copy.tool_calls:

@@ -20,8 +20,8 @@ from ..upstream import conventions, frames
 from .events import MAX_NESTING, Event, assemble
 from .failure import locate
 from .messages import MessageCopies, copy_message
-from .snapshots import is_flat_copy, snapshot
 from .steps import CallArguments, Invocation
+from .walk import are_the_same, copy_containers, kind_of, read
 from .writing import dump
 
 Details = dict[str, Any]  # The keyword arguments that LangChain gives a callback.
@@ -53,7 +53,7 @@ class Recorder(BaseCallbackHandler):
         # The stack frames of running graphs, kept to read their context or a breakpoint later.
         self._frames: dict[UUID, FrameType] = {}
         self._messages = MessageCopies()
-        self._last_context: tuple[Any, Any] = None, None  # The original, and its copy.
+        self._copies: dict[int, tuple[Any, Any]] = {}  # Each context and its last copy, by id.
         self._python_thread = threading.current_thread().name
         self._assembled: list[Invocation] | None = None
 
@@ -114,18 +114,18 @@ class Recorder(BaseCallbackHandler):
                 recorder._assembled = None
 
     def _copy_of(self, context: Any) -> Any:
-        """A snapshot of the context. The previous one is reused if the context has not changed."""
-        original, copy = self._last_context
-        if context is not original or not is_flat_copy(copy, context):
-            copy = snapshot(context)
-            self._last_context = context, copy
-        return copy
+        """The plain values in a context. The last copy is used again if nothing has changed."""
+        copy, last = read(context, is_context=True), self._copies.get(id(context))
+        if last is None or not are_the_same(copy, last[1]):
+            self._copies[id(context)] = last = context, copy
+        return last[1]
 
-    def _current_context(self) -> Any:
+    def _current_context(self) -> dict[str, Any]:
         try:
-            return self._copy_of(get_runtime().context)
+            context = get_runtime().context
         except (RuntimeError, KeyError, AttributeError):  # A model or tool used outside any graph.
-            return None
+            context = None
+        return {"context": context, "copy": self._copy_of(context)}
 
     def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
         if details.get("run_type") == "llm":
@@ -137,8 +137,8 @@ class Recorder(BaseCallbackHandler):
         if event.parent is None or self._is_top_level(event):
             event.input = _with_last_message(inputs)
             self._running.add(event.id)
-        elif (frame := self._frames.get(event.parent.id)) and event.parent.context is None:
-            event.parent.context = snapshot(frames.context_in(frame))
+        elif (frame := self._frames.get(event.parent.id)) and event.parent.copy is None:
+            event.parent.copy = self._copy_of(frames.context_in(frame))
         if conventions.node_name(event.metadata) is None or self._is_top_level(event):
             self._note_graph(event, frames.starting_graph())
 
@@ -149,10 +149,10 @@ class Recorder(BaseCallbackHandler):
             return
         call = frames.graph_call(frame)
         context = self._copy_of(call.context)
-        event.arguments = CallArguments(call.graph, context, call.configurable)
+        event.arguments = CallArguments(call.graph, context, read(call.configurable))
         # LangGraph may still convert a dict to the `context_schema` class.
-        is_final = not issubclass(type(context), dict)
-        event.context = context if is_final else None
+        is_final = not issubclass(kind_of(context), dict)
+        event.copy = context if is_final else None
         if call.has_breakpoint or not is_final:
             self._frames[event.id] = frame
 
@@ -165,8 +165,8 @@ class Recorder(BaseCallbackHandler):
             self._frames.pop(event.id, None)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
-        if event := self.events.get(run_id):
-            event.has_ended = True
+        event = self.events.get(run_id)
+        self.end(run_id, has_ended=True)
         if frame := self._frames.pop(run_id, None):
             self.end(run_id, at_breakpoint=frames.paused_in(frame))
         if run_id in self._running:
@@ -180,7 +180,7 @@ class Recorder(BaseCallbackHandler):
         failure = None
         if run_id in self._running:
             self._running.discard(run_id)
-            failure = locate(error, getattr(self.events.get(run_id), "context", None))
+            failure = locate(error, getattr(self.events.get(run_id), "copy", None))
         self.end(run_id, error=error, failure=failure)
 
     def on_chat_model_start(
@@ -191,8 +191,8 @@ class Recorder(BaseCallbackHandler):
             details.get("name") or (serialized or {}).get("name"),
             details,
             input=[self._messages.of(message) for message in messages[0]],
-            context=self._current_context(),
             settings=details.get("invocation_params") or {},
+            **self._current_context(),
         )
 
     def on_llm_start(self, serialized: Any, prompts: list[str], **details: Any) -> None:
@@ -204,7 +204,7 @@ class Recorder(BaseCallbackHandler):
             generation = response.generations[0][0]
             message = getattr(generation, "message", None)
             reply = copy_message(message) if message else AIMessage(generation.text)
-            self.end(run_id, output=reply)
+            self.end(run_id, output=reply, has_ended=True)
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
         self.end(run_id, error=error)
@@ -215,21 +215,21 @@ class Recorder(BaseCallbackHandler):
             "tool",
             (serialized or {}).get("name"),
             details,
-            input=input_str if given is None else snapshot(given),
-            context=self._current_context(),
+            input=input_str if given is None else copy_containers(given),
             tool_call_id=details.get("tool_call_id"),
             tool=frames.starting_tool(),
+            **self._current_context(),
         )
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
         # Copy it, because middleware may edit it in place later.
-        if isinstance(output, BaseMessage):
+        if issubclass(type(output), BaseMessage):
             output = output.model_copy()
-        self.end(run_id, output=output, context_after=self._current_context())
+        self.end(run_id, output=output, has_ended=True, copy_after=self._current_context()["copy"])
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
-        context = self._current_context()
-        self.end(run_id, error=error, failure=locate(error, context), context_after=context)
+        copy = self._current_context()["copy"]
+        self.end(run_id, error=error, failure=locate(error, copy), copy_after=copy)
 
 
 def _with_last_message(state: Any) -> Any:

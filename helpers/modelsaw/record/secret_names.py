@@ -34,6 +34,11 @@ def sounds_secret(name: str) -> bool:
     return bool(ANYWHERE.search(words) or AT_THE_END.search(words))
 
 
+def is_clearly_secret(name: str) -> bool:
+    """Whether a name can hardly mean anything else. `api_key` is such a name, and `key` is not."""
+    return bool(ANYWHERE.search(_words(name)))
+
+
 def is_secret_by_name(name: str, value: Any) -> bool:
     if value is None or type(value) is bool or not sounds_secret(name):
         return False

@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ..calls import ModelCall, ToolCall
 from .context import Field, fields
 from .failure import Failure
-from .snapshots import holds_the_same
-from .values import declared, secret_keys
+from .values import declared, secret_keys, values_by_name
+from .walk import kind_of
 
 MAIN = "main"
 
@@ -19,6 +19,7 @@ MAIN = "main"
 class ModelStep(ModelCall):
     """A `ModelCall`, with extra fields that only the library uses."""
 
+    copy: Any  # The plain values that were in the context at this step.
     error: BaseException | None
     # False for a fake model that does not report its tools. An empty `tools` then proves nothing.
     reports_tools: bool
@@ -39,7 +40,8 @@ class ToolStep(ToolCall):
 
     failure: Failure | None
     paused: bool
-    context_after: Any
+    copy: Any  # The plain values that were in the context, before the tool ran and after.
+    copy_after: Any
     id: str | None
     steps: "tuple[Step, ...]"  # The calls made inside it, such as a subagent's.
     tool: Any
@@ -54,11 +56,15 @@ Step = ModelStep | ToolStep
 
 @dataclass(frozen=True, repr=False)
 class CallArguments:
-    """What the caller passed to a top-level call, before LangGraph converted any of it."""
+    """A copy of what was passed to a top-level call, before LangGraph converted any of it."""
 
     graph: Any = None
     context: Any = None
-    configurable: dict[str, Any] = field(default_factory=dict)
+    config: Any = None
+
+    @property
+    def configurable(self) -> dict[str, Any]:
+        return values_by_name(self.config)
 
     @property
     def thread(self) -> Any:
@@ -80,10 +86,11 @@ class Invocation:
     error: BaseException | None
     failure: Failure | None
     interrupted: bool
+    is_unfinished: bool  # True for a call that is still running, or a stream that was left.
     interrupts: tuple[Any, ...]  # The value of each interrupt, such as a request for approval.
     arguments: CallArguments = CallArguments()
     # The context as the graph's first node got it, before any model or tool ran.
-    first_context: Any = None
+    first_copy: Any = None
     named_secrets: frozenset[str] = frozenset()
     failed_node: str = ""  # The node of the outermost graph that the error came out of.
 
@@ -101,28 +108,23 @@ class Invocation:
         return [call for call in self.calls if isinstance(call, ToolStep)]
 
     @cached_property
-    def contexts(self) -> list[Any]:
-        """The context at each point where it was seen, in order."""
-        seen = [call.context for call in self.calls]
-        seen += [call.context_after for call in self.tool_calls]
+    def copies(self) -> list[Any]:
+        """The context's plain values at each point where it was seen, in order."""
+        seen = [call.copy for call in self.calls]
+        seen += [call.copy_after for call in self.tool_calls]
         seen += [self.failure.context] if self.failure else []
         # No step ran, or the schema rejected the context.
-        if all(context is None for context in seen):
-            seen = [self.arguments.context if self.first_context is None else self.first_context]
-        return [context for context in seen if context is not None]
+        if all(copy is None for copy in seen):
+            seen = [self.arguments.context if self.first_copy is None else self.first_copy]
+        return [copy for copy in seen if copy is not None]
 
     @cached_property
     def fields_at(self) -> dict[int, list[Field]]:
-        """The fields of each context in `contexts`, by the `id` of that context."""
-        found: dict[int, list[Field]] = {}
-        earlier = None
-        from_a_dict = issubclass(type(self.arguments.context), dict)
+        """The fields of each of `copies`, by its `id`."""
+        from_a_dict = issubclass(kind_of(self.arguments.context), dict)
         named = self.named_secrets | secret_keys(self.arguments.schema if from_a_dict else None)
-        for context in self.contexts:  # Reading fields is slow, and most contexts never change.
-            unchanged = context is earlier or holds_the_same(earlier, context)
-            found[id(context)] = found[id(earlier)] if unchanged else fields(context, named)
-            earlier = context
-        return found
+        distinct = {id(copy): copy for copy in self.copies}
+        return {key: fields(copy, named) for key, copy in distinct.items()}
 
     @cached_property
     def fields(self) -> list[Field]:
@@ -132,9 +134,7 @@ class Invocation:
     @cached_property
     def secret_fields(self) -> list[Field]:
         """Each field of the context, or entry of `configurable`, that holds a secret."""
-        configurable = dict(self.arguments.configurable)
-        configurable.pop("thread_id", None)
-        passed = fields(configurable, self.named_secrets) if configurable else []
+        passed = fields(self.arguments.config, self.named_secrets)
         return [field for field in (*self.fields, *passed) if field.secrets]
 
 

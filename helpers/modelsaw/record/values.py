@@ -1,45 +1,20 @@
-"""Reading a value of any shape: its named members, and its text.
-
-Only plain data is read. Any other object, such as a connection or a lock, is left alone, because
-reading it could run its code.
-"""
+"""A value's fields, which of them are secret, and a simple value's text."""
 
 import dataclasses
-import datetime
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
-from ipaddress import IPv4Address, IPv6Address
-from itertools import islice
-from pathlib import PurePath
-from types import MappingProxyType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple, get_args
-from uuid import UUID
 
-from pydantic import (
-    AnyUrl,
-    BaseModel,
-    MongoDsn,
-    NatsDsn,
-    PostgresDsn,
-    Secret,
-    SecretBytes,
-    SecretStr,
-)
+from pydantic import BaseModel
 
 from .secret_names import is_secret_by_name
+from .walk import SECRET_TYPES, Shape, is_simple, kind_of, look_inside
 
 MASK = "[secret]"
 SECRET_HINT = re.compile(r"\bSecret(Str|Bytes)?\b")
-SECRET_TYPES = (SecretStr, SecretBytes, Secret)
-ATOMS = (str, int, bool, float, type(None))
-SEQUENCES = (list, tuple, set, frozenset)
-URLS = (AnyUrl, PostgresDsn, MongoDsn, NatsDsn)
-PRINTABLE = (int, float, Decimal, UUID, PurePath, IPv4Address, IPv6Address, *URLS)
-TIMES = (datetime.date, datetime.time)
 
 
 class Member(NamedTuple):
@@ -85,72 +60,43 @@ def secret_keys(schema: Any, depth: int = 0) -> frozenset[str]:
     return frozenset(keys)
 
 
+def member(kind: type, key: Any, value: Any, named: Collection[str] = ()) -> Member:
+    """An item or attribute of an object of this class. `named` lists more names of secrets."""
+    name = "" if key is None else text_of(key) or "?"
+    secret = (
+        declared(kind).get(name, False)
+        or name in named
+        or issubclass(kind_of(value), SECRET_TYPES)
+        or is_secret_by_name(name, value)
+    )
+    return Member(name, value, secret)
+
+
 def members(
-    value: Any, named: Collection[str] = (), *, outermost: bool = False, most: int | None = None
+    value: Any, named: Collection[str] = (), *, is_context: bool = False
 ) -> list[Member] | None:
-    """The named members of a value, or None if it has none that can be read safely.
-
-    `named` lists more names to treat as secret. With `outermost`, which is used for the context
-    itself, an object of an ordinary class is read too. `most` limits how many entries of a dict are
-    read.
-    """
-    if type(value) in ATOMS:
+    """The fields of a record, or the entries of a mapping. None for any other value."""
+    if is_simple(value):
         return None
-    with suppress(Exception):  # A lazy proxy can raise on any attribute.
-        pairs = _pairs(value, outermost, most)
-        if pairs is None:
-            return None
-        is_declared_secret = declared(type(value))  # type: ignore[arg-type]
-        found = []
-        for key, part in pairs:
-            name = text_of(key) or "?"
-            secret = (
-                is_declared_secret.get(key, False)
-                or name in named
-                or type(part) in SECRET_TYPES
-                or is_secret_by_name(name, part)
-            )
-            found.append(Member(name, part, secret))
-        return found
-    return None
-
-
-def _pairs(value: Any, outermost: bool, most: int | None) -> list[tuple[Any, Any]] | None:
-    kind: type = type(value)
-    if isinstance(value, (dict, MappingProxyType, Mapping) if outermost else dict):
-        return list(islice(value.items(), most))
-    if isinstance(value, BaseModel):
-        names = [*declared(kind), *(value.model_extra or ())]
-        return [(name, getattr(value, name, None)) for name in names]
-    if declared(kind):
-        return [(name, getattr(value, name, None)) for name in declared(kind)]
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return list(zip(value._fields, value, strict=True))
-    if kind is SimpleNamespace or (outermost and _is_plain_object(value)):
-        return [(name, part) for name, part in vars(value).items() if not name.startswith("_")]
-    return None
-
-
-def _is_plain_object(value: Any) -> bool:
-    not_data = (Enum, type, ModuleType, *SECRET_TYPES)
-    return hasattr(value, "__dict__") and not isinstance(value, not_data)
+    contents = look_inside(value, is_context)
+    if contents.shape not in (Shape.RECORD, Shape.MAPPING):
+        return None
+    return [member(contents.kind, key, part, named) for key, part in contents.items]
 
 
 def values_by_name(record: Any) -> dict[str, Any]:
-    return {member.name: member.value for member in members(record, outermost=True) or ()}
+    return {each.name: each.value for each in members(record, is_context=True) or ()}
 
 
 def text_of(value: Any) -> str | None:
     """A simple value as it would appear in a message."""
-    if type(value) is str:
-        return value
-    with suppress(Exception):
-        if isinstance(value, Enum):
-            return text_of(value.value) or value.name
-        if isinstance(value, str):
-            return str.__str__(value)
-        if isinstance(value, bytes | bytearray):
-            return value.decode(errors="backslashreplace")
-        if value is None or isinstance(value, PRINTABLE + TIMES):
-            return str(value)
+    kind = type(value)
+    if issubclass(kind, Enum):
+        return text_of(value.value) or value.name
+    if issubclass(kind, str):
+        return str.__str__(value)
+    if issubclass(kind, bytes | bytearray):
+        return value.decode(errors="backslashreplace")
+    with suppress(ValueError):  # Python refuses to write a number of thousands of digits.
+        return str(value) if is_simple(value) else None
     return None

@@ -1,6 +1,6 @@
 """Reading a context and its class, and making another context."""
 
-from ..experiments.copies import changed, is_record, replaced, value_at
+from ..experiments.copies import changed, fresh, is_record, value_at
 from ..experiments.hints import hints, unwrap
 from ..experiments.variants import choices, invented
 from ..record.context import fields

@@ -107,6 +107,8 @@ def _summary(searches: list[Search]) -> list[str]:
 def _how_it_ended(record: Invocation) -> str:
     if record.error:
         return _("failed")
+    if record.is_unfinished:
+        return _("did not finish")
     return _("paused") if record.interrupted else _("answered")
 
 
@@ -150,7 +152,7 @@ def _section(search: Search, secrets: Secrets, room: int, is_whole: bool) -> Sec
 
 
 def _why_no_rows(record: Invocation) -> str:
-    if record.contexts:
+    if record.copies:
         return _("The context has no fields.")
     if record.calls or record.arguments.graph or (record.failure and record.failure.reads_context):
         return _("No context: runtime.context was None.")
@@ -160,6 +162,8 @@ def _why_no_rows(record: Invocation) -> str:
 def _ending(record: Invocation) -> tuple[str, str]:
     if record.error:
         return _("Error"), describe(record.error)
+    if record.is_unfinished:
+        return _("Answer"), _("(none: the call did not finish)")
     first = next(iter(record.calls), None)
     if isinstance(first, ModelStep) and all(m.type == "system" for m in first.messages):
         hint = _("The model was sent no question. The input is {shape}.")

@@ -30,6 +30,14 @@ NOTES = {
         "This record is incomplete: agents called each other more than 60 deep, and the deeper "
         "calls were left out. Check for agents that keep handing the work to each other."
     ),
+    Code.CONTEXT_TOO_LARGE: N_(
+        "The context holds more than {limit:,} values. The deepest were not read, so they are not "
+        "in the table, and a secret among them is not masked. Use a smaller context in this test."
+    ),
+    Code.NOTES_FAILED: N_(
+        "Some notes may be missing, because the search for mistakes failed with {error}. "
+        "The record itself is not affected."
+    ),
     Code.CONTEXT_IS_LIST: N_(
         "The context is a list. batch() gives every input the same context, never one each. "
         "Make one call for each user, with asyncio.gather over ainvoke."
@@ -138,7 +146,13 @@ NOTES = {
         "runtime.context."
     ),
 }
-ABOUT_THE_RECORD = (Code.NOTHING_RECORDED, Code.CALL_IN_OTHER_THREAD, Code.TOO_DEEP)
+ABOUT_THE_RECORD = (
+    Code.NOTHING_RECORDED,
+    Code.CALL_IN_OTHER_THREAD,
+    Code.TOO_DEEP,
+    Code.CONTEXT_TOO_LARGE,
+    Code.NOTES_FAILED,
+)
 # The lesson that explains each note. Any other note points to lesson 08, the debugging clinic.
 LESSONS = {
     1: (Code.UNKNOWN_KEY, Code.MISSING_KEY),

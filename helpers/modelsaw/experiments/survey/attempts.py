@@ -12,6 +12,7 @@ from ...findings.secrets import describe
 from ...record.events import Event
 from ...record.steps import as_text
 from ...upstream import frames
+from ..copies import fresh
 from ..permission import Permission
 from ..running import Runner, with_new_checkpointer, with_thread
 from ..stops import NotPermitted, Stop
@@ -135,7 +136,7 @@ def attempt(agent: Any, setting: Setting, script: Script, approve: bool = True) 
             return False if pauses else None
         return True if caller.may_approve(agent, pauses) else None
 
-    runner.run(setting.input, setting.context, config, decide)
+    runner.run(setting.input, fresh(setting.context), config, decide)
     return Attempt(caller, runner)
 
 

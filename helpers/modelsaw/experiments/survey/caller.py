@@ -136,7 +136,7 @@ class ScriptedCaller(ExperimentRecorder):
         event = self.events[details["run_id"]]
         offered = dict(conventions.tools_offered(event.settings))
         form = next(iter(offered), "") if conventions.asks_for_a_form(details) else ""
-        outermost = dump(event.ancestors[0].context) if event.parent else ""
+        outermost = dump(event.ancestors[0].copy) if event.parent else ""
         location = self._locations[event] = self.map.locate(event, form, outermost)
         is_aside = location.tools or conventions.calling_middleware(event.metadata)
         # A summary, or a tool's own question to a model, is not an agent unless it is offered

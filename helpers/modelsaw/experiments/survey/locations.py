@@ -87,7 +87,7 @@ class GraphMap:
         tools = tuple(_name_of(each) for each in between if each.kind == "tool")
         context = ""
         if start and run.holder:
-            context = self._contexts.setdefault(start, dump(call.context))
+            context = self._contexts.setdefault(start, dump(call.copy))
             context = "" if context == outermost_context else shape_of(context)
         node = str(conventions.node_name(call.metadata))
         return Location(run.id, run.holder, node, tools, context, form)

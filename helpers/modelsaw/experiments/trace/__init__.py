@@ -118,15 +118,15 @@ def trace(
         plans = _plans(context, agent.context_schema, _names_in(fields), dict(vary or {}), known)
 
         scenario = Scenario(input, config, permission, approve, graphs.needs_async(agent))
-        first = _first_run(scenario, agent, context)
+        first = _first_run(scenario, agent, copies.fresh(context))
 
         def replay(context: Any) -> Outcome:
             progress.count_run()
             return scenario.run(built(build, replay_model), context, first)
 
-        base = replay(copies.rebuilt(context))
+        base = replay(copies.fresh(context))
         changed = [[replay(variant.context) for variant in plan.variants] for plan in plans]
-        judge = Judge(scenario, first, base, replay(copies.rebuilt(context)))
+        judge = Judge(scenario, first, base, replay(copies.fresh(context)))
         effects = [judge.effect_of(plan, runs) for plan, runs in zip(plans, changed, strict=True)]
 
         outcomes = [first, *(outcome for runs in changed for outcome in runs)]
@@ -141,7 +141,10 @@ def _check_arguments(model: Any, context: Any) -> None:
         message = _("trace() takes a chat model itself, not {kind}. Bind or wrap it inside build.")
         raise TypeError(message.format(kind=type(model).__name__))
     if not copies.is_record(context):
-        message = _("trace() takes a dataclass, a Pydantic model or a dict as context, not {kind}.")
+        message = _(
+            "trace() cannot build another {kind}. As the context, give it a dataclass, a Pydantic "
+            "model or a dict. A database row can be one of its fields."
+        )
         raise TypeError(message.format(kind=type(context).__name__))
 
 

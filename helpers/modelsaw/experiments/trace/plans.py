@@ -95,7 +95,7 @@ def _opens(slot: Slot) -> bool:
     # Opening this dict would show its keys as field names, and they may be tokens.
     if slot.secret and secret_dict_keys(value):
         return False
-    return 0 < len(members(value, most=NESTED + 1) or ()) <= NESTED
+    return 0 < len(members(value) or ()) <= NESTED
 
 
 def chosen(slots: list[Slot], names: Collection[str] | None, vary: Collection[str]) -> list[Slot]:

@@ -1,0 +1,252 @@
+"""The one way to look inside a value. It only reads.
+
+It reads a container's items, a `Mapping`'s items, and the attributes that an object really stores.
+It never copies, builds or assigns to an application's object, and never runs its properties or
+descriptors. A database row has those, and touching one can run a query or change the row.
+
+For the same reason, the library tests `type(value)` and avoids `isinstance`, which asks a lazy
+proxy for its `__class__`.
+"""
+
+import dataclasses
+import datetime
+import inspect
+import operator
+from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
+from decimal import Decimal
+from enum import Enum, auto
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address
+from itertools import islice
+from pathlib import PurePath
+from types import (
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from pydantic import (
+    AnyUrl,
+    BaseModel,
+    MongoDsn,
+    NatsDsn,
+    PostgresDsn,
+    Secret,
+    SecretBytes,
+    SecretStr,
+)
+
+MAX_VALUES = 200_000  # A walk stops after this many values, the shallowest first.
+MAX_OBJECT_DEPTH = 3  # As in context.services.bank.session.token.
+
+URLS = (AnyUrl, PostgresDsn, MongoDsn, NatsDsn)
+TIMES = (datetime.date, datetime.time)
+PRINTABLE = (int, float, Decimal, UUID, PurePath, IPv4Address, IPv6Address, *URLS, *TIMES)
+SIMPLE = (str, bytes, bytearray, type(None), Enum, *PRINTABLE)
+SECRET_TYPES = (SecretStr, SecretBytes, Secret)
+SEQUENCES = (list, tuple, set, frozenset, deque)
+CODE = (type, ModuleType, FunctionType, MethodType)
+# The dicts in which Python and Pydantic store an object's attributes.
+HOLDERS = ("__dict__", "__pydantic_extra__", "__pydantic_private__")
+
+
+class Shape(Enum):
+    SIMPLE = auto()  # Text, a number, a date and the like.
+    SECRET = auto()  # A wrapper such as `SecretStr`.
+    SEQUENCE = auto()
+    MAPPING = auto()
+    RECORD = auto()  # A dataclass, a Pydantic model or a named tuple.
+    OBJECT = auto()  # Anything else, such as a client or a lock.
+
+
+@dataclasses.dataclass(slots=True, eq=False, repr=False)
+class Contents:
+    """What one container or object held when it was read."""
+
+    kind: type
+    shape: Shape
+    # Each key with its item, or each field with its value. A sequence's keys are None.
+    items: list[tuple[Any, Any]]
+    attributes: list[tuple[str, Any]]  # Whatever else it stores, such as a private attribute.
+    level: int = 0  # How far it is from the start of the walk.
+    # These are set only on the value that a walk starts from.
+    is_cut_short: bool = False
+    originals: list[Any] = dataclasses.field(default_factory=list)
+
+
+class Layout(NamedTuple):
+    """How the objects of one class store their values."""
+
+    shape: Shape
+    storage: dict[str, Any]  # Python's own descriptor for each slot, and for `__dict__`.
+    defaults: dict[str, Any]  # The fields whose value is kept on the class.
+    has_descriptors: bool  # Whether its fields run code when they are read or set.
+
+
+def field_names(kind: Any) -> list[str]:
+    """The fields that a dataclass or a Pydantic class declares."""
+    if not isinstance(kind, type):
+        return []
+    if issubclass(kind, BaseModel):
+        return list(kind.model_fields)
+    return (
+        [each.name for each in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+    )
+
+
+@lru_cache(maxsize=512)
+def layout_of(kind: type) -> Layout:
+    storage = {}
+    for base in [] if issubclass(kind, CODE) else reversed(kind.__mro__):
+        for name, descriptor in vars(base).items():
+            is_slot = "__slots__" in vars(base) and not name.endswith("__")
+            if type(descriptor) in (MemberDescriptorType, GetSetDescriptorType) and (
+                is_slot or name in HOLDERS
+            ):
+                storage[name] = descriptor
+    defaults, has_descriptors = {}, False
+    for name in field_names(kind):
+        on_class = inspect.getattr_static(kind, name, dataclasses.MISSING)
+        if name in storage or on_class is dataclasses.MISSING:
+            continue
+        if hasattr(type(on_class), "__set__"):
+            has_descriptors = True
+        else:
+            defaults[name] = on_class
+    return Layout(_shape_of(kind), storage, defaults, has_descriptors)
+
+
+def _shape_of(kind: type) -> Shape:
+    is_named_tuple = issubclass(kind, tuple) and hasattr(kind, "_fields")
+    if issubclass(kind, SIMPLE):
+        return Shape.SIMPLE
+    if issubclass(kind, SECRET_TYPES):
+        return Shape.SECRET
+    if issubclass(kind, Mapping):
+        return Shape.MAPPING
+    if is_named_tuple or issubclass(kind, BaseModel | SimpleNamespace) or field_names(kind):
+        return Shape.RECORD
+    return Shape.SEQUENCE if issubclass(kind, (*SEQUENCES, BaseException)) else Shape.OBJECT
+
+
+def kind_of(value: Any) -> type:
+    """The class of a value, or of the value that a `Contents` was read from."""
+    return value.kind if type(value) is Contents else type(value)
+
+
+def is_simple(value: Any) -> bool:
+    kind: type = type(value)
+    return kind is str or layout_of(kind).shape is Shape.SIMPLE
+
+
+def look_inside(value: Any, is_context: bool = False) -> Contents:
+    """One level of a value. A context of an ordinary class counts as a record."""
+    if type(value) is Contents:
+        return value
+    kind: type = type(value)
+    layout = layout_of(kind)
+    shape, stored = layout.shape, _stored(value, layout)
+    if is_context and shape is Shape.OBJECT and layout.storage:
+        shape = Shape.RECORD
+    items: list[tuple[Any, Any]] = []
+    if shape is Shape.SECRET:
+        items = [(None, stored.pop("_secret_value", None))]
+    elif shape is Shape.MAPPING:
+        with suppress(Exception):  # Only a `Mapping` that is not a dict runs code of its own here.
+            pairs = dict.items(value) if issubclass(kind, dict) else value.items()
+            items = list(islice(pairs, MAX_VALUES + 1))
+    elif issubclass(kind, SEQUENCES):
+        base: Any = next(each for each in SEQUENCES if issubclass(kind, each))
+        parts = list(base.__iter__(value))
+        keys = getattr(kind, "_fields", [None] * len(parts))
+        items = list(zip(keys, parts, strict=False))
+    elif issubclass(kind, BaseException):
+        items = [(None, part) for part in _slot(value, vars(BaseException)["args"])]
+    elif shape is Shape.RECORD:
+        names = field_names(kind) or [name for name in stored if not name.startswith("_")]
+        if issubclass(kind, BaseModel):
+            names += _slot(value, layout.storage["__pydantic_extra__"]) or ()
+        items = [(name, stored.pop(name)) for name in names if name in stored]
+    return Contents(kind, shape, items, list(stored.items()))
+
+
+def _slot(value: Any, descriptor: Any) -> Any:
+    try:
+        return descriptor.__get__(value)
+    except Exception:  # The slot was never set.
+        return None
+
+
+def _stored(value: Any, layout: Layout) -> dict[str, Any]:
+    stored = dict(layout.defaults)
+    for name, descriptor in layout.storage.items():
+        held = _slot(value, descriptor)
+        if name not in HOLDERS:
+            stored[name] = held
+        elif type(held) is dict:
+            stored |= {key: part for key, part in list(held.items()) if type(key) is str}
+    return stored
+
+
+def read(value: Any, is_context: bool = False) -> Any:
+    """A copy of the plain values inside a value, as they are now.
+
+    A simple value is returned as it is. Anything else becomes a `Contents`, and so does everything
+    inside it. Each object is read once, so two references to it share one `Contents`.
+    """
+    if is_simple(value) or type(value) is Contents:
+        return value
+    root = look_inside(value, is_context)
+    found, originals = {id(value): root}, root.originals
+    waiting = deque([(root, 0)])
+
+    def copy(part: Any, level: int, depth: int) -> Any:
+        originals.append(part)  # This also keeps it alive, so that its id is not used again.
+        if is_simple(part):
+            return part
+        if id(part) not in found:
+            found[id(part)] = contents = look_inside(part)
+            contents.level = level
+            waiting.append((contents, depth))
+        return found[id(part)]
+
+    room = MAX_VALUES
+    while waiting:
+        contents, depth = waiting.popleft()
+        items, below = contents.items[:room], contents.level + 1
+        attributes = contents.attributes[:room] if depth < MAX_OBJECT_DEPTH else []
+        root.is_cut_short |= len(items) + len(attributes) >= room
+        room = max(0, room - len(items) - len(attributes))
+        originals.append(Shape.SIMPLE)  # Marks where one container ends and the next begins.
+        contents.items = [(copy(k, below, depth), copy(v, below, depth)) for k, v in items]
+        contents.attributes = [(name, copy(v, below, depth + 1)) for name, v in attributes]
+    return root
+
+
+def are_the_same(one: Any, other: Any) -> bool:
+    """Whether two readings found the very same objects. This never calls their `__eq__`."""
+    if type(one) is not Contents or type(other) is not Contents:
+        return one is other
+    ours, theirs = one.originals, other.originals
+    return len(ours) == len(theirs) and all(map(operator.is_, ours, theirs))
+
+
+def copy_containers(value: Any, copies: dict[int, Any] | None = None, depth: int = 0) -> Any:
+    """A value with its plain lists, tuples, sets and dicts copied, and all else left as it is."""
+    kind = type(value)
+    if kind not in (list, tuple, set, dict) or depth > 20:
+        return value
+    copies = {} if copies is None else copies
+    if id(value) not in copies:
+        copies[id(value)] = value  # Until the copy exists, a cycle points back to the original.
+        parts = list(value.values() if kind is dict else value)
+        parts = [copy_containers(part, copies, depth + 1) for part in parts]
+        copies[id(value)] = dict(zip(value, parts, strict=False)) if kind is dict else kind(parts)
+    return copies[id(value)]
