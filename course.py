@@ -52,14 +52,16 @@ TO_UV = {
 LOCATIONS = ("extra-index-url", "find-links")  # Each value is a URL or a folder.
 LISTS = LOCATIONS + ("trusted-host",)
 
-HELPERS_LOADER = """\
-# Written by course.py, so that `import helpers` loads the course's own folder.
+# The course's two packages, each with its folder.
+PACKAGES = {"helpers": ROOT / "helpers", "modelsaw": ROOT / "modelsaw" / "src" / "modelsaw"}
+LOADER = """\
+# Written by course.py, so that `import {0}` loads the course's own folder.
 import importlib.util
 import sys
 
-spec = importlib.util.spec_from_file_location("helpers", {0!a})
-sys.modules["helpers"] = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(sys.modules["helpers"])
+spec = importlib.util.spec_from_file_location("{0}", {1!a})
+sys.modules["{0}"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["{0}"])
 """
 
 
@@ -243,10 +245,10 @@ def finish_install() -> None:
     packages = site_packages()
     if packages is None:
         raise FileNotFoundError(PYTHON)
-    # pip makes `helpers` importable through a .pth file. Python skips such a file if it is marked
+    # pip makes them importable through a .pth file. Python skips such a file if it is marked
     # as hidden, which happens on a Mac in an iCloud folder. A module is found either way.
-    loader = HELPERS_LOADER.format(str(ROOT / "helpers" / "__init__.py"))
-    (packages / "helpers.py").write_text(loader)
+    for name, folder in PACKAGES.items():
+        (packages / (name + ".py")).write_text(LOADER.format(name, str(folder / "__init__.py")))
     if not (packages / "langgraph_api").is_dir():
         print(
             _(
@@ -311,6 +313,7 @@ def main() -> None:
     wants_help = arguments[:1] == ["help"] or "-h" in arguments or "--help" in arguments
     try:
         if wants_help and not (is_usable() and marked(INSTALLED, pins())):
+            sys.path.insert(0, str(PACKAGES["modelsaw"].parent))
             from helpers.commands import main as run
 
             # Only these two commands can show their own help with no package installed.

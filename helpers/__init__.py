@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from helpers.forms.client import client_form
     from helpers.forms.form import playground
     from helpers.models.factory import deepseek_model, get_model, get_real_model, offline_model
-    from helpers.modelsaw import (
+    from helpers.servers.agent_server import serve_agent
+    from helpers.servers.files import server_files
+    from helpers.servers.web import serve
+    from modelsaw import (
         Isolation,
         ModelCall,
         Roads,
@@ -27,9 +30,6 @@ if TYPE_CHECKING:
         trace,
         watch,
     )
-    from helpers.servers.agent_server import serve_agent
-    from helpers.servers.files import server_files
-    from helpers.servers.web import serve
 
 __all__ = [
     "Isolation",
@@ -74,7 +74,7 @@ def __getattr__(name: str) -> Any:
         if name in names:
             return getattr(import_module(f"helpers.{home}"), name)
     if name in __all__:
-        return getattr(import_module("helpers.modelsaw"), name)
+        return getattr(import_module("modelsaw"), name)
     if name == "models":  # So that `helpers.models.errors` needs no import of its own.
         import_module("helpers.models.errors")
         return import_module("helpers.models")

@@ -4,7 +4,7 @@ from functools import cache
 from gettext import NullTranslations, translation
 from pathlib import Path
 
-from helpers.modelsaw import get_language, set_language
+from modelsaw import get_language, set_language
 
 __all__ = ["N_", "_", "get_language", "set_language"]
 

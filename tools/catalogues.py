@@ -12,8 +12,8 @@ from babel.messages.pofile import read_po, write_po
 
 def sources(checkout: Path) -> dict[Path, list[Path]]:
     """Each catalogue, with the files whose words it holds."""
-    package, library = checkout / "helpers", checkout / "helpers" / "modelsaw"
-    course = [path for path in sorted(package.rglob("*.py")) if library not in path.parents]
+    package, library = checkout / "helpers", checkout / "modelsaw/src/modelsaw"
+    course = sorted(package.rglob("*.py"))
     course += sorted(checkout.glob("tools/site/*.py"))  # Learners read what the site says.
     return {
         package / "locale/zh/LC_MESSAGES/course.po": [checkout / "course.py", *course],

@@ -16,9 +16,10 @@ from helpers.exercises.errors import Raised, explain, is_hint, learners_line
 from helpers.exercises.outcomes import VERDICT_TYPE, Outcome
 from helpers.exercises.registry import Exercise, all_exercises
 from helpers.language import N_, _
-from helpers.modelsaw.toolkit.drawing import BLOCK, WRAP, card, tag
-from helpers.modelsaw.toolkit.records import Secrets, describe
-from helpers.modelsaw.toolkit.running import without_langsmith
+from modelsaw.findings.secrets import Secrets, describe
+from modelsaw.upstream.tracing import without_langsmith
+from modelsaw.views.html import WRAP, card, tag
+from modelsaw.views.steps import BLOCK
 
 # This file has a fingerprint of each exercise's unedited cell, so that `check` can tell when the
 # learner has not started. `refresh` writes it. Checks that an instructor adds get a file of the

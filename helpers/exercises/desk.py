@@ -16,10 +16,13 @@ from helpers.exercises import cast, rules
 from helpers.exercises.running import call
 from helpers.exercises.subagents import Team
 from helpers.language import _
-from helpers.modelsaw import Run
-from helpers.modelsaw.toolkit.drawing import signature
-from helpers.modelsaw.toolkit.records import describe
-from helpers.modelsaw.toolkit.running import Agent, Attempt, Call, example
+from modelsaw import Run
+from modelsaw.experiments.survey.attempts import Attempt
+from modelsaw.experiments.survey.caller import Call
+from modelsaw.experiments.survey.examples import example
+from modelsaw.experiments.survey.targets import Agent
+from modelsaw.findings.secrets import describe
+from modelsaw.views.steps import signature
 
 MAX_CALLS = 400  # For each tool. This covers every pair of values for a tool with two arguments.
 OTHERS_NOTE = "allergic to walnuts"

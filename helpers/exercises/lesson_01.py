@@ -6,7 +6,9 @@ from uuid import UUID
 from helpers.exercises.registry import exercise
 from helpers.exercises.schemas import accepted, fields_of, refuses
 from helpers.language import N_, _
-from helpers.modelsaw.toolkit.contexts import choices, hints, text_of, unwrap
+from modelsaw.experiments.hints import hints, unwrap
+from modelsaw.experiments.variants import choices
+from modelsaw.record.values import text_of
 
 CONVERSATION = ("conversation", "history", "chat_history", "messages")
 

@@ -7,7 +7,7 @@ from helpers.exercises import cast
 from helpers.exercises.registry import exercise
 from helpers.exercises.subagents import Team
 from helpers.language import N_, _
-from helpers.modelsaw.toolkit.running import Agent
+from modelsaw.experiments.survey.targets import Agent
 
 
 @dataclass

@@ -14,8 +14,8 @@ from helpers.exercises.registry import exercise
 from helpers.exercises.running import FIXED_PROMPT
 from helpers.exercises.shapes import called
 from helpers.language import N_, _
-from helpers.modelsaw import Run, scripted_model, watch
-from helpers.modelsaw.toolkit.contexts import values_by_name
+from modelsaw import Run, scripted_model, watch
+from modelsaw.record.values import values_by_name
 
 
 @dataclass(frozen=True)

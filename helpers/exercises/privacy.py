@@ -6,7 +6,7 @@ from typing import Any
 
 from helpers.exercises.contexts import as_theirs
 from helpers.language import _
-from helpers.modelsaw import isolation
+from modelsaw import isolation
 
 MAX_QUOTE = 200
 SAME_TEXT = "hazelnut"  # Two users save this same text, to catch one entry overwriting the other.

@@ -17,8 +17,10 @@ from pathlib import Path
 from typing import Any
 
 from helpers.language import _
-from helpers.modelsaw import Run
-from helpers.modelsaw.toolkit.records import Pieces, changes, pieces_of, report_of
+from modelsaw import Run
+from modelsaw.findings.changes import changes
+from modelsaw.findings.pieces import Pieces, pieces_of
+from modelsaw.run import report_of
 
 Rerun = Callable[[Any], Run]  # Repeats a run with a different context.
 # A difference must appear this many times in a row, so that a random reply is not blamed on a

@@ -7,8 +7,8 @@ from langchain.agents import create_agent
 from helpers.exercises.errors import Raised
 from helpers.exercises.running import ask
 from helpers.language import _
-from helpers.modelsaw.toolkit.contexts import declared
-from helpers.modelsaw.toolkit.records import describe
+from modelsaw.findings.secrets import describe
+from modelsaw.record.values import declared
 
 
 def fields_of(answer: Any) -> list[str]:

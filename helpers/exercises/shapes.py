@@ -14,8 +14,10 @@ from langgraph.pregel import Pregel
 
 from helpers.exercises.errors import Raised
 from helpers.language import _
-from helpers.modelsaw.toolkit.contexts import declared, hints
-from helpers.modelsaw.toolkit.records import advice, signature_faults
+from modelsaw.experiments.hints import hints
+from modelsaw.findings.signatures import signature_faults
+from modelsaw.record.values import declared
+from modelsaw.views.words import advice
 
 
 def called(answer: Any, *arguments: Any) -> Any:

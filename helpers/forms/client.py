@@ -11,9 +11,10 @@ import httpx
 
 from helpers.forms.form import Action, Form, Request
 from helpers.language import _
-from helpers.modelsaw import Run, watch
-from helpers.modelsaw.toolkit.drawing import BLOCK, SHADE, SMALL, card, labelled, tag
-from helpers.modelsaw.toolkit.records import describe
+from modelsaw import Run, watch
+from modelsaw.findings.secrets import describe
+from modelsaw.views.html import SHADE, SMALL, card, labelled, tag
+from modelsaw.views.steps import BLOCK
 
 Send = Callable[[Any, str], Any]
 Decide = Callable[[Any, bool], Any]

@@ -9,15 +9,9 @@ from typing import Any
 from uuid import UUID
 
 from helpers.forms.controls import Control
-from helpers.modelsaw.toolkit.contexts import (
-    MASK,
-    changed,
-    declared,
-    fresh,
-    literal,
-    members,
-    value_at,
-)
+from modelsaw.experiments.copies import changed, fresh, value_at
+from modelsaw.record.values import MASK, declared, members
+from modelsaw.record.writing import literal
 
 Path = tuple[str, ...]
 

@@ -12,15 +12,10 @@ import ipywidgets as widgets
 from pydantic import SecretStr
 
 from helpers.language import N_, _
-from helpers.modelsaw.toolkit.contexts import (
-    declared,
-    hints,
-    is_record,
-    members,
-    sounds_secret,
-    text_of,
-    unwrap,
-)
+from modelsaw.experiments.copies import is_record
+from modelsaw.experiments.hints import hints, unwrap
+from modelsaw.record.secret_names import sounds_secret
+from modelsaw.record.values import declared, members, text_of
 
 UNCHANGED = object()
 NESTED = 12  # A record inside the context gets controls if it has at most this many fields.

@@ -8,10 +8,12 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, Interrupt
 
-from helpers.modelsaw import Run, watch
-from helpers.modelsaw.toolkit.contexts import literal
-from helpers.modelsaw.toolkit.models import conventions
-from helpers.modelsaw.toolkit.running import StepLimit, TooManySteps, invoke, needs_async
+from modelsaw import Run, watch
+from modelsaw.experiments.running import invoke
+from modelsaw.experiments.stops import StepLimit, TooManySteps
+from modelsaw.record.writing import literal
+from modelsaw.upstream import conventions
+from modelsaw.upstream.graphs import needs_async
 
 
 class Conversation:

@@ -7,8 +7,11 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from helpers.modelsaw import Run
-from helpers.modelsaw.toolkit.records import MAIN, Change, ModelStep, changes, pieces_of, report_of
+from modelsaw import Run
+from modelsaw.findings.changes import Change, changes
+from modelsaw.findings.pieces import pieces_of
+from modelsaw.record.steps import MAIN, ModelStep
+from modelsaw.run import report_of
 
 
 class Stop(Enum):

@@ -14,10 +14,13 @@ from helpers.forms.controls import UNCHANGED, controls_for
 from helpers.forms.conversation import Conversation
 from helpers.forms.trial import Trial, compare, error_html, static_form, views_of
 from helpers.language import N_, _
-from helpers.modelsaw import Run
-from helpers.modelsaw.toolkit.contexts import dump, fields, literal
-from helpers.modelsaw.toolkit.drawing import BLOCK, LINE, notebook_kernel, signature
-from helpers.modelsaw.toolkit.records import Secrets, report_of
+from modelsaw import Run
+from modelsaw.findings.secrets import Secrets
+from modelsaw.record.context import fields
+from modelsaw.record.writing import dump, literal
+from modelsaw.run import report_of
+from modelsaw.show import notebook_kernel
+from modelsaw.views.steps import BLOCK, LINE, signature
 
 # A widget stays in memory until it is closed. So running a cell again closes the forms that it made
 # before. For each cell, this holds the id of its last execution, and that execution's forms.

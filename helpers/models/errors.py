@@ -6,7 +6,7 @@ A failed request is a `ModelError`, and also LangChain's error of that kind, so 
 
 from langchain_core import exceptions as typed
 
-from helpers.modelsaw.toolkit.models import ModelError
+from modelsaw.experiments.scripted import ModelError
 
 __all__ = ["ModelError", "SettingsError"]
 

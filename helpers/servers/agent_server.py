@@ -12,8 +12,8 @@ from pathlib import Path
 import httpx
 
 from helpers.language import _, get_language
-from helpers.modelsaw.toolkit.drawing import notebook_kernel
 from helpers.servers.server import HOST, QUIET, Server, ServerError, listening, stop, wait_until_up
+from modelsaw.show import notebook_kernel
 
 KEEPER = Path(__file__).with_name("keeper.py")
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from helpers.language import _
-from helpers.modelsaw.toolkit.drawing import notebook_kernel
+from modelsaw.show import notebook_kernel
 
 _files: dict[str, str] = {}
 

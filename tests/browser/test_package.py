@@ -18,11 +18,12 @@ def test_the_installed_command_opens_the_lessons_keeps_edits_and_prints(tmp_path
     subprocess.run([*pip, "wheel", *offline, "--no-build-isolation", "."], cwd=source, check=True)
     wheel = shutil.move(next(source.glob("*.whl")), tmp_path)
     shipped = {name.removeprefix("helpers/lessons/") for name in zipfile.ZipFile(wheel).namelist()}
-    for_the_library_alone = {"pyproject.toml", "README.md", "LICENSE"}
-    for folder, base in (source / "notebooks", source / "notebooks"), (source / "helpers", source):
-        files = [
-            p for p in folder.rglob("*") if p.is_file() and p.name not in for_the_library_alone
-        ]
+    for folder, base in [
+        (source / "notebooks", source / "notebooks"),
+        (source / "helpers", source),
+        (source / "modelsaw/src/modelsaw", source / "modelsaw/src"),
+    ]:
+        files = [path for path in folder.rglob("*") if path.is_file()]
         assert {p.relative_to(base).as_posix() for p in files} <= shipped
     assert any(name.endswith("licenses/LICENSE") for name in shipped)
     assert not any(name.startswith("tools/") for name in shipped)

@@ -286,7 +286,10 @@ def test_requirements_pin_everything_that_the_project_names():
         [line for line in (ROOT / name).read_text().splitlines() if line[0] != "#"]
         for name in ("requirements.txt", "requirements-dev.txt")
     )
-    assert [line for line in course + tools if "==" not in line.split(";")[0]] == ["-e ."]
+    assert [line for line in course + tools if "==" not in line.split(";")[0]] == [
+        "-e .",
+        "-e ./modelsaw",
+    ]
     needed = project["dependencies"] + extras["clone"] + extras["agent-server"]
     for named, lines in (needed, course), (needed + extras["dev"] + extras["site"], tools):
         pinned = {line.split("==")[0] for line in lines}

@@ -1,8 +1,10 @@
 """What one run of each English lesson shows. In that run, every cell is run twice."""
 
 import functools
+import inspect
 import json
 import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import nbformat
@@ -13,10 +15,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from helpers import scripted_model, watch
-from helpers.modelsaw.record.context import fields
-from helpers.modelsaw.run import report_of
 from helpers.places import LESSONS as FOLDER
 from helpers.places import PACKAGE
+from modelsaw.record.context import fields
+from modelsaw.run import report_of
 from tests.support.agents import deep_hotel, watched
 from tests.support.forms import reply
 from tests.support.lessons import LESSONS, cells, exercises, fresh_names, run_cell, up_to_the_form
@@ -65,7 +67,7 @@ def test_no_stored_output_holds_a_lessons_secret(number, secret, edition):
 
 
 def test_the_stand_ins_source_knows_no_lesson_and_no_runtime():
-    files = [*PACKAGE.glob("models/standin/*.py"), PACKAGE / "modelsaw/experiments/scripted.py"]
+    files = [*PACKAGE.glob("models/standin/*.py"), Path(inspect.getfile(scripted_model))]
     source = "\n".join(path.read_text("utf-8") for path in files)
     taught = set()
     for number in LESSONS:

@@ -12,14 +12,15 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 FILES = ["course.py", "conftest.py", "pyproject.toml", "requirements.txt", "README.md"]
 FILES += ["LICENSE", "requirements-dev.txt", "requirements-site.txt"]
+NOT_COPIED = shutil.ignore_patterns(".*", "__pyc*", "*.egg-info", "tests")
 
 
 def copy_course(target):
     target.mkdir(parents=True, exist_ok=True)
     for name in FILES:
         shutil.copy(ROOT / name, target)
-    for name in ["helpers", "tools", "notebooks", "translations"]:
-        shutil.copytree(ROOT / name, target / name, ignore=shutil.ignore_patterns(".*", "__pyc*"))
+    for name in ["helpers", "modelsaw", "tools", "notebooks", "translations"]:
+        shutil.copytree(ROOT / name, target / name, ignore=NOT_COPIED)
     return target.resolve()
 
 
@@ -36,7 +37,7 @@ def installed_course(target):
     """A copy whose .venv borrows this environment's packages, in place of a slow install."""
     course = copy_course(target)
     home = course / ".venv"
-    borrowing_environment(home, course)
+    borrowing_environment(home, course, course / "modelsaw" / "src")
     (home / "course-created").write_bytes(os.fsencode(course))
     pins = hashlib.sha256((course / "requirements.txt").read_bytes()).hexdigest()
     (home / "course-installed").write_text(pins)

@@ -16,6 +16,7 @@ from jupyterlite_pyodide_kernel.constants import PYODIDE_PYTHON_VERSION
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+import modelsaw
 from helpers.places import LESSONS, PACKAGE
 from tools.site.downloads import LOCK
 
@@ -117,10 +118,11 @@ def course(wheels: dict[str, Path]) -> dict[str, Package]:
         files[path.name] = path.read_bytes()
     for path in [*LESSONS.glob("*.py"), *LESSONS.glob("starters.txt")]:  # An instructor's checks.
         files[path.name] = path.read_bytes()
-    for path in PACKAGE.rglob("*"):
-        relative = path.relative_to(PACKAGE)
-        if path.suffix in (".py", ".mo", ".txt") and relative.parts[0] not in LOCAL_HELPERS:
-            files[f"helpers/{relative.as_posix()}"] = path.read_bytes()
+    for package in PACKAGE, Path(modelsaw.__file__).parent:
+        for path in package.rglob("*"):
+            relative = path.relative_to(package)
+            if path.suffix in (".py", ".mo", ".txt") and relative.parts[0] not in LOCAL_HELPERS:
+                files[f"{package.name}/{relative.as_posix()}"] = path.read_bytes()
     found = kernel(wheels) | with_dependencies(FOR_THE_COURSE, wheels)
     # Jedi's 5,600 files would slow every start, and IPython completes names without it. The kernel
     # insists on a package of that name, so it gets an empty one.

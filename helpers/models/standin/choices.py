@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from helpers.models.standin.words import clauses, is_chinese, names, words
-from helpers.modelsaw.toolkit.models import conventions
+from modelsaw.upstream import conventions
 
 
 @dataclass(frozen=True)

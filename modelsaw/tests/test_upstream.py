@@ -24,10 +24,10 @@ from langgraph.types import Command
 from pydantic import TypeAdapter, ValidationError
 
 from helpers import scripted_model, watch
-from helpers.modelsaw.experiments.running import invoke
-from helpers.modelsaw.record.writing import literal
-from helpers.modelsaw.run import report_of
-from helpers.modelsaw.upstream import built_in_tools, conventions, frames, graphs
+from modelsaw.experiments.running import invoke
+from modelsaw.record.writing import literal
+from modelsaw.run import report_of
+from modelsaw.upstream import built_in_tools, conventions, frames, graphs
 from tests.support.agents import (
     THREAD,
     Guest,

@@ -9,9 +9,9 @@ import zipfile
 
 import pytest
 
-from tests.support.clone import ROOT, borrowing_environment
+from tests.support.clone import NOT_COPIED, ROOT, borrowing_environment
 
-LIBRARY = ROOT / "helpers" / "modelsaw"
+LIBRARY = ROOT / "modelsaw"
 OFFLINE = ["--quiet", "--no-index", "--no-build-isolation", "--no-deps"]
 # The environment borrows the course's packages, so those that langchain does not bring are barred.
 BARRED = """
@@ -33,7 +33,7 @@ def test_it_needs_only_what_langchain_brings_and_has_the_courses_licence():
 @pytest.mark.parametrize("route", ["git", "wheel"])
 def test_the_documented_tests_pass_in_another_project(tmp_path, route):
     clone, project = tmp_path / "clone", tmp_path / "project"
-    shutil.copytree(LIBRARY, clone / "helpers/modelsaw", ignore=shutil.ignore_patterns("__pyc*"))
+    shutil.copytree(LIBRARY, clone / "modelsaw", ignore=NOT_COPIED)
     python = shutil.which("python", path=borrowing_environment(project / "env"))
 
     def run(*command, cwd=clone):
@@ -43,9 +43,9 @@ def test_the_documented_tests_pass_in_another_project(tmp_path, route):
         author = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
         for step in ["init", "-q"], ["add", "."], [*author, "commit", "-qm", "All"]:
             run("git", *step)
-        source = f"git+{clone.as_uri()}#subdirectory=helpers/modelsaw"
+        source = f"git+{clone.as_uri()}#subdirectory=modelsaw"
     else:
-        run(sys.executable, "-m", "pip", "wheel", *OFFLINE, "./helpers/modelsaw")
+        run(sys.executable, "-m", "pip", "wheel", *OFFLINE, "./modelsaw")
         (source,) = clone.glob("*.whl")
         shipped = set(zipfile.ZipFile(source).namelist())
         assert {"modelsaw/py.typed", "modelsaw-0.1.0.dist-info/licenses/LICENSE"} <= shipped

@@ -21,10 +21,10 @@ from langchain.messages import AIMessage, HumanMessage, SystemMessage, ToolMessa
 from langchain.tools import tool
 from langchain_core.language_models import FakeListLLM
 from pydantic import BaseModel, Field, HttpUrl, SecretStr
+from test_run_view import table
 
 from helpers import get_model, offline_model, scripted_model, watch
-from helpers.modelsaw.run import report_of
-from tests.modelsaw.test_run_view import table
+from modelsaw.run import report_of
 from tests.support.agents import Guest, ask, both_views, call, hotel, subagent, watched
 from tests.support.server import message
 

@@ -24,9 +24,9 @@ from langgraph.runtime import get_runtime
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import interrupt
 from pydantic import BaseModel, Field, PrivateAttr, SecretStr, field_validator
+from test_trace import prompted, traced, verdicts
 
 from helpers import offline_model, scripted_model, trace, watch
-from tests.modelsaw.test_trace import prompted, traced, verdicts
 from tests.support.agents import Guest, ask, both_views, call, get_door_code, get_room, hotel
 
 TOKEN = "tok-9d41c7e2b85a0f63"

@@ -261,4 +261,4 @@ def test_pytest_prints_no_secret_and_no_frame_of_ours(tmp_path):
     ]
     printed = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8").stdout
     assert "7 failed" in printed and printed.count("E       AssertionError") == 6
-    assert "7c41e9a0" not in printed and "modelsaw/" not in printed.replace("\\", "/")
+    assert "7c41e9a0" not in printed and "src/modelsaw/" not in printed.replace("\\", "/")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from helpers.modelsaw.findings.changes import changes, repeats
-from helpers.modelsaw.findings.pieces import Piece
+from modelsaw.findings.changes import changes, repeats
+from modelsaw.findings.pieces import Piece
 
 LONG = "a word " * 200_000
 

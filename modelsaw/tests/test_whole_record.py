@@ -18,7 +18,7 @@ from langgraph.graph import MessagesState, StateGraph
 from langgraph.pregel import Pregel
 
 from helpers import offline_model, scripted_model, watch
-from helpers.modelsaw.upstream import frames
+from modelsaw.upstream import frames
 from tests.support.agents import THREAD, Guest, ask, both_views, call, hotel, watched
 from tests.support.decisions import Judge, asks_the_judge
 
@@ -176,7 +176,7 @@ OWN_FILE_TOOLS = """
 import sys
 sys.modules["deepagents"] = None
 from langchain.agents import create_agent
-from helpers.modelsaw import scripted_model, watch
+from modelsaw import scripted_model, watch
 
 def ls(): "List what initech has."
 def read_file(): "Read."

@@ -24,11 +24,11 @@ from langgraph.types import interrupt
 from pydantic import BaseModel
 
 from helpers import roads
-from helpers.modelsaw.experiments.model import ExperimentModel
-from helpers.modelsaw.experiments.permission import Permission
-from helpers.modelsaw.experiments.survey.attempts import Setting, attempt
-from helpers.modelsaw.experiments.survey.caller import Script
-from helpers.modelsaw.experiments.survey.search import Surveyor
+from modelsaw.experiments.model import ExperimentModel
+from modelsaw.experiments.permission import Permission
+from modelsaw.experiments.survey.attempts import Setting, attempt
+from modelsaw.experiments.survey.caller import Script
+from modelsaw.experiments.survey.search import Surveyor
 from tests.support.agents import Guest, ask, get_room, subagent
 
 GENERAL = "general-purpose"
@@ -420,7 +420,7 @@ def test_a_response_format_is_no_tool():
 
 
 def test_agents_past_the_limit_are_not_tried(monkeypatch):
-    monkeypatch.setattr("helpers.modelsaw.experiments.survey.search.MAX_AGENTS", 2)
+    monkeypatch.setattr("modelsaw.experiments.survey.search.MAX_AGENTS", 2)
     found = surveyed(lambda model: team(model, "abc", []))
     assert {agent for agent, _tool in found.ran} == {"main", "b"}
     assert ("c", "*") in found.not_tried and "limit of 2 agents" in repr(found)
