@@ -16,10 +16,10 @@ from helpers.exercises.errors import Raised, explain, is_hint, learners_line
 from helpers.exercises.outcomes import VERDICT_TYPE, Outcome
 from helpers.exercises.registry import Exercise, all_exercises
 from helpers.language import N_, _
-from modelsaw.findings.secrets import Secrets, describe
-from modelsaw.upstream.tracing import without_langsmith
-from modelsaw.views.html import WRAP, card, tag
-from modelsaw.views.steps import BLOCK
+from modelsaw.experiments.tracing import without_langsmith
+from modelsaw.outline import BLOCK
+from modelsaw.secrets import Secrets, describe
+from modelsaw.views import WRAP, card, tag
 
 # This file has a fingerprint of each exercise's unedited cell, so that `check` can tell when the
 # learner has not started. `refresh` writes it. Checks that an instructor adds get a file of the

@@ -7,8 +7,8 @@ from typing import Any, get_origin
 from pydantic import BaseModel
 
 from helpers.language import _
-from modelsaw.experiments.hints import hints, unwrap
-from modelsaw.experiments.variants import choices, invented
+from modelsaw.contexts import hints, unwrap
+from modelsaw.variants import choices, invented
 
 # The global variables of the notebook that called `check`.
 learners_names: ContextVar[dict[str, Any]] = ContextVar("learners_names", default={})  # noqa: B039

@@ -17,12 +17,12 @@ from helpers.exercises.running import call
 from helpers.exercises.subagents import Team
 from helpers.language import _
 from modelsaw import Run
+from modelsaw.examples import example
 from modelsaw.experiments.survey.attempts import Attempt
 from modelsaw.experiments.survey.caller import Call
-from modelsaw.experiments.survey.examples import example
 from modelsaw.experiments.survey.targets import Agent
-from modelsaw.findings.secrets import describe
-from modelsaw.views.steps import signature
+from modelsaw.outline import signature
+from modelsaw.secrets import describe
 
 MAX_CALLS = 400  # For each tool. This covers every pair of values for a tool with two arguments.
 OTHERS_NOTE = "allergic to walnuts"

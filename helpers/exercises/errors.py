@@ -16,8 +16,8 @@ from pydantic import ValidationError
 from helpers.exercises.contexts import learners_names
 from helpers.language import _
 from helpers.places import PACKAGE
-from modelsaw.findings.secrets import describe
-from modelsaw.record.values import declared
+from modelsaw.secrets import describe
+from modelsaw.values import declared
 
 STANDARD_LIBRARY = os.path.dirname(traceback.__file__)
 NOT_THEIRS = (str(PACKAGE), "<frozen", "<string>", STANDARD_LIBRARY)

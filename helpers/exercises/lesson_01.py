@@ -6,9 +6,9 @@ from uuid import UUID
 from helpers.exercises.registry import exercise
 from helpers.exercises.schemas import accepted, fields_of, refuses
 from helpers.language import N_, _
-from modelsaw.experiments.hints import hints, unwrap
-from modelsaw.experiments.variants import choices
-from modelsaw.record.values import text_of
+from modelsaw.contexts import hints, unwrap
+from modelsaw.values import text_of
+from modelsaw.variants import choices
 
 CONVERSATION = ("conversation", "history", "chat_history", "messages")
 

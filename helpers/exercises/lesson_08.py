@@ -9,7 +9,7 @@ from helpers.exercises.registry import exercise
 from helpers.exercises.running import ask, call, use_middleware, use_tool
 from helpers.exercises.shapes import as_tool, assert_parameters
 from helpers.language import N_, _
-from modelsaw.record.steps import ToolStep
+from modelsaw.record import ToolStep
 from modelsaw.run import report_of
 
 

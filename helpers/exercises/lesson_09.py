@@ -18,7 +18,7 @@ from helpers.exercises.running import assert_works_with_no_fixed_prompt, prompt_
 from helpers.exercises.shapes import as_tool, built, schema_of
 from helpers.exercises.subagents import Team
 from helpers.language import N_, _
-from modelsaw.upstream import conventions
+from modelsaw import conventions
 
 TOOLS = ("search_orders", "refund_order", "remember", "get_notes")
 ROLES_IN_CHINESE = {"manager": "经理", "viewer": "只读"}

@@ -15,7 +15,7 @@ from helpers.exercises.running import FIXED_PROMPT
 from helpers.exercises.shapes import called
 from helpers.language import N_, _
 from modelsaw import Run, scripted_model, watch
-from modelsaw.record.values import values_by_name
+from modelsaw.values import values_by_name
 
 
 @dataclass(frozen=True)

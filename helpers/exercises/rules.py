@@ -18,8 +18,7 @@ from typing import Any
 
 from helpers.language import _
 from modelsaw import Run
-from modelsaw.findings.changes import changes
-from modelsaw.findings.pieces import Pieces, pieces_of
+from modelsaw.changes import Pieces, changes, pieces_of
 from modelsaw.run import report_of
 
 Rerun = Callable[[Any], Run]  # Repeats a run with a different context.

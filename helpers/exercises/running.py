@@ -12,18 +12,15 @@ from helpers.exercises.errors import Raised
 from helpers.exercises.shapes import as_middleware, as_tool, assert_parameters, built, schema_of
 from helpers.language import _
 from modelsaw import Run, scripted_model
-from modelsaw.experiments.permission import Permission
 from modelsaw.experiments.recorder import ExperimentRecorder, marked
 from modelsaw.experiments.running import Runner
 from modelsaw.experiments.stops import OtherModel
-from modelsaw.findings.codes import Code
-from modelsaw.findings.context_mistakes import context_mistakes
-from modelsaw.findings.secrets import describe
-from modelsaw.findings.signatures import signatures
+from modelsaw.frames import refused_arguments
+from modelsaw.graphs import needs_async
+from modelsaw.notes import Code, advice, context_mistakes, signatures
+from modelsaw.permission import Permission
 from modelsaw.run import report_of
-from modelsaw.upstream.frames import refused_arguments
-from modelsaw.upstream.graphs import needs_async
-from modelsaw.views.words import advice
+from modelsaw.secrets import describe
 
 FIXED_PROMPT = "Keep to two sentences."
 # This names a different user from the context, so an answer that reads `configurable` gets the

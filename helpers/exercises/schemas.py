@@ -7,8 +7,8 @@ from langchain.agents import create_agent
 from helpers.exercises.errors import Raised
 from helpers.exercises.running import ask
 from helpers.language import _
-from modelsaw.findings.secrets import describe
-from modelsaw.record.values import declared
+from modelsaw.secrets import describe
+from modelsaw.values import declared
 
 
 def fields_of(answer: Any) -> list[str]:

@@ -14,10 +14,9 @@ from langgraph.pregel import Pregel
 
 from helpers.exercises.errors import Raised
 from helpers.language import _
-from modelsaw.experiments.hints import hints
-from modelsaw.findings.signatures import signature_faults
-from modelsaw.record.values import declared
-from modelsaw.views.words import advice
+from modelsaw.contexts import hints
+from modelsaw.notes import advice, signature_faults
+from modelsaw.values import declared
 
 
 def called(answer: Any, *arguments: Any) -> Any:

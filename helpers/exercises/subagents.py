@@ -10,14 +10,14 @@ from helpers.exercises.running import CONFIGURABLE, assert_not_stopped, call, ca
 from helpers.exercises.shapes import built
 from helpers.language import _
 from modelsaw import Run
+from modelsaw.examples import example_input
 from modelsaw.experiments.model import ExperimentModel
-from modelsaw.experiments.permission import Permission
 from modelsaw.experiments.survey.attempts import Attempt, Setting, attempt
 from modelsaw.experiments.survey.caller import Call, Script, Turn
-from modelsaw.experiments.survey.examples import example_input
 from modelsaw.experiments.survey.search import Surveyor
 from modelsaw.experiments.survey.targets import Agent
-from modelsaw.upstream.graphs import needs_async
+from modelsaw.graphs import needs_async
+from modelsaw.permission import Permission
 
 # With max_concurrency=1, parallel tool calls run one after another, always in the same order.
 CONFIG = {"max_concurrency": 1, "recursion_limit": 5000, "configurable": CONFIGURABLE}

@@ -10,7 +10,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from modelsaw.show import notebook_kernel
+from modelsaw.run import notebook_kernel
 
 DOUBLE = 0.5  # Seconds. A second click on a button within this time is a double click, and ignored.
 # Seconds to wait for an echo, from a browser that has echoed before and from one that has not.

@@ -12,9 +12,9 @@ import httpx
 from helpers.forms.form import Action, Form, Request
 from helpers.language import _
 from modelsaw import Run, watch
-from modelsaw.findings.secrets import describe
-from modelsaw.views.html import SHADE, SMALL, card, labelled, tag
-from modelsaw.views.steps import BLOCK
+from modelsaw.outline import BLOCK
+from modelsaw.secrets import describe
+from modelsaw.views import SHADE, SMALL, card, labelled, tag
 
 Send = Callable[[Any, str], Any]
 Decide = Callable[[Any, bool], Any]

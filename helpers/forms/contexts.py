@@ -9,9 +9,8 @@ from typing import Any
 from uuid import UUID
 
 from helpers.forms.controls import Control
-from modelsaw.experiments.copies import changed, fresh, value_at
-from modelsaw.record.values import MASK, declared, members
-from modelsaw.record.writing import literal
+from modelsaw.contexts import changed, fresh, value_at
+from modelsaw.values import MASK, declared, literal, members
 
 Path = tuple[str, ...]
 

@@ -12,10 +12,8 @@ import ipywidgets as widgets
 from pydantic import SecretStr
 
 from helpers.language import N_, _
-from modelsaw.experiments.copies import is_record
-from modelsaw.experiments.hints import hints, unwrap
-from modelsaw.record.secret_names import sounds_secret
-from modelsaw.record.values import declared, members, text_of
+from modelsaw.contexts import hints, is_record, unwrap
+from modelsaw.values import declared, members, sounds_secret, text_of
 
 UNCHANGED = object()
 NESTED = 12  # A record inside the context gets controls if it has at most this many fields.

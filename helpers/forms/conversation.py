@@ -8,12 +8,11 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, Interrupt
 
-from modelsaw import Run, watch
+from modelsaw import Run, conventions, watch
 from modelsaw.experiments.running import invoke
 from modelsaw.experiments.stops import StepLimit, TooManySteps
-from modelsaw.record.writing import literal
-from modelsaw.upstream import conventions
-from modelsaw.upstream.graphs import needs_async
+from modelsaw.graphs import needs_async
+from modelsaw.values import literal
 
 
 class Conversation:

@@ -8,9 +8,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 
 from modelsaw import Run
-from modelsaw.findings.changes import Change, changes
-from modelsaw.findings.pieces import pieces_of
-from modelsaw.record.steps import MAIN, ModelStep
+from modelsaw.changes import Change, changes, pieces_of
+from modelsaw.record import MAIN, ModelStep
 from modelsaw.run import report_of
 
 

@@ -15,12 +15,11 @@ from helpers.forms.conversation import Conversation
 from helpers.forms.trial import Trial, compare, error_html, static_form, views_of
 from helpers.language import N_, _
 from modelsaw import Run
-from modelsaw.findings.secrets import Secrets
-from modelsaw.record.context import fields
-from modelsaw.record.writing import dump, literal
-from modelsaw.run import report_of
-from modelsaw.show import notebook_kernel
-from modelsaw.views.steps import BLOCK, LINE, signature
+from modelsaw.fields import fields
+from modelsaw.outline import BLOCK, LINE, signature
+from modelsaw.run import notebook_kernel, report_of
+from modelsaw.secrets import Secrets
+from modelsaw.values import dump, literal
 
 # A widget stays in memory until it is closed. So running a cell again closes the forms that it made
 # before. For each cell, this holds the id of its last execution, and that execution's forms.

@@ -7,20 +7,24 @@ from typing import Any
 from helpers.forms.differences import Stop, differences, was_sent_earlier_messages
 from helpers.language import _
 from modelsaw import Run
-from modelsaw.findings.changes import Change
-from modelsaw.findings.secrets import Secrets, describe
+from modelsaw.changes import Change
+from modelsaw.difference import characters_left_out, excerpts, pair_html, split, where_it_stands
+from modelsaw.outline import BLOCK, LINE, Outline
 from modelsaw.run import report_of
-from modelsaw.views.difference import (
-    characters_left_out,
-    excerpts,
-    pair_html,
-    split,
-    where_it_stands,
+from modelsaw.secrets import Secrets, describe
+from modelsaw.views import (
+    GREY,
+    MARK,
+    MONO,
+    SHADE,
+    SMALL,
+    WRAP,
+    card,
+    labelled,
+    tag,
+    to_html,
+    to_text,
 )
-from modelsaw.views.html import GREY, MARK, MONO, SHADE, SMALL, WRAP, card, labelled, tag, to_html
-from modelsaw.views.outline import Outline
-from modelsaw.views.steps import BLOCK, LINE
-from modelsaw.views.text import to_text
 
 MAX_PARTS = 4  # How many changed parts of the model's input are shown, such as a prompt.
 MAX_PAIRS = 3  # How many differences are shown in one part.

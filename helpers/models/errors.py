@@ -6,7 +6,7 @@ A failed request is a `ModelError`, and also LangChain's error of that kind, so 
 
 from langchain_core import exceptions as typed
 
-from modelsaw.experiments.scripted import ModelError
+from modelsaw.models import ModelError
 
 __all__ = ["ModelError", "SettingsError"]
 

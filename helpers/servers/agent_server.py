@@ -13,7 +13,7 @@ import httpx
 
 from helpers.language import _, get_language
 from helpers.servers.server import HOST, QUIET, Server, ServerError, listening, stop, wait_until_up
-from modelsaw.show import notebook_kernel
+from modelsaw.run import notebook_kernel
 
 KEEPER = Path(__file__).with_name("keeper.py")
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from helpers.language import _
-from modelsaw.show import notebook_kernel
+from modelsaw.run import notebook_kernel
 
 _files: dict[str, str] = {}
 

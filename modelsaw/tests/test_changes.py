@@ -2,8 +2,7 @@
 
 import pytest
 
-from modelsaw.findings.changes import changes, repeats
-from modelsaw.findings.pieces import Piece
+from modelsaw.changes import Piece, changes, repeats
 
 LONG = "a word " * 200_000
 

@@ -25,10 +25,10 @@ from pydantic import BaseModel
 
 from helpers import roads
 from modelsaw.experiments.model import ExperimentModel
-from modelsaw.experiments.permission import Permission
 from modelsaw.experiments.survey.attempts import Setting, attempt
 from modelsaw.experiments.survey.caller import Script
 from modelsaw.experiments.survey.search import Surveyor
+from modelsaw.permission import Permission
 from tests.support.agents import Guest, ask, get_room, subagent
 
 GENERAL = "general-purpose"

@@ -12,8 +12,8 @@ from langchain.agents import create_agent
 from pydantic import BaseModel, PostgresDsn, PrivateAttr, Secret
 
 from helpers import offline_model, watch
-from modelsaw.findings.finder import Finder
-from modelsaw.findings.secrets import Secrets, describe
+from modelsaw.finder import Finder
+from modelsaw.secrets import Secrets, describe
 from tests.support.agents import ask, both_views
 
 VALUE = "k9Qx27LmPw"

@@ -24,10 +24,10 @@ from langgraph.types import Command
 from pydantic import TypeAdapter, ValidationError
 
 from helpers import scripted_model, watch
+from modelsaw import conventions, frames, graphs
 from modelsaw.experiments.running import invoke
-from modelsaw.record.writing import literal
 from modelsaw.run import report_of
-from modelsaw.upstream import built_in_tools, conventions, frames, graphs
+from modelsaw.values import literal
 from tests.support.agents import (
     THREAD,
     Guest,
@@ -178,9 +178,9 @@ def test_which_built_in_tools_touch_only_the_run(tmp_path):
     def others(**options):
         tools = graphs.tools_of(deep_hotel(middleware=[TodoListMiddleware()], **options))
         return {
-            name: built_in_tools.reaches_outside(each)
+            name: graphs.reaches_outside(each)
             for name, each in tools.items()
-            if not built_in_tools.touches_only_the_run(each)
+            if not graphs.touches_only_the_run(each)
         }
 
     files = dict.fromkeys(conventions.OWN_TOOLS - {"execute", "write_todos"}, False)

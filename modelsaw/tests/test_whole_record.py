@@ -18,7 +18,7 @@ from langgraph.graph import MessagesState, StateGraph
 from langgraph.pregel import Pregel
 
 from helpers import offline_model, scripted_model, watch
-from modelsaw.upstream import frames
+from modelsaw import frames
 from tests.support.agents import THREAD, Guest, ask, both_views, call, hotel, watched
 from tests.support.decisions import Judge, asks_the_judge
 

@@ -7,8 +7,8 @@ from langchain.agents import create_agent
 from helpers import check, offline_model
 from helpers.exercises.checker import STARTERS
 from helpers.exercises.registry import all_exercises
-from modelsaw.record.context import fields
-from modelsaw.record.recorder import Recorder
+from modelsaw.fields import fields
+from modelsaw.recorder import Recorder
 from tests.exercises.answers import RIGHT, WRONG
 from tests.support.lessons import cells, exercises, run_cell, tagged, worked_through
 from tools.refresh import starters

@@ -17,7 +17,7 @@ from langgraph.types import Command
 from helpers import scripted_model, watch
 from helpers.places import LESSONS as FOLDER
 from helpers.places import PACKAGE
-from modelsaw.record.context import fields
+from modelsaw.fields import fields
 from modelsaw.run import report_of
 from tests.support.agents import deep_hotel, watched
 from tests.support.forms import reply

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from helpers.models.standin.words import clauses, is_chinese, names, words
-from modelsaw.upstream import conventions
+from modelsaw import conventions
 
 
 @dataclass(frozen=True)

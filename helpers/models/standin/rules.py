@@ -14,8 +14,8 @@ from helpers.language import N_, _
 from helpers.models.standin.arguments import fill, kind
 from helpers.models.standin.choices import Option, choose, options
 from helpers.models.standin.words import is_chinese, sentences, words
-from modelsaw.experiments.scripted import OfflineModel, Reply
-from modelsaw.upstream import conventions
+from modelsaw import conventions
+from modelsaw.models import OfflineModel, Reply
 
 LABEL = N_("[stand-in] ")
 Call = dict[str, Any]

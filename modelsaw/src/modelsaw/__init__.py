@@ -8,14 +8,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .calls import ModelCall, ToolCall
-    from .experiments.isolation import Isolation, isolation
-    from .experiments.roads import Roads, roads
-    from .experiments.scripted import scripted_model
-    from .experiments.trace import Trace, trace
-    from .language import get_language, set_language
-    from .run import Run, watch
-    from .show import invoke_and_pretty_print
+    from modelsaw.experiments.isolation import Isolation, isolation
+    from modelsaw.experiments.roads import Roads, roads
+    from modelsaw.experiments.trace import Trace, trace
+    from modelsaw.language import get_language, set_language
+    from modelsaw.models import scripted_model
+    from modelsaw.record import ModelCall, ToolCall
+    from modelsaw.run import Run, invoke_and_pretty_print, watch
 
 __all__ = [
     "Isolation",
@@ -34,14 +33,13 @@ __all__ = [
     "watch",
 ]
 _HOMES = {
-    "calls": ["ModelCall", "ToolCall"],
+    "record": ["ModelCall", "ToolCall"],
     "experiments.isolation": ["Isolation", "isolation"],
     "experiments.roads": ["Roads", "roads"],
-    "experiments.scripted": ["scripted_model"],
+    "models": ["scripted_model"],
     "experiments.trace": ["Trace", "trace"],
     "language": ["get_language", "set_language"],
-    "run": ["Run", "watch"],
-    "show": ["invoke_and_pretty_print"],
+    "run": ["Run", "invoke_and_pretty_print", "watch"],
 }
 
 

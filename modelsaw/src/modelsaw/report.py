@@ -4,20 +4,17 @@ from enum import Enum
 from functools import cached_property
 from typing import Any
 
-from .findings.codes import Code, Note
-from .findings.finder import Finder, searchable
-from .findings.notes import notes
-from .findings.request import RequestPart
-from .findings.search import Requests, Search, find, searches_of
-from .findings.secrets import Secrets, describe
-from .language import _
-from .record.recorder import Gap, Recorder
-from .record.steps import Invocation, ModelStep, ToolStep
-from .record.values import text_of
-from .record.walk import SECRET_TYPES
-from .views.outline import Outline, outline
-from .views.steps import LINE
-from .views.words import advice, sentence
+from modelsaw.finder import Finder, searchable
+from modelsaw.language import _
+from modelsaw.notes import Code, Note, advice, notes, sentence
+from modelsaw.outline import LINE, Outline, outline
+from modelsaw.record import Invocation, ModelStep, ToolStep
+from modelsaw.recorder import Gap, Recorder
+from modelsaw.request import RequestPart
+from modelsaw.search import Requests, Search, find, searches_of
+from modelsaw.secrets import Secrets, describe
+from modelsaw.values import text_of
+from modelsaw.walk import SECRET_TYPES
 
 __tracebackhide__ = True  # pytest would print the value that is searched for.
 

@@ -1,17 +1,17 @@
 """`watch()`, and the `Run` that it yields."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from .assertions import why_different, why_not_seen, why_seen
-from .calls import ModelCall, ToolCall
-from .language import _
-from .record.recorder import Recorder, recording
-from .record.steps import Invocation
-from .report import Report, texts_of
-from .views.html import to_html
-from .views.text import to_text
+from modelsaw import conventions
+from modelsaw.assertions import why_different, why_not_seen, why_seen
+from modelsaw.language import _
+from modelsaw.record import Invocation, ModelCall, ToolCall
+from modelsaw.recorder import Recorder, recording
+from modelsaw.report import Report, texts_of
+from modelsaw.views import to_html, to_text
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 
@@ -130,3 +130,33 @@ def watch(secrets: Iterable[str] = ()) -> Iterator[Run]:
     recorder = Recorder([secrets] if isinstance(secrets, str) else secrets)
     with recording(recorder):
         yield Run(recorder)
+
+
+def notebook_kernel() -> Any:
+    """The Jupyter kernel that this code runs in, or None in a script or a terminal."""
+    ipython = sys.modules.get("IPython")
+    return getattr(ipython and ipython.get_ipython(), "kernel", None)
+
+
+def invoke_and_pretty_print(agent: Any, input: Any, **kwargs: Any) -> Any:
+    """Call `agent.invoke(input, **kwargs)`, show the run, and return the agent's result.
+
+    In a notebook, write `result = invoke_and_pretty_print(...)`, or the result is shown too.
+    If the agent raises, the run so far is shown, and then the exception passes on.
+    """
+    if isinstance(input, str) and conventions.takes_messages(agent):
+        raise TypeError(
+            _(
+                'An agent takes a dict, not text: {"messages": [{"role": "user", "content": '
+                '"..."}]}.'
+            )
+        )
+    with watch() as run:
+        try:
+            return agent.invoke(input, **kwargs)
+        finally:
+            if notebook_kernel():
+                sys.modules["IPython"].display.display(run)
+            else:
+                encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+                print(repr(run).encode(encoding, "backslashreplace").decode(encoding))

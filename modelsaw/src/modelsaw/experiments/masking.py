@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..findings.secrets import Secrets, describe
-from ..record.context import fields
-from ..record.recorder import secret_names_in_force
-from ..record.values import secret_keys
+from modelsaw.fields import fields
+from modelsaw.recorder import secret_names_in_force
+from modelsaw.secrets import Secrets, describe
+from modelsaw.values import secret_keys
 
 __tracebackhide__ = True
 

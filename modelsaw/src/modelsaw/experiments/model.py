@@ -5,9 +5,9 @@ from typing import Any, Literal
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
-from ..language import _
-from .recorder import MADE, MARK
-from .scripted import LocalModel, ModelError
+from modelsaw.experiments.recorder import MADE, MARK
+from modelsaw.language import _
+from modelsaw.models import LocalModel, ModelError
 
 
 class ExperimentModel(LocalModel):

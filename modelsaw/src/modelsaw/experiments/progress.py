@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..language import _
-from ..show import notebook_kernel
+from modelsaw.language import _
+from modelsaw.run import notebook_kernel
 
 QUIET_SECONDS = 2  # The wait before the first message, and between messages.
 

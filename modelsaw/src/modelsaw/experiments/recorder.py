@@ -8,12 +8,19 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import ToolMessage
 
-from ..record.events import Event
-from ..record.recorder import Recorder
-from ..record.steps import ModelStep
-from ..upstream import conventions, graphs
-from .permission import Permission
-from .stops import MAX_STEPS, NotPermitted, OtherModel, OtherThread, StepLimit, Stop
+from modelsaw import conventions, graphs
+from modelsaw.events import Event
+from modelsaw.experiments.stops import (
+    MAX_STEPS,
+    NotPermitted,
+    OtherModel,
+    OtherThread,
+    StepLimit,
+    Stop,
+)
+from modelsaw.permission import Permission
+from modelsaw.record import ModelStep
+from modelsaw.recorder import Recorder
 
 # MARK is a key in a model's metadata. Its value is GIVEN for the model that the caller passed in,
 # and MADE for a model that the experiment made.

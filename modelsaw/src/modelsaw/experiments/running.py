@@ -13,13 +13,13 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.pregel import Pregel
 from langgraph.types import Command
 
-from ..language import _
-from ..record.recorder import recording
-from ..record.walk import copy_containers
-from ..upstream import conventions
-from ..upstream.tracing import without_langsmith
-from .recorder import ExperimentRecorder
-from .stops import Stop
+from modelsaw import conventions
+from modelsaw.experiments.recorder import ExperimentRecorder
+from modelsaw.experiments.stops import Stop
+from modelsaw.experiments.tracing import without_langsmith
+from modelsaw.language import _
+from modelsaw.recorder import recording
+from modelsaw.walk import copy_containers
 
 __tracebackhide__ = True
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 
-from ..language import _
-from ..upstream import conventions
+from modelsaw import conventions
+from modelsaw.language import _
 
 MAX_STEPS = 500  # For one run, including its subagents. Each node run and model call is a step.
 

@@ -4,23 +4,23 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from ...language import _
-from ...record.context import fields
-from ...record.writing import dump
-from ...upstream import graphs
-from ..masking import masking_errors
-from ..model import ExperimentModel
-from ..permission import MayRun, Permission
-from ..progress import showing_progress
-from ..running import built
-from ..survey.attempts import Ending, Setting
-from ..survey.examples import example_input
-from ..survey.search import Survey, Surveyor
-from ..survey.targets import checked_arguments, require_known_tools
-from . import view
-from .judging import Judge
-from .result import Leak, Result, result_of
-from .trials import NO_TOOL, Probe, Trials, User
+from modelsaw import graphs
+from modelsaw.examples import example_input
+from modelsaw.experiments.isolation import view
+from modelsaw.experiments.isolation.judging import Judge
+from modelsaw.experiments.isolation.result import Leak, Result, result_of
+from modelsaw.experiments.isolation.trials import NO_TOOL, Probe, Trials, User
+from modelsaw.experiments.masking import masking_errors
+from modelsaw.experiments.model import ExperimentModel
+from modelsaw.experiments.progress import showing_progress
+from modelsaw.experiments.running import built
+from modelsaw.experiments.survey.attempts import Ending, Setting
+from modelsaw.experiments.survey.search import Survey, Surveyor
+from modelsaw.experiments.survey.targets import checked_arguments, require_known_tools
+from modelsaw.fields import fields
+from modelsaw.language import _
+from modelsaw.permission import MayRun, Permission
+from modelsaw.values import dump
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from ...findings.changes import Change, changes
-from ...findings.finder import Finder
-from ...findings.leaks import SAME_FOR_ALL, private_values
-from ...findings.pieces import Piece, Pieces, is_form, of_both
-from ...findings.request import RequestPart
-from ...findings.spellings import fold
-from ...record.context import Field
-from ...record.writing import dump
-from .trials import Observed, Sent, Trial, Trials, User
+from modelsaw.changes import Change, Piece, Pieces, changes, is_form, of_both
+from modelsaw.experiments.isolation.trials import Observed, Sent, Trial, Trials, User
+from modelsaw.fields import Field
+from modelsaw.finder import Finder, fold
+from modelsaw.notes import SAME_FOR_ALL, private_values
+from modelsaw.request import RequestPart
+from modelsaw.values import dump
 
 __tracebackhide__ = True
 

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from ...findings.secrets import Secrets
-from ...language import N_, _
-from ...record.context import Field
-from ...views.difference import Excerpt, excerpts
-from ...views.words import PART_NAMES
-from ..permission import Permission
-from ..survey.attempts import Ending
-from ..survey.search import Survey
-from .judging import Difference, Findings
-from .trials import Trial
+from modelsaw.difference import Excerpt, excerpts
+from modelsaw.experiments.isolation.judging import Difference, Findings
+from modelsaw.experiments.isolation.trials import Trial
+from modelsaw.experiments.survey.attempts import Ending
+from modelsaw.experiments.survey.search import Survey
+from modelsaw.fields import Field
+from modelsaw.language import N_, _
+from modelsaw.notes import PART_NAMES
+from modelsaw.permission import Permission
+from modelsaw.secrets import Secrets
 
 MAX_LINE = 600
 WHAT_HAPPENED = {

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from ...findings.pieces import Piece, Pieces, pieces_of
-from ...findings.request import RequestPart
-from ...language import N_
-from ...record.steps import MAIN, ModelStep
-from ...record.writing import dump
-from ..running import has_checkpointer
-from ..survey.attempts import Attempt, Setting, attempt
-from ..survey.caller import Script
-from ..survey.examples import TEXT
-from ..survey.targets import Arguments, Target
+from modelsaw.changes import Piece, Pieces, pieces_of
+from modelsaw.examples import TEXT
+from modelsaw.experiments.running import has_checkpointer
+from modelsaw.experiments.survey.attempts import Attempt, Setting, attempt
+from modelsaw.experiments.survey.caller import Script
+from modelsaw.experiments.survey.targets import Arguments, Target
+from modelsaw.language import N_
+from modelsaw.record import MAIN, ModelStep
+from modelsaw.request import RequestPart
+from modelsaw.values import dump
 
 __tracebackhide__ = True
 

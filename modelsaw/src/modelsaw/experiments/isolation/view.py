@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 from html import escape
 
-from ...language import N_, _
-from ...views.difference import pair_html, pair_text
-from ...views.html import GREY, MONO, SMALL, WRAP, card, tag
-from ...views.outline import models_named
-from .result import Leak, Result
+from modelsaw.difference import pair_html, pair_text
+from modelsaw.experiments.isolation.result import Leak, Result
+from modelsaw.language import N_, _
+from modelsaw.outline import models_named
+from modelsaw.views import GREY, MONO, SMALL, WRAP, card, tag
 
 LEAK, ISOLATED, UNPROVEN = N_("● leak"), N_("○ isolated"), N_("? unproven")
 CHIPS = {

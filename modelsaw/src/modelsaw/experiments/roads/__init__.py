@@ -6,19 +6,19 @@ A "road" is one path to a tool: from the main agent, or through a subagent.
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ...findings.secrets import Secrets
-from ...language import _
-from ...upstream import graphs
-from ..masking import masking_errors
-from ..model import ExperimentModel
-from ..permission import MayRun, Permission
-from ..progress import showing_progress
-from ..running import built
-from ..survey.attempts import Ending, Setting
-from ..survey.examples import example_input
-from ..survey.search import Survey, Surveyor
-from ..survey.targets import checked_arguments, require_known_tools
-from .view import Drawing
+from modelsaw import graphs
+from modelsaw.examples import example_input
+from modelsaw.experiments.masking import masking_errors
+from modelsaw.experiments.model import ExperimentModel
+from modelsaw.experiments.progress import showing_progress
+from modelsaw.experiments.roads.view import Drawing
+from modelsaw.experiments.running import built
+from modelsaw.experiments.survey.attempts import Ending, Setting
+from modelsaw.experiments.survey.search import Survey, Surveyor
+from modelsaw.experiments.survey.targets import checked_arguments, require_known_tools
+from modelsaw.language import _
+from modelsaw.permission import MayRun, Permission
+from modelsaw.secrets import Secrets
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 

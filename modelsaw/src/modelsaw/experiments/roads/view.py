@@ -3,14 +3,13 @@
 from collections.abc import Collection, Iterator
 from html import escape
 
-from ...findings.secrets import Secrets
-from ...language import N_, _
-from ...views.html import GREY, MARK, MONO, SMALL, WRAP, card, tag
-from ...views.outline import models_named
-from ...views.steps import signature
-from ..permission import Permission
-from ..survey.attempts import Ending
-from ..survey.search import Result, Survey
+from modelsaw.experiments.survey.attempts import Ending
+from modelsaw.experiments.survey.search import Result, Survey
+from modelsaw.language import N_, _
+from modelsaw.outline import models_named, signature
+from modelsaw.permission import Permission
+from modelsaw.secrets import Secrets
+from modelsaw.views import GREY, MARK, MONO, SMALL, WRAP, card, tag
 
 UNKNOWN = f"border:1px dashed {GREY};font-weight:bold"
 WORDS = {

@@ -8,15 +8,15 @@ from uuid import uuid4
 from langgraph.errors import GraphBubbleUp
 from pydantic import ValidationError
 
-from ...findings.secrets import describe
-from ...record.events import Event
-from ...record.steps import as_text
-from ...upstream import frames
-from ..copies import fresh
-from ..permission import Permission
-from ..running import Runner, with_new_checkpointer, with_thread
-from ..stops import NotPermitted, Stop
-from .caller import PlannedCall, Script, ScriptedCaller
+from modelsaw import frames
+from modelsaw.contexts import fresh
+from modelsaw.events import Event
+from modelsaw.experiments.running import Runner, with_new_checkpointer, with_thread
+from modelsaw.experiments.stops import NotPermitted, Stop
+from modelsaw.experiments.survey.caller import PlannedCall, Script, ScriptedCaller
+from modelsaw.permission import Permission
+from modelsaw.record import as_text
+from modelsaw.secrets import describe
 
 __tracebackhide__ = True
 

@@ -9,16 +9,16 @@ from uuid import UUID
 from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.types import Command
 
-from ...record.events import Event
-from ...record.steps import as_text
-from ...record.writing import dump
-from ...upstream import conventions, frames
-from ...upstream.conventions import Schema
-from ..permission import Permission
-from ..recorder import MADE, ExperimentRecorder, ToolStart
-from ..stops import Stop
-from .examples import example_arguments
-from .locations import GraphMap, GraphRun, Location
+from modelsaw import conventions, frames
+from modelsaw.conventions import Schema
+from modelsaw.events import Event
+from modelsaw.examples import example_arguments
+from modelsaw.experiments.recorder import MADE, ExperimentRecorder, ToolStart
+from modelsaw.experiments.stops import Stop
+from modelsaw.experiments.survey.locations import GraphMap, GraphRun, Location
+from modelsaw.permission import Permission
+from modelsaw.record import as_text
+from modelsaw.values import dump
 
 Call = dict[str, Any]  # A tool's name and its arguments.
 # How often to repeat a call that nothing acts on. The first reply may have gone to middleware that

@@ -6,10 +6,10 @@ from typing import Any
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
-from ...record.steps import MAIN
-from ...upstream import built_in_tools, conventions, graphs
-from .caller import ScriptedCaller
-from .locations import GraphId
+from modelsaw import conventions, graphs
+from modelsaw.experiments.survey.caller import ScriptedCaller
+from modelsaw.experiments.survey.locations import GraphId
+from modelsaw.record import MAIN
 
 
 class Coverage:
@@ -52,4 +52,4 @@ class Coverage:
     def remote_subagents(self) -> Iterator[str]:
         for _holder, graph in self.graphs.values():
             for tool in graphs.tools_of(graph).values():
-                yield from built_in_tools.remote_subagents_of(tool)
+                yield from graphs.remote_subagents_of(tool)

@@ -4,10 +4,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from ...findings.tokens import shape_of
-from ...record.events import Event
-from ...record.writing import dump
-from ...upstream import conventions, graphs
+from modelsaw import conventions, graphs
+from modelsaw.changes import shape_of
+from modelsaw.events import Event
+from modelsaw.values import dump
 
 # The names on the first path found from the outermost graph to this one.
 GraphId = tuple[Hashable, ...]

@@ -5,17 +5,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...language import _
-from ...record.context import Field
-from ...record.steps import MAIN
-from ...upstream import built_in_tools, conventions, graphs
-from ..recorder import ToolStart
-from ..stops import TooManySteps
-from .attempts import Attempt, Ending, Setting, attempt
-from .caller import Plan, Request, Script
-from .coverage import Coverage
-from .locations import Location
-from .targets import Agent, Arguments, Target, new_targets, require_known_arguments, schema_of
+from modelsaw import conventions, graphs
+from modelsaw.experiments.recorder import ToolStart
+from modelsaw.experiments.stops import TooManySteps
+from modelsaw.experiments.survey.attempts import Attempt, Ending, Setting, attempt
+from modelsaw.experiments.survey.caller import Plan, Request, Script
+from modelsaw.experiments.survey.coverage import Coverage
+from modelsaw.experiments.survey.locations import Location
+from modelsaw.experiments.survey.targets import (
+    Agent,
+    Arguments,
+    Target,
+    new_targets,
+    require_known_arguments,
+    schema_of,
+)
+from modelsaw.fields import Field
+from modelsaw.language import _
+from modelsaw.record import MAIN
 
 __tracebackhide__ = True
 
@@ -49,7 +56,7 @@ class Survey:
     def skipped(self) -> set[str]:
         """The built-in tools that touch only the run's own state."""
         held = {name: tool for each in self.agents.values() for name, tool in each.held.items()}
-        harmless = {name for name, t in held.items() if built_in_tools.touches_only_the_run(t)}
+        harmless = {name for name, t in held.items() if graphs.touches_only_the_run(t)}
         return harmless - {tool for _agent, tool in self.results} - {conventions.TASK}
 
 
@@ -213,13 +220,13 @@ class Surveyor:
                 continue
             for name, tool in graphs.tools_of(graph).items():
                 was_tried = any((agent, name) in found.results for agent in names)
-                if not (was_tried or built_in_tools.touches_only_the_run(tool)):
+                if not (was_tried or graphs.touches_only_the_run(tool)):
                     self._keep([*names, holder][0], name, Result(Ending.NOT_REACHED))
 
 
 def _ran_user_code(start: ToolStart) -> bool:
     tool = start.event.tool if start.event else None
-    return start.permitted and not built_in_tools.touches_only_the_run(tool)
+    return start.permitted and not graphs.touches_only_the_run(tool)
 
 
 def _raise_if_failed(first: Attempt) -> None:

@@ -6,12 +6,12 @@ from typing import Any
 
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from ...language import _
-from ...upstream import built_in_tools, conventions, graphs
-from ...upstream.conventions import Schema
-from .caller import Call, Plan, Request, Turn
-from .examples import TEXT, example_arguments, few_values, parameters_of
-from .locations import Location
+from modelsaw import conventions, graphs
+from modelsaw.conventions import Schema
+from modelsaw.examples import TEXT, example_arguments, few_values, parameters_of
+from modelsaw.experiments.survey.caller import Call, Plan, Request, Turn
+from modelsaw.experiments.survey.locations import Location
+from modelsaw.language import _
 
 __tracebackhide__ = True
 
@@ -55,8 +55,8 @@ class Target:
     def call(self, text: str = TEXT) -> Call:
         schema = self.agent.tools[self.tool]
         args = example_arguments(schema, text)
-        if built_in_tools.is_file_tool(self.agent.held.get(self.tool)):
-            files = built_in_tools.FILE_ARGUMENTS
+        if graphs.is_file_tool(self.agent.held.get(self.tool)):
+            files = graphs.FILE_ARGUMENTS
             args |= {name: files[name] for name in parameters_of(schema) if name in files}
         return {"name": self.tool, "args": args | dict(self.given)}
 
@@ -106,7 +106,7 @@ def new_targets(agent: Agent, request: Request, way: Plan, args: Arguments) -> I
             for subagent, runnable in subagents.items():
                 if not graphs.is_remote(runnable):
                     yield Target(agent, name, way, conventions.delegate(subagent)["args"], subagent)
-        if name in args or not built_in_tools.touches_only_the_run(held.get(name)):
+        if name in args or not graphs.touches_only_the_run(held.get(name)):
             for given in _argument_sets(schema, args.get(name, [{}])):
                 yield Target(agent, name, way, given)
 

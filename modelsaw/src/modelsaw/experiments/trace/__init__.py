@@ -8,22 +8,21 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from ...findings.secrets import Secrets
-from ...language import _
-from ...record.values import declared
-from ...upstream import conventions, graphs
-from .. import copies
-from ..masking import KnownSecrets, masking_errors
-from ..permission import MayRun, Permission
-from ..progress import showing_progress
-from ..recorder import marked
-from ..running import built
-from ..stops import TooManySteps
-from .effects import Effect, Verdict, strongest
-from .judging import Judge
-from .plans import Plan, chosen, is_within, plan_for, slots_of
-from .replay import Outcome, ReplayModel, Scenario
-from .view import Drawing, why_undecided
+from modelsaw import contexts, conventions, graphs
+from modelsaw.experiments.masking import KnownSecrets, masking_errors
+from modelsaw.experiments.progress import showing_progress
+from modelsaw.experiments.recorder import marked
+from modelsaw.experiments.running import built
+from modelsaw.experiments.stops import TooManySteps
+from modelsaw.experiments.trace.effects import Effect, Verdict, strongest
+from modelsaw.experiments.trace.judging import Judge
+from modelsaw.experiments.trace.plans import Plan, chosen, is_within, plan_for, slots_of
+from modelsaw.experiments.trace.replay import Outcome, ReplayModel, Scenario
+from modelsaw.experiments.trace.view import Drawing, why_undecided
+from modelsaw.language import _
+from modelsaw.permission import MayRun, Permission
+from modelsaw.secrets import Secrets
+from modelsaw.values import declared
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 
@@ -118,15 +117,15 @@ def trace(
         plans = _plans(context, agent.context_schema, _names_in(fields), dict(vary or {}), known)
 
         scenario = Scenario(input, config, permission, approve, graphs.needs_async(agent))
-        first = _first_run(scenario, agent, copies.fresh(context))
+        first = _first_run(scenario, agent, contexts.fresh(context))
 
         def replay(context: Any) -> Outcome:
             progress.count_run()
             return scenario.run(built(build, replay_model), context, first)
 
-        base = replay(copies.fresh(context))
+        base = replay(contexts.fresh(context))
         changed = [[replay(variant.context) for variant in plan.variants] for plan in plans]
-        judge = Judge(scenario, first, base, replay(copies.fresh(context)))
+        judge = Judge(scenario, first, base, replay(contexts.fresh(context)))
         effects = [judge.effect_of(plan, runs) for plan, runs in zip(plans, changed, strict=True)]
 
         outcomes = [first, *(outcome for runs in changed for outcome in runs)]
@@ -140,7 +139,7 @@ def _check_arguments(model: Any, context: Any) -> None:
     if not isinstance(model, BaseChatModel):
         message = _("trace() takes a chat model itself, not {kind}. Bind or wrap it inside build.")
         raise TypeError(message.format(kind=type(model).__name__))
-    if not copies.is_record(context):
+    if not contexts.is_record(context):
         message = _(
             "trace() cannot build another {kind}. As the context, give it a dataclass, a Pydantic "
             "model or a dict. A database row can be one of its fields."

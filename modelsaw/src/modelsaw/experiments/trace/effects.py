@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from ...findings.changes import Change
+from modelsaw.changes import Change
 
 MODEL, STATE, STORE, STREAM = "model", "state", "store", "stream"
 

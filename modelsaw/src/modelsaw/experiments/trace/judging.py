@@ -8,23 +8,21 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from ...findings.changes import Change, changes, repeats
-from ...findings.finder import Finder, searchable
-from ...findings.pieces import Piece, Pieces, is_form, of_both
-from ...findings.request import RequestPart
-from ...findings.search import finder_of
-from ...findings.secrets import describe
-from ...findings.spellings import fold
-from ...findings.untested import script_mistakes
-from ...language import _
-from ...record.context import Field
-from ...record.writing import dump
-from ...report import Report
-from ...views.words import PART_NAMES
-from ..stops import NotPermitted
-from .effects import MODEL, STATE, STORE, STREAM, Effect, strongest
-from .plans import Plan, Slot, Variant
-from .replay import Outcome, Scenario
+from modelsaw.assertions import script_mistakes
+from modelsaw.changes import Change, Piece, Pieces, changes, is_form, of_both, repeats
+from modelsaw.experiments.stops import NotPermitted
+from modelsaw.experiments.trace.effects import MODEL, STATE, STORE, STREAM, Effect, strongest
+from modelsaw.experiments.trace.plans import Plan, Slot, Variant
+from modelsaw.experiments.trace.replay import Outcome, Scenario
+from modelsaw.fields import Field
+from modelsaw.finder import Finder, fold, searchable
+from modelsaw.language import _
+from modelsaw.notes import PART_NAMES
+from modelsaw.report import Report
+from modelsaw.request import RequestPart
+from modelsaw.search import finder_of
+from modelsaw.secrets import describe
+from modelsaw.values import dump
 
 DESTINATIONS = (MODEL, STATE, STORE, STREAM)
 WRITTEN_BY_A_MODEL = (RequestPart.REPLY, RequestPart.TASK)

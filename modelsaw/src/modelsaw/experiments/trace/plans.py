@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from ...language import _
-from ...record.context import Field, fields, secret_dict_keys
-from ...record.values import members
-from ...record.writing import dump
-from .. import copies, hints, variants
+from modelsaw import contexts, variants
+from modelsaw.fields import Field, fields, secret_dict_keys
+from modelsaw.language import _
+from modelsaw.values import dump, members
 
 __tracebackhide__ = True
 
@@ -72,7 +71,7 @@ def slots_of(context: Any, schema: Any, whole: Collection[str], secrets: Any) ->
     opened = {id(context)}
 
     def within(record: Any, schema: Any, path: tuple[str, ...]) -> Iterator[Slot]:
-        types = hints.hints(schema if isinstance(record, dict) else type(record))
+        types = contexts.hints(schema if isinstance(record, dict) else type(record))
         for name, value, secret in members(record, secrets) or ():
             slot = Slot((*path, name), value, types.get(name, Any), secret)
             slot = replace(slot, secret=secret or slot.name in secrets)
@@ -80,7 +79,7 @@ def slots_of(context: Any, schema: Any, whole: Collection[str], secrets: Any) ->
                 yield slot
                 continue
             opened.add(id(value))
-            for inner in within(value, hints.unwrap(slot.hint)[0], slot.path):
+            for inner in within(value, contexts.unwrap(slot.hint)[0], slot.path):
                 yield replace(inner, secret=inner.secret or slot.secret)
 
     return list(within(context, schema, ()))
@@ -88,7 +87,7 @@ def slots_of(context: Any, schema: Any, whole: Collection[str], secrets: Any) ->
 
 def _opens(slot: Slot) -> bool:
     value = slot.value
-    if not copies.is_record(value) or len(slot.path) > MAX_NESTING:
+    if not contexts.is_record(value) or len(slot.path) > MAX_NESTING:
         return False
     if isinstance(value, dict) and not all(type(key) is str for key in value):
         return False
@@ -130,7 +129,7 @@ def plan_for(context: Any, slot: Slot, vary: Mapping[str, Any]) -> Plan:
 
 
 def _given(context: Any, slot: Slot, value: Any) -> Variant:
-    made = copies.with_value(context, slot.path, value)
+    made = contexts.with_value(context, slot.path, value)
     if _is_unchanged(made, slot):
         message = _("vary gives {field} the value that it already has. Give another.")
         raise ValueError(message.format(field=slot.name))
@@ -138,14 +137,14 @@ def _given(context: Any, slot: Slot, value: Any) -> Variant:
 
 
 def _is_unchanged(context: Any, slot: Slot) -> bool:
-    value = copies.value_at(context, slot.path)
+    value = contexts.value_at(context, slot.path)
     return dump(value) == dump(slot.value) and bool(value == slot.value)
 
 
 def _accepted(context: Any, slot: Slot, values: list[Any]) -> Iterator[Variant]:
     for value in values:
         try:
-            made = copies.with_value(context, slot.path, value)
+            made = contexts.with_value(context, slot.path, value)
         except (TypeError, ValueError, AssertionError):  # The context's class rejects this value.
             continue
         if not _is_unchanged(made, slot):  # A validator may have put the old value back.

@@ -9,18 +9,22 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
-from ...findings.pieces import Piece, Pieces, pieces_of
-from ...findings.tokens import shape_of
-from ...record.events import Event
-from ...record.messages import copy_message
-from ...record.steps import ModelStep
-from ...record.values import members
-from ...record.writing import dump
-from ..model import ExperimentModel
-from ..permission import Permission
-from ..recorder import MADE, ExperimentRecorder
-from ..running import Runner, has_checkpointer, wait_for, with_new_checkpointer, with_thread
-from .effects import MODEL, STATE, STORE, STREAM
+from modelsaw.changes import Piece, Pieces, pieces_of, shape_of
+from modelsaw.events import Event
+from modelsaw.experiments.model import ExperimentModel
+from modelsaw.experiments.recorder import MADE, ExperimentRecorder
+from modelsaw.experiments.running import (
+    Runner,
+    has_checkpointer,
+    wait_for,
+    with_new_checkpointer,
+    with_thread,
+)
+from modelsaw.experiments.trace.effects import MODEL, STATE, STORE, STREAM
+from modelsaw.permission import Permission
+from modelsaw.record import ModelStep
+from modelsaw.recorder import copy_message
+from modelsaw.values import dump, members
 
 __tracebackhide__ = True
 

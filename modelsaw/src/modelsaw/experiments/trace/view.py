@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 
-from ...findings.changes import Change
-from ...findings.secrets import Secrets
-from ...language import N_, _
-from ...record.context import fields
-from ...record.values import MASK
-from ...record.writing import literal
-from ...upstream import conventions
-from ...views.difference import Excerpt, excerpts, pair_html, pair_text, where_it_stands
-from ...views.html import GREY, MARK, MONO, SMALL, WRAP, card, tag
-from ...views.outline import models_named
-from ..recorder import ExperimentRecorder
-from .effects import MODEL, STATE, STORE, STREAM, Effect, Verdict
+from modelsaw import conventions
+from modelsaw.changes import Change
+from modelsaw.difference import Excerpt, excerpts, pair_html, pair_text, where_it_stands
+from modelsaw.experiments.recorder import ExperimentRecorder
+from modelsaw.experiments.trace.effects import MODEL, STATE, STORE, STREAM, Effect, Verdict
+from modelsaw.fields import fields
+from modelsaw.language import N_, _
+from modelsaw.outline import models_named
+from modelsaw.secrets import Secrets
+from modelsaw.values import MASK, literal
+from modelsaw.views import GREY, MARK, MONO, SMALL, WRAP, card, tag
 
 VERDICTS = {
     Verdict.SHOWN: ("●", N_("shown"), N_("its text is in a request")),

@@ -12,8 +12,8 @@ from uuid import UUID
 
 from pydantic import AnyUrl, SecretBytes, SecretStr
 
-from ..findings.spellings import PLACEHOLDER
-from .hints import unwrap, values_of
+from modelsaw.contexts import unwrap, values_of
+from modelsaw.finder import PLACEHOLDER
 
 SEQUENCES = (list, tuple, set, frozenset)
 # Paths and addresses are never made up, because a tool would really open them.

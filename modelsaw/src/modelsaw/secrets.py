@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from pydantic import ValidationError
 
-from ..language import _
-from ..record.context import Field
-from ..record.values import MASK
-from .finder import Finder
+from modelsaw.fields import Field
+from modelsaw.finder import Finder
+from modelsaw.language import _
+from modelsaw.values import MASK
 
 # One line each: control characters, which a terminal obeys; characters that reorder or hide text;
 # and surrogates, which UTF-8 cannot encode.

@@ -6,10 +6,18 @@ from collections.abc import Collection
 from enum import Enum
 from typing import Any, NamedTuple
 
-from .secret_names import is_clearly_secret, secrets_within, sounds_secret
-from .values import MASK, Member, member, members, text_of
-from .walk import Contents, Shape, layout_of, read
-from .writing import literal
+from modelsaw.values import (
+    MASK,
+    Member,
+    is_clearly_secret,
+    literal,
+    member,
+    members,
+    secrets_within,
+    sounds_secret,
+    text_of,
+)
+from modelsaw.walk import Contents, Shape, layout_of, read
 
 NO_SECRET = ("", "None", "True", "False")
 SHORT = 3  # A shorter text, such as 1, turns up everywhere.

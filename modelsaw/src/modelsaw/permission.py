@@ -9,8 +9,8 @@ from typing import Any
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
-from ..language import _
-from ..upstream import built_in_tools, graphs
+from modelsaw import graphs
+from modelsaw.language import _
 
 __tracebackhide__ = True
 
@@ -39,11 +39,11 @@ class Permission:
     def allows(self, name: str, tool: Any) -> bool:
         if self.lacks_arguments(name, tool):
             return False
-        return self.everything or name in self.names or built_in_tools.touches_only_the_run(tool)
+        return self.everything or name in self.names or graphs.touches_only_the_run(tool)
 
     def lacks_arguments(self, name: str, tool: Any) -> bool:
         is_made_up = self.outside_tools is not None and name not in self.outside_tools
-        return is_made_up and built_in_tools.reaches_outside(tool)
+        return is_made_up and graphs.reaches_outside(tool)
 
     def argument_with(self, tools: Iterable[str]) -> str:
         """The `may_run=[...]` text for a message to suggest, with these tools added."""

@@ -7,11 +7,10 @@ from typing import Generic, TypeVar
 
 from langchain_core.messages import BaseMessage
 
-from ..record.context import Field
-from ..record.steps import Invocation, ModelStep
-from .finder import Finder, Span, searchable
-from .request import RequestPart, in_call, message_text, other_texts, part_of
-from .spellings import fold
+from modelsaw.fields import Field
+from modelsaw.finder import Finder, Span, fold, searchable
+from modelsaw.record import Invocation, ModelStep
+from modelsaw.request import RequestPart, in_call, message_text, other_texts, part_of
 
 Found = TypeVar("Found", bound=Hashable)
 PART_ORDER = {part: number for number, part in enumerate(RequestPart)}

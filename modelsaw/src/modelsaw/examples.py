@@ -4,8 +4,8 @@ from typing import Any
 
 from langchain_core.utils.json_schema import dereference_refs
 
-from ...upstream import conventions, graphs
-from ...upstream.conventions import Schema
+from modelsaw import conventions, graphs
+from modelsaw.conventions import Schema
 
 TEXT, QUESTION = "test", "Go on."
 FORMATS = {

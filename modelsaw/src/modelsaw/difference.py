@@ -3,12 +3,12 @@
 from dataclasses import replace
 from html import escape
 
-from ..findings.changes import Change, Spans
-from ..findings.finder import Span
-from ..findings.secrets import Secrets
-from ..language import _
-from .html import MONO, WRAP, tag
-from .words import PART_NAMES
+from modelsaw.changes import Change, Spans
+from modelsaw.finder import Span
+from modelsaw.language import _
+from modelsaw.notes import PART_NAMES
+from modelsaw.secrets import Secrets
+from modelsaw.views import MONO, WRAP, tag
 
 AROUND, MOST = 40, 120  # Characters shown on each side of a difference, and of the difference.
 GONE, CAME = "rgba(220,60,60,{})", "rgba(22,163,110,{})"

@@ -15,8 +15,8 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from ..language import _
-from ..upstream.conventions import Schema
+from modelsaw.conventions import Schema
+from modelsaw.language import _
 
 # Text, a tool call as {"name": ..., "args": ...}, a list of such calls, or a whole message.
 Reply = str | dict[str, Any] | list[dict[str, Any]] | AIMessage

@@ -13,10 +13,10 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel
 
-from ..record.steps import MAIN, ModelStep
-from ..record.values import text_of
-from ..record.walk import Contents, Shape, read
-from ..upstream import conventions
+from modelsaw import conventions
+from modelsaw.record import MAIN, ModelStep
+from modelsaw.values import text_of
+from modelsaw.walk import Contents, Shape, read
 
 # Settings that are not in the request's body: client options, headers, and a fake model's list of
 # replies.

@@ -17,10 +17,18 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt
 from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 
-from ..upstream import conventions
-from .failure import Failure
-from .steps import MAIN, CallArguments, Invocation, ModelStep, Step, ToolStep, as_text
-from .writing import literal
+from modelsaw import conventions
+from modelsaw.record import (
+    MAIN,
+    CallArguments,
+    Failure,
+    Invocation,
+    ModelStep,
+    Step,
+    ToolStep,
+    as_text,
+)
+from modelsaw.values import literal
 
 # How deeply chains, nodes and tools may be nested. Each agent inside a tool adds three levels.
 MAX_NESTING = 180

@@ -3,7 +3,7 @@
 import threading
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from enum import Enum, auto
 from types import FrameType
@@ -16,13 +16,40 @@ from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.runtime import get_runtime
 
-from ..upstream import conventions, frames
-from .events import MAX_NESTING, Event, assemble
-from .failure import locate
-from .messages import MessageCopies, copy_message
-from .steps import CallArguments, Invocation
-from .walk import are_the_same, copy_containers, kind_of, read
-from .writing import dump
+from modelsaw import conventions, frames
+from modelsaw.events import MAX_NESTING, Event, assemble
+from modelsaw.record import CallArguments, Invocation, locate
+from modelsaw.values import dump
+from modelsaw.walk import are_the_same, copy_containers, kind_of, read
+
+
+def copy_message(message: BaseMessage) -> BaseMessage:
+    """A copy that does not change when middleware edits the message or its tool calls in place."""
+    copy = message.model_copy()
+    if isinstance(copy.content, list):
+        copy.content = copy_containers(copy.content)
+    if copy.additional_kwargs:
+        copy.additional_kwargs = dict(copy.additional_kwargs)
+    if isinstance(copy, AIMessage) and copy.tool_calls:
+        copy.tool_calls = [{**call, "args": dict(call["args"])} for call in copy.tool_calls]
+    return copy
+
+
+class MessageCopies:
+    """Each request repeats the conversation so far, so equal messages share one copy."""
+
+    def __init__(self) -> None:
+        self.copies: dict[Any, BaseMessage] = {}
+
+    def of(self, message: BaseMessage) -> BaseMessage:
+        key = type(message), message.id or (message.content if type(message.content) is str else "")
+        if earlier := self.copies.get(key):
+            with suppress(Exception):  # An artifact, such as an array, may refuse to be compared.
+                if vars(earlier) == vars(message):
+                    return earlier
+        copy = self.copies[key] = copy_message(message)
+        return copy
+
 
 Details = dict[str, Any]  # The keyword arguments that LangChain gives a callback.
 

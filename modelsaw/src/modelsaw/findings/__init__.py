@@ -1,1 +1,0 @@
-"""What a record shows: its secrets, where a value was seen, and mistakes."""

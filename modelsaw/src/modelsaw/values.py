@@ -1,0 +1,265 @@
+"""A value's fields, which of them are secret, and the value as text."""
+
+import dataclasses
+import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from enum import Enum
+from functools import lru_cache
+from typing import Any, NamedTuple, get_args
+from urllib.parse import unquote
+
+from langchain_core.messages import BaseMessage
+from pydantic import BaseModel
+
+from modelsaw.walk import SECRET_TYPES, Contents, Shape, is_simple, kind_of, look_inside, read
+
+# These words mean a secret wherever they appear in a name, as in `password_hash`.
+ANYWHERE = re.compile(
+    r"_(passwords?|passwd|pwd|passphrase|passcode|secrets?|credentials?|authorization|cookies?"
+    r"|token|jwt|bearer|[cx]srf|sessionid|(api|private|access)_?key|[a-z]+(token|password|secret))_"
+)
+# These mean a secret only at the end of a name, so `auth_provider` and `key_account` are not
+# secrets.
+AT_THE_END = re.compile(r"_(keys?|auth|pass|creds|signature|tokens)_$")
+NOT_A_CREDENTIAL = re.compile(r"_(public|sort|cache|primary|foreign|partition)_keys?_$")
+PASSWORD_IN_URL = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
+SETTING_IN_TEXT = re.compile(r"(?:^|[?&; ])([A-Za-z_-]{3,40})=([^\s&;]+)")
+
+
+@lru_cache(maxsize=1024)
+def _words(name: str) -> str:
+    """Split a name into lower-case words: `clientSecret2` becomes `_client_secret_`."""
+    spaced = re.sub("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name)
+    return re.sub("[^a-z]+", "_", f"_{spaced.lower()}_")
+
+
+@lru_cache(maxsize=1024)
+def sounds_secret(name: str) -> bool:
+    """Whether a name suggests a secret. `api_token` does, and `author` and `secretary` do not."""
+    words = _words(name)
+    if NOT_A_CREDENTIAL.search(words):
+        return False
+    return bool(ANYWHERE.search(words) or AT_THE_END.search(words))
+
+
+def is_clearly_secret(name: str) -> bool:
+    """Whether a name can hardly mean anything else. `api_key` is such a name, and `key` is not."""
+    return bool(ANYWHERE.search(_words(name)))
+
+
+def is_secret_by_name(name: str, value: Any) -> bool:
+    if value is None or type(value) is bool or not sounds_secret(name):
+        return False
+    if type(value) in (int, float):  # `max_tokens` and `token_limit` are counts.
+        last_word = _words(name).split("_")[-2]
+        return sounds_secret(last_word) and last_word not in ("tokens", "keys")
+    return True
+
+
+def secrets_within(text: str) -> list[str]:
+    """Secrets inside a URL or a connection string: its password, and settings like `token=...`."""
+    found = PASSWORD_IN_URL.findall(text) if "://" in text else []
+    if "=" in text:
+        for name, value in SETTING_IN_TEXT.findall(text):
+            if sounds_secret(name) and "{" not in value:  # "{token}" is only a placeholder.
+                found.append(value)
+    return [*found, *map(unquote, found)]
+
+
+MASK = "[secret]"
+SECRET_HINT = re.compile(r"\bSecret(Str|Bytes)?\b")
+
+
+class Member(NamedTuple):
+    """One field of a record, or one entry of a dict."""
+
+    name: str
+    value: Any
+    secret: bool
+
+
+@lru_cache(maxsize=32)
+def declared(schema: Any) -> Mapping[str, bool]:
+    """The field names of a dataclass or Pydantic class, each with whether it is a secret."""
+    if isinstance(schema, type) and issubclass(schema, BaseModel):
+        return {
+            name: _is_declared_secret(field.repr, field.annotation)
+            for name, field in schema.model_fields.items()
+        }
+    if dataclasses.is_dataclass(schema):
+        return {f.name: _is_declared_secret(f.repr, f.type) for f in dataclasses.fields(schema)}
+    return {}
+
+
+def _is_declared_secret(in_repr: bool, hint: Any) -> bool:
+    return not in_repr or bool(SECRET_HINT.search(str(hint)))
+
+
+@lru_cache(maxsize=32)
+def secret_keys(schema: Any, depth: int = 0) -> frozenset[str]:
+    """The keys that hold secrets when the context for this schema is passed as a dict."""
+    if not isinstance(schema, type) or depth > 3:
+        return frozenset()
+    keys = {name for name, secret in declared(schema).items() if secret}
+    for name, field in getattr(schema, "model_fields", {}).items():
+        if name in keys and field.alias:
+            keys.add(field.alias)
+    for name, hint in getattr(schema, "__annotations__", {}).items():
+        if SECRET_HINT.search(str(hint)):
+            keys.add(name)
+        for inner in hint, *get_args(hint):
+            if isinstance(inner, type):
+                keys |= secret_keys(inner, depth + 1)
+    return frozenset(keys)
+
+
+def member(kind: type, key: Any, value: Any, named: Collection[str] = ()) -> Member:
+    """An item or attribute of an object of this class. `named` lists more names of secrets."""
+    name = "" if key is None else text_of(key) or "?"
+    secret = (
+        declared(kind).get(name, False)
+        or name in named
+        or issubclass(kind_of(value), SECRET_TYPES)
+        or is_secret_by_name(name, value)
+    )
+    return Member(name, value, secret)
+
+
+def members(
+    value: Any, named: Collection[str] = (), *, is_context: bool = False
+) -> list[Member] | None:
+    """The fields of a record, or the entries of a mapping. None for any other value."""
+    if is_simple(value):
+        return None
+    contents = look_inside(value, is_context)
+    if contents.shape not in (Shape.RECORD, Shape.MAPPING):
+        return None
+    return [member(contents.kind, key, part, named) for key, part in contents.items]
+
+
+def values_by_name(record: Any) -> dict[str, Any]:
+    return {each.name: each.value for each in members(record, is_context=True) or ()}
+
+
+def text_of(value: Any) -> str | None:
+    """A simple value as it would appear in a message."""
+    kind = type(value)
+    if issubclass(kind, Enum):
+        return text_of(value.value) or value.name
+    if issubclass(kind, str):
+        return str.__str__(value)
+    if issubclass(kind, bytes | bytearray):
+        return value.decode(errors="backslashreplace")
+    with suppress(ValueError):  # Python refuses to write a number of thousands of digits.
+        return str(value) if is_simple(value) else None
+    return None
+
+
+MAX_DEPTH = 6  # Lists and records that are nested deeper than this are not shown.
+OF_A_MESSAGE = {
+    "content",
+    "name",
+    "additional_kwargs",
+    "response_metadata",
+    "tool_calls",
+    "artifact",
+}
+
+
+def literal(value: Any, named: Collection[str] = (), most: int = 2000) -> str:
+    """A value as Python would write it, with no secret or memory address, cut at `most` items."""
+    parts_left = most
+
+    def written(value: Any, outer: tuple[Contents, ...]) -> str:
+        nonlocal parts_left
+        parts_left -= 1
+        if type(value) is not Contents:
+            return _simple_literal(value)
+        if value.shape is Shape.SECRET:
+            return MASK
+        if value in outer or len(outer) > MAX_DEPTH or parts_left <= 0:
+            return "..."
+        if value.shape is Shape.OBJECT:
+            return f"<{value.kind.__name__}>"
+        form = {Shape.MAPPING: "{0!r}: {1}", Shape.RECORD: "{0}={1}"}.get(value.shape, "{1}")
+        items, room = [], parts_left
+        for key, part in value.items[: room + 1]:
+            name, part, secret = member(value.kind, key, part, named)
+            items.append(form.format(name, MASK if secret else written(part, (*outer, value))))
+        if issubclass(value.kind, set | frozenset):
+            items.sort()
+        if len(items) > room:
+            items[room:] = ["..."]
+        return _in_brackets(value, items)
+
+    return written(read(value), ())
+
+
+def _simple_literal(value: Any) -> str:
+    kind = type(value)
+    if issubclass(kind, Enum):
+        return f"{kind.__name__}.{value.name}"
+    if kind is bytes:
+        return repr(value)
+    text = text_of(value)
+    if text is None:
+        return f"<{kind.__name__}>"
+    return text if value is None or issubclass(kind, int | float) else repr(text)
+
+
+def _in_brackets(value: Contents, items: list[str]) -> str:
+    inside = ", ".join(items)
+    if value.shape is Shape.MAPPING or issubclass(value.kind, set | frozenset):
+        return f"{{{inside}}}"
+    if issubclass(value.kind, list):
+        return f"[{inside}]"
+    if value.kind is tuple:
+        return f"({inside},)" if len(items) == 1 else f"({inside})"
+    return f"{value.kind.__name__}({inside})"
+
+
+def dump(value: Any, unread: set[str] | None = None) -> str:
+    """A value as text, with its secrets unmasked. Each object in it is written once.
+
+    Only plain data is written in full. The class of any other object is added to `unread`.
+    """
+    unread = set() if unread is None else unread
+    texts, written, waiting = [], set(), [read(value)]
+    while waiting:
+        value = waiting.pop()
+        if type(value) is not Contents:
+            texts.append(text_of(value) or "")
+        elif value in written:
+            texts.append("...")
+        else:
+            written.add(value)
+            waiting += reversed(_pieces(value, unread))
+            if value.is_cut_short or value.attributes or value.shape is Shape.OBJECT:
+                unread.add(value.kind.__name__)
+    return "".join(texts)
+
+
+def _pieces(value: Contents, unread: set[str]) -> list[Any]:
+    """The items of a container, with the brackets and commas that go around and between them."""
+    if issubclass(value.kind, BaseMessage):
+        held = [part for name, part in value.items if name in OF_A_MESSAGE and not _is_empty(part)]
+        return _separated([[part] for part in held], " ")
+    if value.shape is Shape.SECRET:
+        return [value.items[0][1]]
+    if issubclass(value.kind, set | frozenset):
+        return ["[", ", ".join(sorted(dump(item, unread) for _key, item in value.items)), "]"]
+    if value.shape is Shape.SEQUENCE:
+        return ["[", *_separated([[item] for _key, item in value.items], ", "), "]"]
+    pairs = value.items + [each for each in value.attributes if not each[0].startswith("_")]
+    return ["{", *_separated([[key, ": ", item] for key, item in pairs], ", "), "}"]
+
+
+def _is_empty(value: Any) -> bool:
+    if type(value) is Contents:
+        return value.kind in (list, dict) and not value.items
+    return value is None or value == ""
+
+
+def _separated(groups: list[list[Any]], separator: str) -> list[Any]:
+    return [part for group in groups for part in (separator, *group)][1:]

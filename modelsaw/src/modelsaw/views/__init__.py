@@ -1,1 +1,0 @@
-"""Draws a run. `outline` decides what to say, and `text` and `html` lay that out."""
