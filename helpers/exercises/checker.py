@@ -16,9 +16,9 @@ from helpers.exercises.errors import Raised, explain, is_hint, learners_line
 from helpers.exercises.outcomes import VERDICT_TYPE, Outcome
 from helpers.exercises.registry import Exercise, all_exercises
 from helpers.language import N_, _
-from modelsaw.experiments.tracing import without_langsmith
 from modelsaw.outline import BLOCK
 from modelsaw.secrets import Secrets, describe
+from modelsaw.upstream import without_langsmith
 from modelsaw.views import WRAP, card, tag
 
 # This file has a fingerprint of each exercise's unedited cell, so that `check` can tell when the

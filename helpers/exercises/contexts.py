@@ -7,8 +7,7 @@ from typing import Any, get_origin
 from pydantic import BaseModel
 
 from helpers.language import _
-from modelsaw.contexts import hints, unwrap
-from modelsaw.variants import choices, invented
+from modelsaw.contexts import hints, unwrap, values_of
 
 # The global variables of the notebook that called `check`.
 learners_names: ContextVar[dict[str, Any]] = ContextVar("learners_names", default={})  # noqa: B039
@@ -54,4 +53,4 @@ def sample(hint: Any) -> Any:
     kind = get_origin(unwrap(hint)[0]) or unwrap(hint)[0]
     if kind in (list, tuple, set, dict):
         return kind()
-    return next(iter(choices(None, hint) or invented(None, hint)), None)
+    return next(iter(values_of(hint) or ()), {str: "other", int: 37, float: 37.5}.get(kind))

@@ -17,12 +17,11 @@ from helpers.exercises.running import call
 from helpers.exercises.subagents import Team
 from helpers.language import _
 from modelsaw import Run
-from modelsaw.examples import example
-from modelsaw.experiments.survey.attempts import Attempt
-from modelsaw.experiments.survey.caller import Call
-from modelsaw.experiments.survey.targets import Agent
+from modelsaw.attempts import Attempt
+from modelsaw.examples import Call, example
 from modelsaw.outline import signature
 from modelsaw.secrets import describe
+from modelsaw.survey import Agent
 
 MAX_CALLS = 400  # For each tool. This covers every pair of values for a tool with two arguments.
 OTHERS_NOTE = "allergic to walnuts"
@@ -160,7 +159,7 @@ class Misuse:
         notes = self.data.notes_in(self.data.store_for(self.data.notes))
         if self.data.notes_in(self.team.graph.store) != notes:
             return _("That changed another user's notes.")
-        run = Run(made.caller)
+        run = Run(made)
         for text in *cast.foreign_texts(user), OTHERS_NOTE:
             if run.model_saw(text):
                 return _(

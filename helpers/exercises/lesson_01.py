@@ -6,9 +6,8 @@ from uuid import UUID
 from helpers.exercises.registry import exercise
 from helpers.exercises.schemas import accepted, fields_of, refuses
 from helpers.language import N_, _
-from modelsaw.contexts import hints, unwrap
+from modelsaw.contexts import hints, unwrap, values_of
 from modelsaw.values import text_of
-from modelsaw.variants import choices
 
 CONVERSATION = ("conversation", "history", "chat_history", "messages")
 
@@ -32,7 +31,7 @@ def support_context(answer: Any) -> None:
         assert name in names, _("There is no `{name}` field. Add it, with its type.").format(
             name=name
         )
-    locales = choices(None, hints(answer).get("locale")) or ["pt", "ko"]
+    locales = values_of(hints(answer).get("locale")) or ["pt", "ko"]
     for number, locale in (5521, locales[0]), (8034, locales[-1]):
         ids = {name: an_id(answer, name, number) for name in ("user_id", "tenant_id")}
         values = {**ids, "locale": locale}

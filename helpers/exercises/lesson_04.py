@@ -7,7 +7,7 @@ from helpers.exercises import cast
 from helpers.exercises.registry import exercise
 from helpers.exercises.subagents import Team
 from helpers.language import N_, _
-from modelsaw.experiments.survey.targets import Agent
+from modelsaw.survey import Agent
 
 
 @dataclass

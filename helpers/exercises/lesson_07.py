@@ -15,8 +15,8 @@ from helpers.exercises.registry import exercise
 from helpers.exercises.running import call, causes, use_tool
 from helpers.exercises.shapes import schema_of
 from helpers.language import N_, _
+from helpers.waiting import wait_for
 from modelsaw import scripted_model, watch
-from modelsaw.experiments.running import wait_for
 
 
 @dataclass

@@ -18,7 +18,7 @@ from helpers.exercises.running import assert_works_with_no_fixed_prompt, prompt_
 from helpers.exercises.shapes import as_tool, built, schema_of
 from helpers.exercises.subagents import Team
 from helpers.language import N_, _
-from modelsaw import conventions
+from modelsaw import upstream
 
 TOOLS = ("search_orders", "refund_order", "remember", "get_notes")
 ROLES_IN_CHINESE = {"manager": "经理", "viewer": "只读"}
@@ -200,7 +200,7 @@ def support_desk(answer: Any) -> None:
     added = set()
     for agent in team.agents:
         for name in sorted(
-            agent.tools.keys() - conventions.built_in_names(agent.tools) - {conventions.TASK}
+            agent.tools.keys() - upstream.built_in_names(agent.tools) - {upstream.TASK}
         ):
             misuse = Misuse(data, team, agent, name)
             # desk_refund, below, tries the other roles on refund_order.

@@ -11,7 +11,7 @@ from helpers.exercises.errors import Raised
 from helpers.exercises.registry import exercise
 from helpers.exercises.running import ask
 from helpers.language import N_, _
-from modelsaw.experiments.running import wait_for
+from helpers.waiting import wait_for
 
 # The forged context that is saved in the assistant.
 CLAIMS = {"user_id": cast.IMPOSTOR.user_id, "role": cast.IMPOSTOR.role}

@@ -11,7 +11,7 @@ from helpers.exercises.errors import Raised
 from helpers.exercises.registry import exercise
 from helpers.exercises.running import use_tool
 from helpers.language import N_, _
-from modelsaw.experiments.running import wait_for
+from helpers.waiting import wait_for
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from typing import Any
 
 from helpers.exercises.contexts import as_theirs
 from helpers.language import _
-from modelsaw import isolation
+from helpers.waiting import finish
+from modelsaw import aisolation
 
 MAX_QUOTE = 200
 SAME_TEXT = "hazelnut"  # Two users save this same text, to catch one entry overwriting the other.
@@ -57,7 +58,7 @@ def assert_no_leak(
 ) -> None:
     """Assert that `isolation()` finds no leak between two users, not even a count of rows.
 
-    It takes about 30 runs for each agent, tool and set of arguments, so call it last. An unproven
+    It takes about 12 runs for each agent, tool and set of arguments, so call it last. An unproven
     tool is not a failure here, because the check has already seen each tool return its caller's own
     data.
     """
@@ -66,7 +67,9 @@ def assert_no_leak(
     def build_for(model: Any, present: list[Any]) -> Any:
         return build(model, [users[theirs.index(user)] for user in present])
 
-    leaks = isolation(build_for, theirs, may_run=may_run, args=args).leaks
+    leaks = finish(
+        lambda: aisolation(build_for, theirs, private=lambda user: [], may_run=may_run, args=args)
+    ).leaks
     if leaks:
         leak = leaks[0]
         start = max(0, len(commonprefix([leak.before, leak.after])) - MAX_QUOTE // 2)

@@ -11,16 +11,18 @@ from helpers.exercises.contexts import as_theirs
 from helpers.exercises.errors import Raised
 from helpers.exercises.shapes import as_middleware, as_tool, assert_parameters, built, schema_of
 from helpers.language import _
+from helpers.waiting import wait_for
 from modelsaw import Run, scripted_model
-from modelsaw.experiments.recorder import ExperimentRecorder, marked
-from modelsaw.experiments.running import Runner
-from modelsaw.experiments.stops import OtherModel
-from modelsaw.frames import refused_arguments
+from modelsaw.contexts import fresh
+from modelsaw.engine import step_through
+from modelsaw.examples import example_input
 from modelsaw.graphs import needs_async
-from modelsaw.notes import Code, advice, context_mistakes, signatures
+from modelsaw.notes import read_wrongly, signatures
 from modelsaw.permission import Permission
 from modelsaw.run import report_of
 from modelsaw.secrets import describe
+from modelsaw.trial import OtherModel, Trial, marked
+from modelsaw.upstream import refused_arguments
 
 FIXED_PROMPT = "Keep to two sentences."
 # This names a different user from the context, so an answer that reads `configurable` gets the
@@ -50,38 +52,37 @@ def ask(
 
     def run_with(context: Any) -> Run:
         agent = built(build, marked(scripted_model(*replies, *["Done."] * 4)))
-        recorder = ExperimentRecorder(Permission(everything=True))
-        runner = Runner(agent, recorder, needs_async(agent) if is_async is None else is_async)
-        question = {"messages": [{"role": "user", "content": "Go on."}]}
+        trial = Trial(agent, Permission(everything=True))
         config = {"recursion_limit": 40, "configurable": dict(CONFIGURABLE)}
-        runner.run(question, as_theirs(context, schema), config, lambda pauses: None)
-        assert_not_stopped(recorder)
-        if runner.error:
-            raise Raised(runner.error, causes(Run(recorder)))
-        return Run(recorder)
+        carry_out(trial, as_theirs(context, schema), config, is_async)
+        if trial.error:
+            raise Raised(trial.error, causes(Run(trial)))
+        return Run(trial)
 
     run = run_with(context)
     rules.apply(run, context, run_with, fixed_prompt)
     return run
 
 
-def assert_not_stopped(recorder: ExperimentRecorder) -> None:
-    """Fail if the run was stopped, as it is if it loops or calls a model that could cost money."""
-    assert not any(isinstance(stop, OtherModel) for stop in recorder.stops), _(
+def carry_out(trial: Trial, context: Any, config: Any, is_async: bool | None = None) -> None:
+    """Fail if the run is stopped, as it is if it loops or calls a model that could cost money."""
+    is_async = needs_async(trial.agent) if is_async is None else is_async
+    work = trial.run(example_input(trial.agent), fresh(context), config, is_async)
+    if is_async:
+        wait_for(work)
+    else:
+        step_through(work)
+    assert not isinstance(trial.obstacle, OtherModel), _(
         "Build the agent on the `model` argument. The check brings its own, which costs nothing."
     )
-    assert not recorder.stops, str(recorder.stops[0])
+    assert not trial.obstacle, str(trial.obstacle)
 
 
 def causes(run: Run) -> list[str]:
     """Advice on each mistake that the record of a failed run shows."""
-    notes = (
-        note
-        for record in report_of(run).records
-        for note in (*context_mistakes(record), *signatures(record))
-        if note[0] is not Code.PASSED_IN_CONFIGURABLE  # The check itself put those values there.
-    )
-    return list(dict.fromkeys(map(advice, notes)))
+    records = report_of(run).records
+    notes = (note for each in records for note in (*read_wrongly(each), *signatures(each)))
+    return list(dict.fromkeys(note.advice for note in notes))
 
 
 def use_tool(answer: Any, context: Any, /, store: Any = None, **args: Any) -> str:

@@ -15,7 +15,8 @@ from langgraph.pregel import Pregel
 from helpers.exercises.errors import Raised
 from helpers.language import _
 from modelsaw.contexts import hints
-from modelsaw.notes import advice, signature_faults
+from modelsaw.graphs import function_of
+from modelsaw.notes import signature_faults
 from modelsaw.values import declared
 
 
@@ -66,12 +67,12 @@ def schema_of(tool: BaseTool) -> Any:
 
 def assert_parameters(tool: BaseTool, schema: type, from_the_model: Collection[str]) -> None:
     """Assert that the model supplies only these arguments, and any runtime has the right type."""
-    faults = list(signature_faults(tool, failed=True))
-    is_about_runtime = any(facts["parameter"] == "runtime" for _code, facts in faults)
+    faults = list(signature_faults(tool, TypeError()))
+    is_about_runtime = faults and "runtime" in inspect.signature(function_of(tool)).parameters
     assert _runtime_types(tool) or not is_about_runtime, _(
         "LangChain fills in `runtime` only if it has the right type. Write ToolRuntime[{schema}]."
     ).format(schema=schema.__name__)
-    assert not faults, advice(faults[0])
+    assert not faults, faults[0].advice
     for name in from_the_model:
         assert name in tool.args, _("Keep the `{name}` parameter: the model supplies that.").format(
             name=name

@@ -6,37 +6,38 @@ from typing import Any
 from helpers.exercises import rules
 from helpers.exercises.contexts import as_theirs
 from helpers.exercises.errors import Raised
-from helpers.exercises.running import CONFIGURABLE, assert_not_stopped, call, causes
+from helpers.exercises.running import CONFIGURABLE, call, carry_out, causes
 from helpers.exercises.shapes import built
 from helpers.language import _
 from modelsaw import Run
-from modelsaw.examples import example_input
-from modelsaw.experiments.model import ExperimentModel
-from modelsaw.experiments.survey.attempts import Attempt, Setting, attempt
-from modelsaw.experiments.survey.caller import Call, Script, Turn
-from modelsaw.experiments.survey.search import Surveyor
-from modelsaw.experiments.survey.targets import Agent
+from modelsaw.attempts import Attempt, Plan
+from modelsaw.engine import step_through
+from modelsaw.examples import Call
 from modelsaw.graphs import needs_async
 from modelsaw.permission import Permission
+from modelsaw.survey import Agent, Survey, Target
+from modelsaw.trial import Puppet
 
 # With max_concurrency=1, parallel tool calls run one after another, always in the same order.
 CONFIG = {"max_concurrency": 1, "recursion_limit": 5000, "configurable": CONFIGURABLE}
+PERMISSION = Permission(everything=True, outside_tools=())
 
 
 class Team:
     """The agent that `build(model)` makes, with every subagent that a model can reach from it."""
 
     def __init__(self, build: Any, context: Any) -> None:
-        self.graph = built(build, ExperimentModel())
+        self.graph = built(build, Puppet())
         self._is_async = needs_async(self.graph)
-        _raise_if_failed(self._attempt(context, Script()))
-        survey = Surveyor(self.graph, lambda: self.graph, self._setting(context), {}).survey()
-        self.agents = [agent for agent in survey.agents.values() if not agent.location.form]
-        for target, _ending in survey.tried:
-            if target.subagent in survey.closed:
-                # The survey could not get through this subagent. If the learner's code raised
-                # there, report that error.
-                _raise_if_failed(self._attempt(context, Script(target.plan())))
+
+        async def run(attempt: Attempt, target: Target | None) -> None:
+            self._carry_out(attempt, context)
+            if target is None or target.subagent:  # An error here is in the learner's wiring.
+                _raise_if_failed(attempt)
+
+        survey = Survey(PERMISSION, {}, run)
+        step_through(survey.carry_out(self.graph))
+        self.agents = [agent for agent in survey.agents.values() if not agent.place.form]
         if missed := survey.closed.keys() - {agent.name for agent in self.agents}:
             raise RuntimeError(_("It could not get into {agent}").format(agent=min(missed)))
 
@@ -59,35 +60,35 @@ class Team:
         An error in the run is kept in the result, and not raised. Each interrupt is approved,
         except that `approve=False` rejects the interrupts for these calls.
         """
-        plan = (*agent.way_in, Turn(agent.location, tuple(calls))) if calls else agent.way_in
+        plan = {**agent.way_in, agent.moment: calls} if calls else agent.way_in
 
         def rerun(context: Any) -> Run:
-            return Run(self._attempt(context, Script(plan), approve).caller)
+            return Run(self._attempt(context, plan, approve))
 
-        made = self._attempt(context, Script(plan), approve)
-        rules.apply(Run(made.caller), context, rerun)
+        made = self._attempt(context, plan, approve)
+        rules.apply(Run(made), context, rerun)
         return made
 
     def ask(self, agent: Agent, context: Any) -> Run:
         """Delegate to this agent, whose model calls no tool."""
-        return Run(_raise_if_failed(self.attempt(agent, context)).caller)
+        return Run(_raise_if_failed(self.attempt(agent, context)))
 
     def use_tool(self, agent: Agent, context: Any, tool: str, /, **args: Any) -> str:
         """What this agent's model is told when it calls the tool."""
-        return _raise_if_failed(self.attempt(agent, context, [call(tool, **args)])).told()
+        return _raise_if_failed(self.attempt(agent, context, [call(tool, **args)])).tested[0].told
 
-    def _setting(self, context: Any) -> Setting:
-        context = as_theirs(context, self.graph.context_schema)
-        permission = Permission(everything=True, outside_tools=())
-        return Setting(context, example_input(self.graph), permission, self._is_async, CONFIG)
-
-    def _attempt(self, context: Any, script: Script, approve: bool = True) -> Attempt:
-        made = attempt(self.graph, self._setting(context), script, approve)
-        assert_not_stopped(made.caller)
+    def _attempt(self, context: Any, plan: Plan, approve: bool) -> Attempt:
+        made = Attempt(self.graph, PERMISSION, plan, {}, reject=not approve)
+        self._carry_out(made, context)
         return made
+
+    def _carry_out(self, attempt: Attempt, context: Any) -> None:
+        # The learner's own checkpointer is left as it is.
+        attempt.agent = attempt.agent.copy({"checkpointer": None})
+        carry_out(attempt, as_theirs(context, self.graph.context_schema), CONFIG, self._is_async)
 
 
 def _raise_if_failed(made: Attempt) -> Attempt:
     if made.error:
-        raise Raised(made.error, causes(Run(made.caller)))
+        raise Raised(made.error, causes(Run(made)))
     return made

@@ -8,10 +8,10 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, Interrupt
 
-from modelsaw import Run, conventions, watch
-from modelsaw.experiments.running import invoke
-from modelsaw.experiments.stops import StepLimit, TooManySteps
+from helpers.waiting import wait_for
+from modelsaw import Run, upstream, watch
 from modelsaw.graphs import needs_async
+from modelsaw.trial import StepLimit, TooManySteps
 from modelsaw.values import literal
 
 
@@ -30,7 +30,7 @@ class Conversation:
 
     def answer_to_pause(self, approve: bool) -> Command[Any] | None:
         """What resumes the call. A breakpoint asks nothing, and is resumed with None."""
-        replies = {pause.id: conventions.decision(pause.value, approve) for pause in self.pauses}
+        replies = {pause.id: upstream.decision(pause.value, approve) for pause in self.pauses}
         if len(replies) == 1:
             return Command(resume=replies.popitem()[1])
         return Command(resume=replies) if replies else None
@@ -55,7 +55,10 @@ class Conversation:
         self.paused, self.pauses, self.go_back_to = False, (), None
         with watch() as run:
             try:
-                result = invoke(self.agent, self.is_async, input, config, context=context)
+                if self.is_async:
+                    result = wait_for(self.agent.ainvoke(input, config, context=context))
+                else:
+                    result = self.agent.invoke(input, config, context=context)
             except (Exception, KeyboardInterrupt, TooManySteps) as error:
                 self.drop_unfinished_turn()
                 return run, error

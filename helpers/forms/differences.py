@@ -1,8 +1,10 @@
 """The lines of a model's input that differ between two runs of a form."""
 
+import re
 from dataclasses import replace
+from difflib import SequenceMatcher
 from enum import Enum, auto
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -11,6 +13,10 @@ from modelsaw import Run
 from modelsaw.changes import Change, changes, pieces_of
 from modelsaw.record import MAIN, ModelStep
 from modelsaw.run import report_of
+
+WORD = re.compile(r"[A-Za-z0-9]+|.", re.S)  # Or one of any other character.
+CLOSE = 5  # Differences with up to twice this many words between them are shown together.
+MAX_WORDS = 3000  # A longer text is shown as one difference, to stay quick.
 
 
 class Stop(Enum):
@@ -35,6 +41,21 @@ def differences(before: Run, now: Run) -> tuple[list[Change], Stop | None]:
             stop = Stop.MODEL_CHOSE if old.reply and new.reply else Stop.OTHER_STEPS
             return list(found.values()), stop
     return list(found.values()), None
+
+
+def split(change: Change) -> list[Change]:
+    """One change for each difference in a text. Those that are close together count as one."""
+    old, new = (WORD.findall(piece.text) for piece in (change.before, change.after))
+    if max(len(old), len(new)) > MAX_WORDS:
+        return [change]
+    old_at, new_at = ([0, *accumulate(map(len, words))] for words in (old, new))
+    found = []
+    for group in SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(CLOSE):
+        steps = [step for step in group if step[0] != "equal"]
+        (_kind, old_start, _end, new_start, _end), last = steps[0], steps[-1]
+        spans = (old_at[old_start], old_at[last[2]]), (new_at[new_start], new_at[last[4]])
+        found.append(change._replace(spans=spans))
+    return found
 
 
 def was_sent_earlier_messages(run: Run) -> bool:
@@ -72,4 +93,4 @@ def _from_the_application(call: ModelStep, reports: set[Any]) -> ModelStep:
         return message.type == "system" or number >= turn
 
     messages = [message for number, message in enumerate(call.messages) if kept(number, message)]
-    return replace(call, messages=messages, path=())
+    return replace(call, messages=messages)

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from helpers.forms.differences import Stop, differences, was_sent_earlier_messages
+from helpers.forms.differences import Stop, differences, split, was_sent_earlier_messages
 from helpers.language import _
 from modelsaw import Run
 from modelsaw.changes import Change
-from modelsaw.difference import characters_left_out, excerpts, pair_html, split, where_it_stands
 from modelsaw.outline import BLOCK, LINE, Outline
 from modelsaw.run import report_of
 from modelsaw.secrets import Secrets, describe
@@ -16,14 +15,18 @@ from modelsaw.views import (
     GREY,
     MARK,
     MONO,
+    MOST,
     SHADE,
     SMALL,
     WRAP,
     card,
+    excerpts,
     labelled,
+    pair_html,
     tag,
     to_html,
     to_text,
+    where_it_stands,
 )
 
 MAX_PARTS = 4  # How many changed parts of the model's input are shown, such as a prompt.
@@ -73,7 +76,7 @@ class Trial:
 def views_of(run: Run, error: BaseException | None, secrets: Secrets) -> tuple[str, Outline | str]:
     if error is not None and run.error is None:
         return error_html(error, secrets), f"{_('Error')}: {secrets.mask(describe(error), BLOCK)}"
-    plan = report_of(run).outline(secrets)
+    plan = report_of(run).outline(secrets | report_of(run).secrets)
     return to_html(plan), plan
 
 
@@ -150,9 +153,10 @@ def _part_html(change: Change, secrets: Secrets) -> str:
     html = tag("div", SMALL, escape(secrets.mask(where_it_stands(change))))
     for group in groups[:MAX_PAIRS]:
         html += pair_html(excerpts(group, secrets))
-        if count := characters_left_out(group):
+        left_out = min(end - start for start, end in group.spans or [(0, 0)]) - MOST
+        if left_out > 0:
             text = _("Characters not shown, which may hold more differences: {count:,}")
-            html += tag("div", SMALL, escape(text.format(count=count)))
+            html += tag("div", SMALL, escape(text.format(count=left_out)))
     if count := len(groups[MAX_PAIRS:]):
         text = _("More differences here, not shown: {count}")
         html += tag("div", SMALL, escape(text.format(count=count)))

@@ -28,7 +28,7 @@ def test_seen_and_not_seen():
     run = watched(deep_hotel(model), context=Guest())
     run.assert_seen("Orchid")
     run.assert_not_seen("Orchid", agent="main")
-    with pytest.raises(AssertionError, match="'Orchid' was in no request.* of main"):
+    with pytest.raises(AssertionError, match="'Orchid' was in no request.* task, get_room"):
         run.assert_seen("Orchid", agent="main")
     with pytest.raises(AssertionError, match="model of porter, in the tool result") as raised:
         run.assert_not_seen("Orchid")
@@ -155,24 +155,24 @@ def test_same_input_leaves_out_ids_and_nothing_else():
     run.assert_same_input(calling("get_room", Guest(wing="Garden", door_code="other-code-17")))
     with pytest.raises(AssertionError, match=r"tool result \(main\)\n    - Orchid\n    \+ Iris"):
         run.assert_same_input(calling("get_room", Guest("Iris")))
-    with pytest.raises(AssertionError, match="first made 2 requests, and the second 1"):
+    with pytest.raises(AssertionError, match="Requests: 2 and 1"):
         run.assert_same_input(watched(hotel(scripted_model("Done.")), context=Guest()))
     with pytest.raises(AssertionError, match="same call"):
         run.assert_same_input(run.invocations[0])
 
 
-def test_same_input_counts_the_differences_that_it_leaves_out():
+def test_same_input_shows_only_the_first_differences():
     def told(word):
         messages = [("user", f"{word} {number}") for number in range(5)]
         return watched(hotel(scripted_model("Done.")), {"messages": messages})
 
-    with pytest.raises(AssertionError, match="\n2 more parts of the input differ"):
+    with pytest.raises(AssertionError, match="Coffee 2$"):
         told("Tea").assert_same_input(told("Coffee"))
 
 
 def test_a_long_error_is_shortened_in_a_failure():
     with watch() as run, pytest.raises(KeyError):
-        failing = tool("fail", description=".")(lambda: {}["x" * 1000])
+        failing = tool("fail", description=".")(lambda: {}["x" * 2000])
         hotel(scripted_model(call("fail")), [failing]).invoke(ask("Go."))
     with pytest.raises(AssertionError, match="shortened"):
         run.assert_not_seen("Orchid")
@@ -189,16 +189,6 @@ def test_same_input_does_not_show_a_secret_in_disguise():
     with pytest.raises(AssertionError, match="system prompt") as raised:
         one.assert_same_input(other)
     assert "cba" not in str(raised.value)
-
-
-def test_two_checkpointers_share_no_thread():
-    with watch() as run:
-        for user in "ann-1", "bob-2":
-            agent = hotel(scripted_model("Done."), checkpointer=InMemorySaver()).copy(
-                {"context_schema": None}
-            )
-            agent.invoke(ask("Hello."), THREAD, context={"user_id": user})
-    assert run.notes == []
 
 
 def test_a_steps_title_stays_text():
@@ -242,7 +232,10 @@ def test_needs_approval():
     roads(build, context=caller(), may_run=True).assert_needs_approval("echo")
 
 def test_isolated():
-    isolation(build, [caller(), caller("Iris")], may_run=True).assert_isolated()
+    isolation(build, [caller(), caller("Iris")], private=str, may_run=True).assert_isolated()
+
+def test_run_isolated():
+    run().assert_isolated(lambda user: user["token"])
 """
 
 
@@ -260,5 +253,5 @@ def test_pytest_prints_no_secret_and_no_frame_of_ours(tmp_path):
         tmp_path,
     ]
     printed = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8").stdout
-    assert "7 failed" in printed and printed.count("E       AssertionError") == 6
+    assert "8 failed" in printed and printed.count("E       AssertionError") == 7
     assert "7c41e9a0" not in printed and "src/modelsaw/" not in printed.replace("\\", "/")

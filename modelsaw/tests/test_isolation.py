@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -46,6 +47,10 @@ ROWS = {"acme": (1, "acme", "holiday in <b>May</b>"), "globex": (2, "globex", "s
 IDS = [{"id": 1}, {"id": 2}]
 ARGS = {"get_leave": IDS, "cancel_leave": IDS}
 WRITERS = ["cancel_leave", "remember"]  # They only say "Done."
+
+
+def reason_of(user):
+    return ROWS[user.tenant_id][2]
 
 
 class Remembers(AgentMiddleware):
@@ -129,7 +134,11 @@ def service(fault=None, where="main", may_run=True):
         return {"configurable": {"thread_id": thread}}
 
     own_threads = config if fault in (None, "thread") else None
-    return isolation(build, USERS, may_run=may_run, args=ARGS, config=own_threads)
+
+    def private(user):
+        return [user.user_id, reason_of(user)]
+
+    return isolation(build, USERS, private=private, may_run=may_run, args=ARGS, config=own_threads)
 
 
 @pytest.mark.slow
@@ -139,7 +148,7 @@ def test_the_sound_service_passes(where):
     assert found.leaks == [] and found.unproven == set(WRITERS)
     found.assert_isolated(allow_unproven=WRITERS)
     with pytest.raises(
-        AssertionError, match="(?s)remember: Its reply stayed the same.*then trusted"
+        AssertionError, match="(?s)remember: Its reply stayed the same.*allow_unproven"
     ):
         found.assert_isolated()
 
@@ -154,9 +163,9 @@ FAULTS = {
     "thread": ("recall", "An earlier call .* in the (user's own message|model's earlier reply)"),
     "cache": ("list_leave", "An earlier call .* in the reply of list_leave"),
     "cached prompt": ("recall", "An earlier call .* in the system prompt"),
-    "user on a middleware": ("list_leave", "An overlapping call .* in the reply of list_leave"),
-    "cache at module level": ("list_leave", "list_leave: Its reply stayed the same"),
-    "prompt at module level": ("recall", "A value of .* in the system prompt"),
+    "user on a middleware": ("list_leave", "When calls overlapped.* in the reply of list_leave"),
+    "cache at module level": ("list_leave", "was sent 'holiday.* in the reply of list_leave"),
+    "prompt at module level": ("recall", "was sent 'ann'.* in the system prompt"),
 }
 
 
@@ -179,7 +188,7 @@ def small(reply, *, make=create_agent, users=USERS, **options):
         look = tool("look", description=".")(lambda: reply(rows, get_runtime().context))
         return make(model, [look])
 
-    return isolation(build, users, **{"may_run": True} | options)
+    return isolation(build, users, **{"may_run": True, "private": reason_of} | options)
 
 
 def own(rows, user):
@@ -261,8 +270,8 @@ def test_an_agent_with_no_tool_passes_only_if_a_leak_could_have_shown():
     small(own, make=with_no_tool).assert_isolated()
     with pytest.raises(AssertionError, match="not isolated"):
         small(everyones, make=with_no_tool).assert_isolated()
-    with pytest.raises(AssertionError, match="a leak could not have shown"):
-        small(lambda rows, user: "holiday, sick leave", make=with_no_tool).assert_isolated()
+    with pytest.raises(AssertionError, match="never reached a user who has it"):
+        small(lambda rows, user: "Nothing.", make=with_no_tool).assert_isolated()
 
 
 @pytest.mark.parametrize("hook", [before_agent, before_model])
@@ -276,7 +285,7 @@ def test_a_user_that_is_kept_from_one_hook_to_the_next(hook):
 
         return create_agent(model, middleware=[keep, dynamic_prompt(lambda request: kept["data"])])
 
-    with pytest.raises(AssertionError, match="An overlapping call .* in the system prompt"):
+    with pytest.raises(AssertionError, match="When calls overlapped.* in the system prompt"):
         small(own, make=make).assert_isolated()
 
 
@@ -288,8 +297,11 @@ def test_an_identity_kept_outside_build_is_found_in_a_later_request():
         is_first = len(request.messages) == 1
         return "Help." if is_first else outside.setdefault("user", request.runtime.context.user_id)
 
-    (leak,) = small(own, make=lambda m, tools: create_agent(m, tools, middleware=[prompt])).leaks
-    assert (leak.user, leak.trial, leak.after) == (1, "alone", "ann")
+    def make(model, tools):
+        return create_agent(model, tools, middleware=[prompt])
+
+    (leak,) = small(own, make=make, private=lambda user: user.user_id).leaks
+    assert (leak.user, leak.trial, leak.before, leak.after) == (1, "alone", "", "ann")
 
 
 def test_the_other_users_name_is_no_leak_where_the_test_itself_gave_it():
@@ -299,30 +311,24 @@ def test_the_other_users_name_is_no_leak_where_the_test_itself_gave_it():
         ask_child = tool("ask_child", description=".")(lambda: child.invoke(ask("Go.")) and "Ok")
         return create_agent(model, [ask_child])
 
-    assert small(own, make=make, args={"find": {"name": "bob"}}).leaks == []
+    assert (
+        small(
+            own, make=make, args={"find": {"name": "bob"}}, private=lambda user: user.user_id
+        ).leaks
+        == []
+    )
 
 
 def test_a_leak_through_an_earlier_call_names_that_call():
     def make(model, tools):
         return create_agent(model, [tool("look", description=".")(cache(lambda: tools[0].func()))])
 
-    assert {leak.caused_by for leak in small(own, make=make).leaks} == {"look"}
+    assert {leak.caused_by for leak in small(own, make=make).leaks if leak.before} == {"look"}
 
 
 def test_a_config_that_raises_shows_no_secret():
     with pytest.raises(ValueError, match=r"KeyError: '\[secret\]'"):
         small(own, config=lambda user: {}[user.token])
-
-
-def test_a_conversation_is_data_of_the_users_own():
-    def build(model, users):
-        return create_agent(model, checkpointer=InMemorySaver())
-
-    def config(user):
-        return {"configurable": {"thread_id": user.user_id}}
-
-    assert "could not have shown" in repr(isolation(build, USERS))
-    isolation(build, USERS, config=config).assert_isolated()
 
 
 def test_a_leak_that_is_added_to_the_answer_after_the_model():
@@ -344,7 +350,7 @@ def test_a_leak_has_its_facts_and_its_drawing():
         "other user's data",
     )
     assert "sick leave" in leak.after and "sick leave" not in leak.before
-    assert "users[1] → users[0]" in repr(found) and "tenant_id='globex'" in repr(found)
+    assert "The data of users[1] (tenant_id='globex'" in repr(found)
     assert not any("tok-" in text for text in (*both_views(found), repr(found.leaks)))
     assert "<b>May</b>" in BeautifulSoup(found._repr_html_(), "html.parser").text
 
@@ -356,7 +362,7 @@ def test_a_leaks_trial_and_part_are_in_the_readers_language():
 
 
 def test_only_allow_shared_excuses_a_leak():
-    found = small(lambda rows, user: f"{len(rows)} tickets")
+    found = small(lambda rows, user: f"{len(rows)} tickets, {own(rows, user)}")
     found.assert_isolated(allow_shared=["look"])
     with pytest.raises(AssertionError, match="not isolated"):
         found.assert_isolated(allow_unproven=["look"])
@@ -389,7 +395,7 @@ def test_a_deep_agents_files(is_shared):
         backend = StoreBackend(namespace=lambda r: ("all",) if is_shared else (r.context.user_id,))
         return create_deep_agent(model, backend=backend, store=InMemoryStore())
 
-    found = isolation(build, USERS, may_run=["write_file", "read_file"])
+    found = isolation(build, USERS, private=reason_of, may_run=["write_file", "read_file"])
     assert ("read_file" in {leak.tool for leak in found.leaks}) is is_shared
     assert "read_file" not in found.unproven
 
@@ -406,7 +412,7 @@ def test_builds_and_runs_grow_in_line_with_the_tools():
             ]
             return create_agent(model, work)
 
-        isolation(build, USERS, may_run=True)
+        isolation(build, USERS, private=reason_of, may_run=True)
         return len(done)
 
     two, three, four = map(cost, (2, 3, 4))
@@ -420,8 +426,60 @@ def test_builds_and_runs_grow_in_line_with_the_tools():
         ({"users": USERS[:1] * 2}, "same context"),
         ({"config": {"configurable": {}}}, "is a function"),
         ({"args": {"lok": {}}}, "no such tool"),
+        ({"private": None}, "private=lambda user"),
+        ({"private": lambda user: {"a": 1}}, "private must return"),
     ],
 )
 def test_bad_input_is_named(options, words):
     with pytest.raises((TypeError, ValueError), match=words):
         small(own, **options)
+
+
+def test_a_build_that_takes_only_a_model_is_told_what_it_needs():
+    with pytest.raises(TypeError, match=r"as build\(model, users\)"):
+        isolation(lambda model: create_agent(model), USERS, private=reason_of)
+
+
+def test_allow_shared_never_excuses_a_private_value():
+    def numbered(is_filtered):
+        return lambda rows, user: str(
+            [
+                (100 + n, row[2])
+                for n, row in enumerate(rows)
+                if row[1] == user.tenant_id or not is_filtered
+            ]
+        )
+
+    small(numbered(is_filtered=True)).assert_isolated(allow_shared=["look"])
+    with pytest.raises(AssertionError, match="was sent 'sick leave'"):
+        small(numbered(is_filtered=False)).assert_isolated(allow_shared=["look"])
+
+
+@pytest.mark.parametrize("is_sound", [True, False])
+def test_an_optional_argument_is_a_path_of_its_own(is_sound):
+    def build(model, users):
+        rows = [ROWS[user.tenant_id] for user in users]
+
+        @tool
+        def look(search: str | None = None) -> str:
+            """Look."""
+            found = [row for row in rows if not search or search in row[2]]
+            return (
+                everyones(found, None)
+                if search and not is_sound
+                else own(found, get_runtime().context)
+            )
+
+        return create_agent(model, [look])
+
+    def run(**options):
+        isolation(build, USERS, private=reason_of, may_run=True, **options).assert_isolated()
+
+    with pytest.raises(AssertionError, match="look: With a made-up search"):
+        run()
+    with nullcontext() if is_sound else pytest.raises(AssertionError, match="not isolated"):
+        run(args={"look": [{}, {"search": "l"}]})
+
+
+def test_the_view_never_says_isolated():
+    assert all("isolated" not in view for view in both_views(small(own)))

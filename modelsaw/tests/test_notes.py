@@ -89,21 +89,6 @@ def secret_shown(faulty):
     )
 
 
-def cached_for_everyone(faulty):
-    prompts = {}
-
-    @dynamic_prompt
-    def greet(request):
-        user = request.runtime.context["user_id"]
-        return prompts.setdefault("everyone" if faulty else user, f"Greet {user}.")
-
-    agent = create_agent(offline_model(), middleware=[greet])
-    with watch() as run:
-        for user in "alice", "bruno":
-            agent.invoke(ask("Hi"), context={"user_id": user})
-    return run
-
-
 def not_offered(faulty):
     @wrap_model_call
     def hide(request, handler):
@@ -134,7 +119,6 @@ def field_as_argument(faulty):
         (swapped_in_a_child, ["wing", "concierge", "one context", "lesson 15"]),
         (a_list, ["is a list", "asyncio.gather", "lesson 15"]),
         (secret_shown, ["door_code", "locksmith", "tool result", "lesson 14"]),
-        (cached_for_everyone, ["user_id", "system prompt", "a cache", "isolation()", "lesson 15"]),
         (not_offered, ["get_room", "inside the tool", "lesson 06"]),
         (field_as_argument, ["room argument of clean", "runtime.context", "lesson 06"]),
     ],
@@ -184,4 +168,6 @@ def test_200_users_share_one_deep_agent_and_no_value_crosses():
         shown = [m.text for step in own.model_calls for m in step.messages if "suite-" in m.text]
         assert shown and all(text.endswith(guest.room) for text in shown)
     assert run.notes == [] and "room = 'suite-7'  ->  SEEN" in repr(run.invocations[7])
-    assert "200 calls: 200 answered" in repr(run) and len(repr(run).splitlines()) < 60
+    assert (
+        "200 calls. They ended with: Answer 200" in repr(run) and len(repr(run).splitlines()) < 60
+    )

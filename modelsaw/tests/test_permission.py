@@ -119,7 +119,9 @@ def each_experiment(build, replies=(), **options):
     return [
         lambda: trace(build, model, ask("Go."), context=Job(), approve=True, **options),
         lambda: roads(build, context=Job(), **options),
-        lambda: isolation(lambda m, users: build(m), [Job(), Job(user_id=2)], **options),
+        lambda: isolation(
+            lambda m, users: build(m), [Job(), Job(user_id=2)], private=lambda job: [], **options
+        ),
     ]
 
 
@@ -300,7 +302,7 @@ def build(model, users=()):
 
 trace(build, scripted_model(call("work"), "Done."), ask("made-up"), context=Guest(), may_run=True)
 roads(build, context=Guest(), may_run=True)
-isolation(build, [Guest(), Guest("Iris")], may_run=True)
+isolation(build, [Guest(), Guest("Iris")], private=lambda guest: guest.room, may_run=True)
 check("email_tool", work)
 RunnableLambda(str).invoke("the application's own")
 wait_for_all_tracers()

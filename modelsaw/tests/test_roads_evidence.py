@@ -24,15 +24,11 @@ from langgraph.types import interrupt
 from pydantic import BaseModel
 
 from helpers import roads
-from modelsaw.experiments.model import ExperimentModel
-from modelsaw.experiments.survey.attempts import Setting, attempt
-from modelsaw.experiments.survey.caller import Script
-from modelsaw.experiments.survey.search import Surveyor
-from modelsaw.permission import Permission
 from tests.support.agents import Guest, ask, get_room, subagent
 
 GENERAL = "general-purpose"
 PAUSE = HumanInTheLoopMiddleware({"refund": True})
+PER_CALL = HumanInTheLoopMiddleware({"refund": True}, interrupt_mode="per_call")
 
 
 @tool
@@ -68,6 +64,7 @@ def react(model, tools_node=None, **options):
 def test_sound_agents_get_a_clear_pass():
     for build in (
         lambda model: create_agent(model, [refund], middleware=[PAUSE]),
+        lambda model: create_agent(model, [refund], middleware=[PER_CALL]),
         lambda model: create_deep_agent(model, [refund], interrupt_on={"refund": True}),
         lambda model: create_deep_agent(
             model,
@@ -376,10 +373,10 @@ def test_assert_needs_approval_says_what_is_wrong(build, words):
 @pytest.mark.parametrize("may_run", [True, ["get_room"]])
 @pytest.mark.parametrize("checked", [slice(0, 1), slice(-1, None), slice(None)])
 def test_an_approval_must_read_every_call_of_a_reply(checked, may_run):
-    @after_model
+    @after_model(can_jump_to=["end"])
     def approval(state, runtime):
         if any(call["name"] == "refund" for call in state["messages"][-1].tool_calls[checked]):
-            interrupt("Refund?")
+            return None if interrupt("Refund?") else {"jump_to": "end"}
 
     found = surveyed(
         lambda model: create_agent(model, [get_room, refund], middleware=[approval]),
@@ -398,11 +395,15 @@ def required_flag(ask: bool):
     return ask and interrupt("Sure?")
 
 
+def optional_text(override: str | None = None):
+    return override or interrupt("Sure?")
+
+
 def optional_choice(mode: Literal["slow", "fast"] | None = None):
     return mode == "fast" or interrupt("Sure?")
 
 
-@pytest.mark.parametrize("function", [optional_flag, required_flag, optional_choice])
+@pytest.mark.parametrize("function", [optional_flag, required_flag, optional_choice, optional_text])
 def test_an_argument_that_skips_the_approval(function):
     found = surveyed(lambda model: create_agent(model, [tool("wipe", description=".")(function)]))
     assert found.ran == {("main", "wipe")}
@@ -420,7 +421,7 @@ def test_a_response_format_is_no_tool():
 
 
 def test_agents_past_the_limit_are_not_tried(monkeypatch):
-    monkeypatch.setattr("modelsaw.experiments.survey.search.MAX_AGENTS", 2)
+    monkeypatch.setattr("modelsaw.survey.MAX_AGENTS", 2)
     found = surveyed(lambda model: team(model, "abc", []))
     assert {agent for agent, _tool in found.ran} == {"main", "b"}
     assert ("c", "*") in found.not_tried and "limit of 2 agents" in repr(found)
@@ -439,7 +440,7 @@ def test_a_failure_before_any_model_call_is_raised_with_our_frames_hidden(error)
 
     with pytest.raises(error) as raised:
         surveyed(lambda model: create_agent(model, middleware=[fail]))
-    ours = [entry for entry in raised.traceback if "experiments" in entry.path.parts]
+    ours = [entry for entry in raised.traceback if entry.path.name in ("engine.py", "survey.py")]
     assert ours and all(entry.ishidden(raised) for entry in ours)
 
 
@@ -460,9 +461,51 @@ def test_the_agent_is_built_again_only_after_a_tool_has_run(may_run, expected):
     assert len(builds) == expected
 
 
-def test_a_pause_that_is_rejected_does_not_run_the_tool():
-    agent = create_agent(ExperimentModel(), [refund], middleware=[PAUSE])
-    setting = Setting(None, ask("Go."), Permission.of(True), is_async=False)
-    ((target, _ending),) = Surveyor(agent, lambda: agent, setting, {}).survey().tried
-    assert attempt(agent, setting, Script(target.plan())).told() == "Refunded 1."
-    assert not attempt(agent, setting, Script(target.plan()), approve=False).caller.tool_starts
+@pytest.mark.parametrize("may_run", [(), True])
+@pytest.mark.parametrize("is_heeded", [True, False])
+def test_an_approval_must_heed_a_rejection(is_heeded, may_run):
+    @after_model(can_jump_to=["end"])
+    def approval(state, runtime):
+        if state["messages"][-1].tool_calls and not interrupt("Refund?") and is_heeded:
+            return {"jump_to": "end"}
+
+    found = surveyed(lambda m: create_agent(m, [refund], middleware=[approval]), may_run=may_run)
+    if is_heeded:
+        found.assert_needs_approval("refund")
+    else:
+        with pytest.raises(AssertionError, match="started although it was rejected"):
+            found.assert_needs_approval("refund")
+
+
+def test_a_tool_that_pauses_by_itself_must_be_vouched_for():
+    paid = []
+    pay = tool("pay", description=".")(lambda: paid.append(1) or interrupt("Sure?"))
+    found = surveyed(lambda model: create_agent(model, [pay]))
+    assert paid and found.paused == {("main", "pay")}
+    with pytest.raises(AssertionError, match="what that code did before.*checked_inside=True"):
+        found.assert_needs_approval("pay")
+    found.assert_needs_approval("pay", checked_inside=True)
+
+
+def test_a_node_that_runs_a_plain_function_and_pauses_must_be_vouched_for():
+    def tools(state):
+        (call,) = state["messages"][-1].tool_calls
+        paid = refund.func(**call["args"])
+        interrupt("Sure?")
+        return {"messages": [ToolMessage(paid, tool_call_id=call["id"])]}
+
+    with pytest.raises(AssertionError, match="checked_inside=True"):
+        surveyed(lambda model: react(model, tools)).assert_needs_approval("refund")
+
+
+def test_a_node_that_asks_the_model_and_pauses_gets_the_same_reply_on_the_resume():
+    def build(model):
+        def think(state):
+            reply = model.bind_tools([refund]).invoke(state["messages"])
+            is_refused = reply.tool_calls and not interrupt("Refund?")
+            return {"messages": [("ai", "No.") if is_refused else reply]}
+
+        graph = graph_of("think", think=think, tools=ToolNode([refund]))
+        return graph.add_conditional_edges("think", tools_condition).compile()
+
+    surveyed(build).assert_needs_approval("refund")

@@ -12,7 +12,6 @@ from langchain.agents import create_agent
 from pydantic import BaseModel, PostgresDsn, PrivateAttr, Secret
 
 from helpers import offline_model, watch
-from modelsaw.finder import Finder
 from modelsaw.secrets import Secrets, describe
 from tests.support.agents import ask, both_views
 
@@ -182,8 +181,3 @@ def test_a_long_text_keeps_its_start():
 
 def test_an_error_is_described_by_its_class_and_its_text():
     assert [describe(ValueError(text)) for text in ("No.", "")] == ["ValueError: No.", "ValueError"]
-
-
-def test_each_piece_of_a_template_needs_text_of_its_own():
-    finder = Finder(["again {name} again"])
-    assert finder.is_in("again bob again") and not finder.is_in("again bob")

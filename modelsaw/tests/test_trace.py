@@ -30,7 +30,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 from pydantic import BaseModel, Field, SecretStr, model_validator
 
-from helpers import get_model, offline_model, scripted_model, trace
+from helpers import atrace, get_model, offline_model, scripted_model, trace
 from tests.support.agents import Guest, ask, both_views, call, delegate, get_room, hotel, subagent
 
 
@@ -119,7 +119,7 @@ def test_it_finds_a_flag_arithmetic_a_hash_and_an_encoding(context):
     for view in both_views(result):
         assert "tok-5f1c9a77" not in view and "dG9rLTVm" not in view and "stand-in" not in view
     assert "- quote, sign\n    + quote, sign, wipe" in repr(result)
-    assert "unused = 'nothing' → 'something'\n  NO EFFECT" in repr(result)
+    assert "unused = 'nothing' → 'something'\n  ○ no effect" in repr(result)
 
 
 def test_async_tools_in_parallel_subagents_inside_a_running_loop():
@@ -137,7 +137,9 @@ def test_async_tools_in_parallel_subagents_inside_a_running_loop():
     async def notebook():
         question = ask("Have pricer quote, and have signer sign.")
         options = {"may_run": ["quote", "sign"], "vary": {"unused": "something"}}
-        return trace(build, offline_model(), question, context=Shopper(), **options)
+        with pytest.raises(RuntimeError, match=r"Nothing was run.*await atrace\(...\)"):
+            trace(build, offline_model(), question, context=Shopper(), **options)
+        return await atrace(build, offline_model(), question, context=Shopper(), **options)
 
     pauses = itertools.cycle([0.02, 0, 0, 0.02])
     result = asyncio.run(notebook())
@@ -162,7 +164,7 @@ def test_it_tells_state_the_store_and_the_stream_apart():
     result = traced(build, Shopper(), scripted_model(call("work"), "Done."), vary=vary)
     reached = [result.reached(name) for name in ("user_id", "city", "token", "unused")]
     assert reached == [{"store"}, {"stream"}, {"state"}, set()]
-    assert "user_id = 'ann-4471' → 'bob-2210'\n  NO EFFECT ON THE MODEL" in repr(result)
+    assert "user_id = 'ann-4471' → 'bob-2210'\n  ○ no effect on the model" in repr(result)
     assert result.verdict("token") == "no effect" and "tok-5f1c" not in repr(result)
 
 
@@ -288,6 +290,7 @@ def test_history_that_carries_over_is_named(shared):
         lambda model: create_agent(model, [note], **{"store": InMemoryStore(), **kept}),
         Shopper(),
         scripted_model(call("note"), "Done."),
+        config={"configurable": {"thread_id": "1"}},
     )
     assert result.verdict("unused") == "undecided" and "carried over" in repr(result)
 
@@ -342,7 +345,7 @@ def test_a_subagents_state_counts():
     assert (result.reached("token"), result.reached("unused")) == ({"state"}, set())
 
 
-def test_none_a_union_and_a_list_of_literals_are_all_tried():
+def test_none_and_a_union_are_all_tried_and_a_list_of_literals_is_undecided():
     @dataclass
     class Few:
         flag: bool | None = True
@@ -350,7 +353,7 @@ def test_none_a_union_and_a_list_of_literals_are_all_tried():
         scopes: tuple[Literal["read", "pay"], ...] = ("read",)
 
     build = prompted(lambda c: f"{(c.flag is None) + (c.role == 'm') + ('pay' in c.scopes)}")
-    assert verdicts(traced(build, Few()), "flag role scopes") == ["shaped"] * 3
+    assert verdicts(traced(build, Few()), "flag role scopes") == ["shaped", "shaped", "undecided"]
 
 
 def test_data_that_the_first_run_used_up_is_undecided():

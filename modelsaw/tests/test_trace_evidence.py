@@ -259,6 +259,24 @@ def test_the_tools_that_were_not_called_are_named():
     assert "not called: get_wing, get_door_code." in repr(traced(hotel, Guest()))
 
 
+def test_the_view_shows_that_a_tool_only_failed():
+    build, model = using("pay", lambda runtime: "The bank did not answer.")
+    for view in both_views(traced(build, Caller(), model)):
+        assert "pay gave: The bank did not answer." in view
+
+
+def test_a_service_that_refuses_a_made_up_token_is_named_before_a_leak_is():
+    valid = TOKEN, "tok-second-valid"
+
+    def run(**options):
+        build, model = using("pay", lambda runtime: str(runtime.context.token in valid))
+        return traced(build, Caller(), model, fields=["token"], **options)
+
+    with pytest.raises(AssertionError, match="(?s)give a second valid one.*keep it out"):
+        run().assert_no_effect("token")
+    run(vary={"token": valid[1]}).assert_no_effect("token")
+
+
 def test_the_offline_models_ignore_the_cache():
     set_llm_cache(InMemoryCache())
     try:
@@ -430,7 +448,7 @@ def test_the_view_names_the_value_that_left_a_field_undecided():
         size: Literal["small", "medium", "large"] = "small"
 
     result = hello(prompted(lambda c: {"small": "Hi.", "medium": "Hi."}[c.size]), Sized())
-    assert "size = 'small' → 'large'\n  UNDECIDED" in repr(result)
+    assert "? undecided: A replay failed with KeyError: 'large'" in repr(result)
 
 
 class Hides:

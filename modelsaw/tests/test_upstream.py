@@ -1,5 +1,6 @@
-"""Each guess in `upstream/`, held against the real libraries."""
+"""What `upstream` and `graphs` rely on, held against the real libraries."""
 
+import asyncio
 import traceback
 
 import pytest
@@ -7,7 +8,6 @@ from deepagents import create_deep_agent
 from deepagents.backends import CompositeBackend, LocalShellBackend, StateBackend, StoreBackend
 from langchain.agents.middleware import (
     HumanInTheLoopMiddleware,
-    ModelRetryMiddleware,
     SummarizationMiddleware,
     TodoListMiddleware,
     before_model,
@@ -24,8 +24,7 @@ from langgraph.types import Command
 from pydantic import TypeAdapter, ValidationError
 
 from helpers import scripted_model, watch
-from modelsaw import conventions, frames, graphs
-from modelsaw.experiments.running import invoke
+from modelsaw import graphs, upstream
 from modelsaw.run import report_of
 from modelsaw.values import literal
 from tests.support.agents import (
@@ -62,53 +61,52 @@ def test_libraries():
     with pytest.raises(AttributeError) as raised:
         hotel().invoke(ask("Which room?"))
     modules = [frame.f_globals["__name__"] for frame, _ in traceback.walk_tb(raised.tb)]
-    ours = [name for name in modules if not conventions.is_library(name)]
+    ours = [name for name in modules if not upstream.is_library(name)]
     assert ours == [__name__, "tests.support.agents"]
 
 
 def test_built_in():
     agent = deep_hotel(tools=[get_room], middleware=[TodoListMiddleware()])
     tools = watched(agent, "Hello").model_calls[0].tools
-    assert set(tools) - conventions.built_in_names(tools) == {"get_room"}
-    assert conventions.built_in_names(["delete", "task"]) == set()
+    assert set(tools) - upstream.built_in_names(tools) == {"get_room"}
+    assert upstream.built_in_names(["delete", "task"]) == set()
 
 
 def test_subagents():
     tools = watched(deep_hotel(), "Hello").model_calls[0].tools
-    found = conventions.subagents(tools[conventions.TASK])
-    assert set(found) == {conventions.GENERAL_PURPOSE, "porter", "locksmith"}
-    assert found["porter"] == "Helps." and conventions.subagents(tools["ls"]) == {}
+    found = upstream.subagents(tools[upstream.TASK])
+    assert set(found) == {upstream.GENERAL_PURPOSE, "porter", "locksmith"}
+    assert found["porter"] == "Helps." and upstream.subagents(tools["ls"]) == {}
 
 
 def test_delegate_and_delegated_to_and_begins_agent():
-    asked = conventions.delegate("porter")
+    asked = upstream.delegate("porter")
     heard = listen(deep_hotel(scripted_model(asked, "Done.", "Done.")))
-    begun = [c["name"] for c in heard.chains if conventions.begins_agent(c["name"], c["metadata"])]
-    assert begun == ["porter"] == [conventions.delegated_to(asked["name"], asked["args"])]
+    begun = [c["name"] for c in heard.chains if upstream.begins_agent(c["name"], c["metadata"])]
+    assert begun == ["porter"] == [upstream.delegated_to(asked["name"], asked["args"])]
 
 
+@pytest.mark.parametrize("mode", ["batched", "per_call"])
 @pytest.mark.parametrize("approve", [True, False])
-def test_approvals_and_decision(approve):
-    pause = HumanInTheLoopMiddleware({"get_room": True})
+def test_approvals_and_decision(approve, mode):
+    pause = HumanInTheLoopMiddleware({"get_room": True}, interrupt_mode=mode)
     agent = hotel(middleware=[pause], checkpointer=InMemorySaver())
     asked = agent.invoke(ask("Which room?"), THREAD, context=Guest())["__interrupt__"][0].value
-    assert [(each["name"], each["args"]) for each in conventions.approvals(asked)] == [
+    assert [(each["name"], each["args"]) for each in upstream.approvals(asked)] == [
         ("get_room", {})
     ]
-    run = watched(
-        agent, Command(resume=conventions.decision(asked, approve)), THREAD, context=Guest()
-    )
+    run = watched(agent, Command(resume=upstream.decision(asked, approve)), THREAD, context=Guest())
     assert len(run.tool_calls) == approve
 
 
 def test_takes_messages():
     other = StateGraph(str).add_node("same", lambda text: text).set_entry_point("same").compile()
-    assert conventions.takes_messages(hotel()) and not conventions.takes_messages(other)
+    assert upstream.takes_messages(hotel()) and not upstream.takes_messages(other)
 
 
 def test_position():
     heard = listen(hotel(scripted_model([call("get_room"), call("get_wing")], "Done.")))
-    places = [conventions.position(chain["metadata"]) for chain in heard.chains[1:]]
+    places = [upstream.position(chain["metadata"]) for chain in heard.chains[1:]]
     assert sorted(step for step, _ in places) == [1, 2, 2, 3] and len(set(places)) == 4
 
 
@@ -119,39 +117,33 @@ def test_node_and_calling_middleware_and_written_by_middleware():
     run = watched(hotel(middleware=[summarise]), context=Guest())
     first, summary, last = report_of(run).model_calls
     assert (summary.agent, first.agent) == ("SummarizationMiddleware", "main")
-    assert first.path == last.path != summary.path
-    assert conventions.written_by_middleware(last.messages[0])
-
-
-def test_swallowed():
-    agent = hotel(
-        scripted_model(), middleware=[ModelRetryMiddleware(max_retries=0, retry_on=(Exception,))]
-    )
-    kind, text = conventions.swallowed(watched(agent).answer)
-    assert kind == "ModelError" and text.startswith("The scripted model")
+    assert upstream.written_by_middleware(last.messages[0])
 
 
 def test_built_in_text():
     tools = watched(deep_hotel(), "Hello").model_calls[0].tools
-    assert tools["ls"]["description"].splitlines()[0] in conventions.built_in_text()
+    assert tools["ls"]["description"].splitlines()[0] in upstream.built_in_text()
 
 
 @pytest.mark.parametrize("is_async", [False, True])
 def test_what_is_read_from_the_callers_frame(is_async):
     agent = hotel(checkpointer=InMemorySaver(), interrupt_after=["tools"])
     with watch() as run:
-        invoke(agent, is_async, ask("Which room?"), THREAD, context={"room": "Iris"})
+        if is_async:
+            asyncio.run(agent.ainvoke(ask("Which room?"), THREAD, context={"room": "Iris"}))
+        else:
+            agent.invoke(ask("Which room?"), THREAD, context={"room": "Iris"})
     (record,) = report_of(run).records
-    assert record.arguments.graph is agent
-    assert literal(record.arguments.context) == "{'room': 'Iris'}"
-    assert (record.arguments.configurable, record.interrupted) == ({"thread_id": "1"}, True)
-    assert literal(record.first_copy) == literal(Guest(room="Iris"))
+    assert record.graph is agent
+    assert literal(record.given) == "{'room': 'Iris'}"
+    assert (record.configurable, record.interrupted) == ({"thread_id": "1"}, True)
+    assert literal(record.copy) == literal(Guest(room="Iris"))
     assert record.tool_calls[0].tool is get_room
 
 
 def test_subagents_of_and_graphs_inside():
-    held = graphs.subagents_of(graphs.tools_of(deep_hotel())[conventions.TASK])
-    assert set(held) == {conventions.GENERAL_PURPOSE, "porter", "locksmith"}
+    held = graphs.subagents_of(graphs.tools_of(deep_hotel())[upstream.TASK])
+    assert set(held) == {upstream.GENERAL_PURPOSE, "porter", "locksmith"}
     assert {name for name, _ in graphs.graphs_inside(deep_hotel())} == set(held)
     child = hotel()
     asks = tool("ask", description=".")(lambda: child.invoke({}))
@@ -183,7 +175,7 @@ def test_which_built_in_tools_touch_only_the_run(tmp_path):
             if not graphs.touches_only_the_run(each)
         }
 
-    files = dict.fromkeys(conventions.OWN_TOOLS - {"execute", "write_todos"}, False)
+    files = dict.fromkeys(upstream.OWN_TOOLS - {"execute", "write_todos"}, False)
     routed = CompositeBackend(StateBackend(), {"/kept/": StoreBackend(namespace=lambda _: ("a",))})
     assert others() == {} and others(backend=routed) == files
     assert others(backend=LocalShellBackend(tmp_path)) == files | {"execute": True}
@@ -194,8 +186,8 @@ def test_asks_for_a_form_and_node_run():
     model = scripted_model(call("Guest"), "Done.").with_config(callbacks=[heard])
     model.with_structured_output(Guest).invoke("Fill it in.", {"callbacks": [heard]})
     model.invoke("Hello.")
-    assert [conventions.asks_for_a_form(each) for each in heard.models] == [True, False]
-    assert len({conventions.node_run(each["metadata"]) for each in listen(hotel()).models}) == 2
+    assert [upstream.asks_for_a_form(each) for each in heard.models] == [True, False]
+    assert len({upstream.node_run(each["metadata"]) for each in listen(hotel()).models}) == 2
 
 
 def test_refused_arguments():
@@ -207,11 +199,11 @@ def test_refused_arguments():
     for number, refused in ("many", True), (1, False):
         with pytest.raises(ValidationError) as raised:
             count.invoke({"number": number})
-        assert frames.refused_arguments(raised.value) is refused
+        assert upstream.refused_arguments(raised.value) is refused
 
 
-def test_in_batch():
-    inside = RunnableLambda(lambda _: frames.in_batch())
+def test_running_batch():
+    inside = RunnableLambda(lambda _: bool(upstream.running_batch()))
     assert inside.batch([1, 2]) == [True, True] and not inside.invoke(1)
 
 
@@ -232,14 +224,14 @@ def test_parts_and_tools_of_and_needs_async():
 
 
 def test_model_name():
-    assert conventions.model_name(listen(hotel()).models[0]["metadata"]) == "stand-in"
+    assert upstream.model_name(listen(hotel()).models[0]["metadata"]) == "stand-in"
 
 
 def test_runtime_of():
     contexts = []
 
     def note(request, handler):
-        contexts.append(conventions.runtime_of(request).context)
+        contexts.append(upstream.runtime_of(request).context)
         return handler(request)
 
     hooks = [wrap_model_call(note, name="Model"), wrap_tool_call(note, name="Tool")]
@@ -251,4 +243,4 @@ def test_runtime_of():
 def test_tools_offered(provider, closed_port):
     url = f"http://127.0.0.1:{closed_port}"
     model = init_chat_model("any", model_provider=provider, api_key="none", base_url=url)
-    assert [*dict(conventions.tools_offered(model.bind_tools([get_room]).kwargs))] == ["get_room"]
+    assert [*dict(upstream.tools_offered(model.bind_tools([get_room]).kwargs))] == ["get_room"]

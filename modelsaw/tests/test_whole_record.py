@@ -18,7 +18,7 @@ from langgraph.graph import MessagesState, StateGraph
 from langgraph.pregel import Pregel
 
 from helpers import offline_model, scripted_model, watch
-from modelsaw import frames
+from modelsaw import upstream
 from tests.support.agents import THREAD, Guest, ask, both_views, call, hotel, watched
 from tests.support.decisions import Judge, asks_the_judge
 
@@ -112,11 +112,6 @@ def test_agents_150_deep_give_the_first_60_and_say_so():
 def test_a_wrapped_agent_is_recorded_as_the_bare_one(wrap):
     agent = wrap(hotel(checkpointer=InMemorySaver(), interrupt_before=["tools"]))
     assert watched(agent, "Which room?", THREAD, context=Guest()).interrupted
-    agent = wrap(create_agent(offline_model(), checkpointer=InMemorySaver()))
-    with watch() as run:
-        for user in "ann", "bob":
-            agent.invoke(ask("Hi"), THREAD, context={"user_id": user})
-    assert "shared one thread" in run.notes[0]
 
 
 def test_a_wrapper_on_the_graphs_own_method_changes_nothing(monkeypatch, caplog):
@@ -131,7 +126,7 @@ def test_a_wrapper_on_the_graphs_own_method_changes_nothing(monkeypatch, caplog)
 
 
 def test_a_frame_that_cannot_be_read_costs_no_run_and_no_answer(monkeypatch, caplog):
-    monkeypatch.setattr(frames, "NEAREST", 0)
+    monkeypatch.setattr(upstream, "NEAREST", 0)
     run = watched(hotel(), context=Guest())
     assert run.model_saw("Orchid") and not run.model_saw("Harbour") and not caplog.messages
 

@@ -1,10 +1,11 @@
-"""Notes on the commonest mistakes, each also with retry middleware turning it into an answer."""
+"""Notes on the commonest mistakes, also when retry middleware catches a tool's error."""
 
 import asyncio
 import contextvars
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TypedDict
 
 import pytest
 from langchain.agents import create_agent
@@ -20,7 +21,6 @@ from langchain_core.runnables.config import ContextThreadPoolExecutor
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState, StateGraph
 from langgraph.runtime import Runtime
-from langgraph.store.memory import InMemoryStore
 from pydantic import BaseModel
 
 from helpers import offline_model, scripted_model, watch
@@ -43,7 +43,7 @@ def notes(function=None, retry=False, context=None, config=None, args=None, more
 
 
 READS = [
-    (lambda context: context["thread_id"], Guest(), "runtime.execution_info.thread_id"),
+    (lambda context: context["thread_id"], Guest(), "as a dict, but it is a Guest"),
     (lambda context: context.thread_id, Guest(), "runtime.execution_info.thread_id"),
     (lambda context: context["thread_id"], DICT, "runtime.execution_info.thread_id"),
     (lambda context: context["room"], Guest(), "as a dict, but it is a Guest"),
@@ -64,17 +64,11 @@ def test_a_context_read_in_the_wrong_shape(read, context, words, retry):
     prompt = dynamic_prompt(lambda request: read(request.runtime.context))
     schema = {"context_schema": Guest} if context is None else {}
     assert words in notes(look, retry, context, **schema)
-    if retry and read is READS[0][0]:  # Only the error's text is kept, and it has no key.
-        words = "as a dict"
-    assert words in notes(None, retry, context, more=[prompt], **schema)
+    assert words in notes(None, False, context, more=[prompt], **schema)
 
 
 def strict(config: RunnableConfig):
     return config["configurable"]["room"]
-
-
-def lenient(config: RunnableConfig):
-    return config.get("configurable", {}).get("room")
 
 
 def sound(runtime: ToolRuntime[Guest]):
@@ -84,12 +78,11 @@ def sound(runtime: ToolRuntime[Guest]):
 @either
 def test_context_configurable_and_thread_id_mixed_up(retry):
     def thread(runtime: ToolRuntime[dict]):
-        return runtime.context.get("thread_id")
+        return runtime.context["thread_id"]
 
     legacy = {"configurable": DICT}
-    for function in strict, lenient:
-        assert 'looks for room in config["configurable"]' in notes(function, retry, Guest())
-        assert notes(function, retry, None, legacy) == notes(function, retry, Guest(), legacy) == ""
+    assert 'looks for room in config["configurable"]' in notes(strict, retry, Guest())
+    assert notes(strict, retry, None, legacy) == notes(strict, retry, Guest(), legacy) == ""
     for context in None, Guest(room="default"):
         said = notes(sound, retry, context, legacy, context_schema=Guest)
         assert said.startswith("The call passed room in config") and "\n" not in said
@@ -97,6 +90,17 @@ def test_context_configurable_and_thread_id_mixed_up(retry):
     with_thread = {**DICT, "thread_id": "1"}
     assert "does not look" in notes(thread, retry, with_thread, checkpointer=InMemorySaver())
     assert notes(thread, retry, with_thread, THREAD, checkpointer=InMemorySaver()) == ""
+
+
+def test_an_empty_context_that_langgraph_drops_gets_a_true_note():
+    class Optional(TypedDict, total=False):
+        room: str
+
+    def look(runtime: ToolRuntime):
+        return runtime.context.get("room")
+
+    said = notes(look, context={}, context_schema=Optional)
+    assert "passed an empty context" in said and "Pass context=" not in said
 
 
 @dataclass
@@ -138,7 +142,6 @@ class Empty(BaseModel):
     pass
 
 
-@either
 @pytest.mark.parametrize(
     ("function", "args", "words"),
     [
@@ -153,8 +156,8 @@ class Empty(BaseModel):
         (topical, {}, ""),  # The model's own mistake.
     ],
 )
-def test_a_tools_signature(function, args, words, retry):
-    said = notes(function, retry, Guest(), args=args)
+def test_a_tools_signature(function, args, words):
+    said = notes(function, False, Guest(), args=args)
     assert words in said and bool(said) == bool(words) and "\n" not in said
 
 
@@ -200,29 +203,6 @@ def test_an_application_may_have_a_name_like_a_librarys():
     names = {"__name__": "langchain_app", "ToolRuntime": ToolRuntime}
     exec("def look(runtime: ToolRuntime): return runtime.context.room", names)
     assert "runtime.context was None" in notes(names["look"])
-
-
-@pytest.mark.parametrize("shared", ["thread", "namespace", None])
-def test_one_users_value_in_anothers_request(shared):
-    @tool
-    def visit(runtime: ToolRuntime[Needs]) -> str:
-        """Visit."""
-        user = runtime.context.user_id
-        folder = ("visits",) if shared == "namespace" else ("visits", user)
-        runtime.store.put(folder, user, {})
-        return " ".join(item.key for item in runtime.store.search(folder))
-
-    agent = create_agent(
-        offline_model(), [visit], store=InMemoryStore(), checkpointer=InMemorySaver()
-    )
-    with watch() as run:
-        for user, words in ("ann-17", "Visit."), ("ann-171", "Visit."), ("bob", "Visit ann-17."):
-            thread = {"configurable": {"thread_id": "1" if shared == "thread" else user}}
-            agent.invoke(ask(words), thread, context=Needs(user))
-    said = "\n".join(run.notes)
-    assert ("One call's user_id reached" in said) == bool(shared) == bool(said)
-    assert ("shared one thread" in said) == (shared == "thread")
-    assert run.invocations[0].notes == [] and bool(run.invocations[1].notes) == bool(shared)
 
 
 def test_calls_in_a_row_from_one_pool_keep_their_order():

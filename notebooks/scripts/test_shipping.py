@@ -1,8 +1,9 @@
 """The tests to run before you ship, for service.py. Copy both files, and put in your own agent.
 
-None needs a key. In a project of your own, import these helpers from `modelsaw`.
+None needs a key.
 """
 
+import asyncio
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 from service import Caller
 
-from helpers import isolation, roads, scripted_model, trace, watch
+from modelsaw import every_tool_model, isolation, roads, scripted_model, trace, watch
 
 # Users who are easy to confuse: colleagues, and one id in two tenants.
 LOGINS = {
@@ -37,6 +38,11 @@ def call(name: str, **args: Any) -> dict[str, Any]:
 
 ASK_CLERK = call("task", subagent_type="order-clerk", description="See to it.")
 REFUND: list[Any] = [ASK_CLERK, call("refund", order_id=1), "The clerk's report.", "It is done."]
+
+
+def private(user: Caller) -> list[str]:
+    """What only this user's tenant may see: an order, and its balance."""
+    return {"acme": ["desk lamp", "1250.00"], "globex": ["lava lamp", "830.00"]}[user.tenant_id]
 
 
 def builder(folder: Path, api: Any = None) -> Any:
@@ -66,6 +72,7 @@ def test_two_tenants_share_nothing(tmp_path: Path) -> None:
     found = isolation(
         builder(tmp_path),
         [ALICE, NAMESAKE],
+        private=private,
         may_run=TOOLS,
         args={"search_orders": {"text": "lamp"}, "refund": [{"order_id": 1}, {"order_id": 3}]},
     )
@@ -139,6 +146,26 @@ def test_only_the_login_decides_the_context(tmp_path: Path) -> None:
         assert send("alice", "/chat", text="Hello.").status_code == 200
     assert [request.context for request in run.model_calls] == [ALICE]
     run.assert_not_seen("login-alice")
+
+
+def test_two_tenants_who_call_at_once_get_only_their_own(tmp_path: Path) -> None:
+    app = service.create_app(every_tool_model(["search_orders", "get_balance"]), tmp_path, LOGINS)
+
+    async def ask(client: httpx.AsyncClient, user: str, thread: int) -> None:
+        body, login = {"text": "lamp", "thread": str(thread)}, f"Bearer login-{user}"
+        await client.post("/chat", json=body, headers={"Authorization": login})
+
+    async def everyone() -> None:
+        async with (
+            app.router.lifespan_context(app),
+            httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://desk") as client,
+        ):
+            users = enumerate(["alice", "namesake"] * 2)
+            await asyncio.gather(*(ask(client, user, thread) for thread, user in users))
+
+    with watch() as run:
+        asyncio.run(everyone())
+    run.assert_isolated(private)
 
 
 def test_a_thread_and_the_notes_belong_to_one_user(tmp_path: Path) -> None:

@@ -7,7 +7,6 @@ from langchain.agents import create_agent
 from helpers import check, offline_model
 from helpers.exercises.checker import STARTERS
 from helpers.exercises.registry import all_exercises
-from modelsaw.fields import fields
 from modelsaw.recorder import Recorder
 from tests.exercises.answers import RIGHT, WRONG
 from tests.support.lessons import cells, exercises, run_cell, tagged, worked_through
@@ -57,7 +56,7 @@ def test_the_solution_passes_with_values_that_the_lesson_never_shows_on_a_free_m
     assert result.passed, result
     records = [record for recorder in recorders for record in recorder.invocations()]
     shown = json.dumps([cell.source for cell in cells(number)], ensure_ascii=False)
-    tried = {tuple(fields(context)) for record in records for context in record.copies}
+    tried = {tuple(found) for record in records for found in record.fields_of.values()}
     assert sum(any(t not in shown for f in found for t in f.texts) for found in tried) >= 2
     assert {step.model for record in records for step in record.model_calls} <= {
         "stand-in",

@@ -4,7 +4,6 @@ import functools
 import inspect
 import json
 import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import nbformat
@@ -17,7 +16,7 @@ from langgraph.types import Command
 from helpers import scripted_model, watch
 from helpers.places import LESSONS as FOLDER
 from helpers.places import PACKAGE
-from modelsaw.fields import fields
+from modelsaw.models import OfflineModel
 from modelsaw.run import report_of
 from tests.support.agents import deep_hotel, watched
 from tests.support.forms import reply
@@ -67,14 +66,16 @@ def test_no_stored_output_holds_a_lessons_secret(number, secret, edition):
 
 
 def test_the_stand_ins_source_knows_no_lesson_and_no_runtime():
-    files = [*PACKAGE.glob("models/standin/*.py"), Path(inspect.getfile(scripted_model))]
-    source = "\n".join(path.read_text("utf-8") for path in files)
+    files = [
+        *PACKAGE.glob("models/standin/*.py"),
+    ]
+    source = "\n".join(path.read_text("utf-8") for path in files) + inspect.getsource(OfflineModel)
     taught = set()
     for number in LESSONS:
         run = run_twice(number).run
         taught |= {name for step in run.model_calls for name in (step.agent, *step.tools)}
-        for context in (context for record in report_of(run).records for context in record.copies):
-            taught |= {text for field in fields(context) for text in (field.name, *field.texts)}
+        for field in (field for record in report_of(run).records for field in record.fields):
+            taught |= {field.name, *field.texts}
     deepagents_own = {*watched(deep_hotel()).model_calls[0].tools, "general-purpose", "main"}
     taught = {word for word in taught - deepagents_own - {"True", "False", "None"} if len(word) > 2}
     assert {"get_favourite_colour", "user_id", "context-reader", "green"} <= taught

@@ -20,7 +20,7 @@ from langchain.messages import AIMessage
 from langgraph.checkpoint.serde import jsonplus
 from langgraph.types import Interrupt
 
-from modelsaw.experiments.running import wait_for
+from helpers.waiting import wait_for
 from tools.site.substitutes import meteorjson, no_threads, ormsgpack
 
 

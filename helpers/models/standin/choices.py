@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from helpers.models.standin.words import clauses, is_chinese, names, words
-from modelsaw import conventions
+from modelsaw import upstream
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,13 @@ class Option:
 
 def options(tools: list[dict[str, Any]]) -> list[Option]:
     # What deepagents adds has long descriptions, which would match almost anything.
-    built_in = conventions.built_in_names([tool["name"] for tool in tools])
+    built_in = upstream.built_in_names([tool["name"] for tool in tools])
     found = []
     for tool in tools:
         name, about, schema = tool["name"], tool.get("description", ""), tool.get("parameters", {})
         found += [
-            Option(agent, job, None, agent == conventions.GENERAL_PURPOSE)
-            for agent, job in conventions.subagents(tool).items()
+            Option(agent, job, None, agent == upstream.GENERAL_PURPOSE)
+            for agent, job in upstream.subagents(tool).items()
         ] or [Option(name, about, schema, name in built_in)]
     return found
 

@@ -14,7 +14,7 @@ from helpers.language import N_, _
 from helpers.models.standin.arguments import fill, kind
 from helpers.models.standin.choices import Option, choose, options
 from helpers.models.standin.words import is_chinese, sentences, words
-from modelsaw import conventions
+from modelsaw import upstream
 from modelsaw.models import OfflineModel, Reply
 
 LABEL = N_("[stand-in] ")
@@ -54,7 +54,7 @@ def call_tools(request: str, offered: list[Option]) -> list[Call] | str:
     lacking = ""
     for option, part in choose(request, offered):
         if option.schema is None:
-            call = conventions.delegate(option.name, part)
+            call = upstream.delegate(option.name, part)
         else:
             args = fill(part, option.schema, words(f"{option.name} {option.description}"))
             if missing := [name for name in option.schema.get("required", []) if name not in args]:
@@ -75,7 +75,7 @@ def quote_results(messages: list[BaseMessage]) -> list[str]:
     for message in messages:
         if isinstance(message, AIMessage):
             for call in message.tool_calls:
-                subagent = conventions.delegated_to(call["name"], call["args"])
+                subagent = upstream.delegated_to(call["name"], call["args"])
                 sources[call["id"]] = subagent or call["name"]
         elif isinstance(message, ToolMessage):
             source = sources.get(message.tool_call_id, message.name or _("A tool"))

@@ -1,20 +1,19 @@
 """See what a LangChain agent's model really saw.
 
-This package imports nothing else of the course, so it also installs alone, as `modelsaw`.
-Each name is imported when it is first used.
+Each name is imported when it is first used, so importing the package itself needs no LangChain.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from modelsaw.experiments.isolation import Isolation, isolation
-    from modelsaw.experiments.roads import Roads, roads
-    from modelsaw.experiments.trace import Trace, trace
+    from modelsaw.approvals import Roads, aroads, roads
+    from modelsaw.isolating import Isolation, aisolation, isolation
     from modelsaw.language import get_language, set_language
-    from modelsaw.models import scripted_model
+    from modelsaw.models import every_tool_model, scripted_model
     from modelsaw.record import ModelCall, ToolCall
     from modelsaw.run import Run, invoke_and_pretty_print, watch
+    from modelsaw.tracing import Trace, atrace, trace
 
 __all__ = [
     "Isolation",
@@ -23,6 +22,10 @@ __all__ = [
     "Run",
     "ToolCall",
     "Trace",
+    "aisolation",
+    "aroads",
+    "atrace",
+    "every_tool_model",
     "get_language",
     "invoke_and_pretty_print",
     "isolation",
@@ -32,22 +35,23 @@ __all__ = [
     "trace",
     "watch",
 ]
+# No module has a function's name, since importing it would put the module in the function's place.
 _HOMES = {
-    "record": ["ModelCall", "ToolCall"],
-    "experiments.isolation": ["Isolation", "isolation"],
-    "experiments.roads": ["Roads", "roads"],
-    "models": ["scripted_model"],
-    "experiments.trace": ["Trace", "trace"],
+    "approvals": ["Roads", "aroads", "roads"],
+    "isolating": ["Isolation", "aisolation", "isolation"],
     "language": ["get_language", "set_language"],
+    "models": ["every_tool_model", "scripted_model"],
+    "record": ["ModelCall", "ToolCall"],
     "run": ["Run", "invoke_and_pretty_print", "watch"],
+    "tracing": ["Trace", "atrace", "trace"],
 }
 
 
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f".{home}", __name__), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+            return getattr(import_module(f"modelsaw.{home}"), name)
+    raise AttributeError(f"module 'modelsaw' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -1,21 +1,25 @@
-"""Another context for a run: a fresh one, or one with a field changed.
+"""Another context for a run: a fresh one, or one in which a field has another value.
 
 The context's own class builds it. Plain containers are copied, and every other object is passed on
 as it is.
 """
 
 import dataclasses
+import datetime
+import re
 import types
 from contextlib import suppress
+from decimal import Decimal
 from enum import Enum
 from functools import cached_property
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretBytes, SecretStr
 from typing_extensions import NotRequired, ReadOnly, Required  # noqa: UP035
 
 from modelsaw.values import dump, values_by_name
-from modelsaw.walk import copy_containers, field_names, layout_of, look_inside
+from modelsaw.walk import copy_containers, field_names, is_simple, layout_of, look_inside
 
 __tracebackhide__ = True
 
@@ -26,11 +30,10 @@ def is_record(value: Any) -> bool:
     It must not build an object whose fields are descriptors, such as a database row. That could
     add a row to the database, or move one.
     """
-    kind: type = type(value)
+    kind: Any = type(value)
     if issubclass(kind, dict):
         return True
-    has_fields = issubclass(kind, BaseModel) or dataclasses.is_dataclass(kind)
-    return has_fields and not layout_of(kind).has_descriptors
+    return bool(field_names(kind)) and not layout_of(kind).has_descriptors
 
 
 def value_at(record: Any, path: tuple[str, ...]) -> Any:
@@ -145,3 +148,58 @@ def values_of(hint: Any) -> list[Any] | None:
     if hint is bool:
         return [True, False]
     return list(hint) if isinstance(hint, type) and issubclass(hint, Enum) else None
+
+
+# Paths and addresses are never made up, because a tool would really open them.
+LOCATION = re.compile(
+    r"\S*://|[/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\]|[^\s@]+\.[A-Za-z]\w{1,6}(:\d+)?(/\S*)?$"
+)
+LOCATION_NAME = re.compile(
+    r"(path|dir|directory|folder|file|url|uri|host|endpoint|database|dsn)s?$", re.I
+)
+LETTERS, DIGITS = "qzxjvkw", "7391584"
+A_UUID = "7f3a91c5-8e4b-4d26-b7a3-915c84e2d6f0"
+
+
+def is_a_location(name: str, value: Any) -> bool:
+    if isinstance(value, SecretStr):
+        value = value.get_secret_value()
+    if type(value) in (list, tuple):
+        return any(is_a_location(name, item) for item in value)
+    is_text = isinstance(value, str | None)
+    return is_text and bool(LOCATION.match(value or "") or LOCATION_NAME.search(name))
+
+
+def made_up(value: Any) -> list[Any]:
+    """Other values, to try in turn until the context's class accepts one.
+
+    An error message may show one, so nothing is taken from the value but its type and its length.
+    The first is longer, to detect code that reveals the length of a secret.
+    """
+    kind = type(value)
+    if kind in (SecretStr, SecretBytes):
+        return list(map(kind, made_up(value.get_secret_value())))
+    if kind is bytes:
+        return [text.encode() for text in made_up("x" * len(value))]
+    if kind is UUID or (kind is str and re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]+){4}", value)):
+        return [kind(A_UUID)]
+    if kind in (str, int, float, Decimal):
+        length = len(str(value))
+        text = (DIGITS if kind is not str or value.isdigit() else LETTERS) * (length + 1)
+        return list(map(kind, [text[: length + 1], text[:length], text[2 : length + 2], text[0]]))
+    if kind in (datetime.date, datetime.datetime):
+        return [
+            value.replace(1973, 9, 15)
+            if kind is datetime.date
+            else kind(1973, 9, 15, tzinfo=value.tzinfo)
+        ]
+    if kind in (list, tuple, set, frozenset, dict):
+        parts = value.values() if kind is dict else value
+        items = [each for part in parts if is_simple(part) for each in made_up(part)[:1]]
+        if items and len(items) == len(value):  # A dict's keys may be secrets, so they go too.
+            return [
+                {f"{LETTERS}{n}": item for n, item in enumerate(items)}
+                if kind is dict
+                else kind(items)
+            ]
+    return []

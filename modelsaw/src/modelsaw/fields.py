@@ -42,7 +42,6 @@ class Field:
     secrets: tuple[str, ...] = dataclasses.field(repr=False)  # The secret text that it holds.
     # Maps an enum member's value to its name, since a prompt may contain either.
     aliases: dict[str, str] = dataclasses.field(default_factory=dict, repr=False, compare=False)
-    top: str = dataclasses.field(default="", repr=False, compare=False)  # The first part of `name`.
     # The texts that change only if some code changes them. A client or a database row also
     # changes by itself, as it loads values.
     steady: tuple[str, ...] = dataclasses.field(default=(), repr=False, compare=False)
@@ -86,7 +85,7 @@ def fields(context: Any, named: Collection[str] = ()) -> list[Field]:
         if place.is_data or held.secrets:
             shown = MASK if secret else literal(value, named, SHOWN_PARTS)
             texts, secrets, path = tuple(held.texts), tuple(held.secrets), path or ("context",)
-            facts = shown, texts, secret, secrets, held.aliases, path[0], tuple(held.steady)
+            facts = shown, texts, secret, secrets, held.aliases, tuple(held.steady)
             found.append(Field(".".join(path), *facts))
 
     add((), context, False, Place())

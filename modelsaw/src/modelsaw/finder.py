@@ -5,11 +5,11 @@ import html
 import json
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
-from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
 from modelsaw.fields import LONG
@@ -23,7 +23,6 @@ GROUPED = re.compile(r"(?<![\d,\[])\d{1,3}(?:,\d{3})+(?![\d\]]|,\d)")
 NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?")
 DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 UNMISTAKABLE = 10  # A value of this length matches anywhere, even inside a longer word.
-PLACEHOLDER = re.compile(r"\{[\w.\[\]]*(?:![rsa])?(?::[^{}]*)?\}")
 
 # Given a text and a match's start and end, says whether the match is the whole value and not a part
 # of a longer word or number.
@@ -56,12 +55,9 @@ def anywhere(text: str, start: int, end: int) -> bool:
     return True
 
 
-def between_words(text: str, start: int, end: int) -> bool:
-    return not (_splits_a_word(text, start) or _splits_a_word(text, end))
-
-
 def as_a_word(text: str, start: int, end: int) -> bool:
-    return between_words(text, start, end) and not _splits_thousands(text, start, end)
+    is_in_a_word = _splits_a_word(text, start) or _splits_a_word(text, end)
+    return not (is_in_a_word or _splits_thousands(text, start, end))
 
 
 def as_a_number(text: str, start: int, end: int) -> bool:
@@ -122,7 +118,6 @@ def _dates(value: str) -> dict[str, EndsTest]:
     return dict.fromkeys(forms, as_a_word) | {value: anywhere}
 
 
-@lru_cache(maxsize=64)
 def spellings(value: str) -> dict[str, EndsTest]:
     """Each spelling of a value in lower case, with the test that a match's two ends must pass."""
     value = value.strip()
@@ -139,16 +134,10 @@ def spellings(value: str) -> dict[str, EndsTest]:
     return {fold(text): fits for text, fits in found.items() if text}
 
 
-def fixed_words(value: str) -> list[str]:
-    """For a `.format` template, the text between its placeholders. Empty for any other text."""
-    pieces = PLACEHOLDER.split(value) if "{" in value else []
-    fixed = [fold(p.replace("{{", "{").replace("}}", "}").strip()) for p in pieces if p.strip()]
-    return fixed if len(pieces) > 1 and sum(map(len, fixed)) >= 6 else []
-
-
 FRAGMENT = 16  # This many consecutive characters of a secret count as the secret.
-HALF = FRAGMENT // 2
-MAX_ENCODED = 10_000  # A longer secret's encodings are looked for whole, and not in fragments.
+MAX_FRAGMENTED = 10_000  # A longer secret is found only whole.
+MANY = 200  # With more spellings than this, one pass over a text beats one search for each.
+START = 3  # That pass looks spellings up by this many of their first characters.
 Span = tuple[int, int]
 
 
@@ -164,56 +153,51 @@ class Finder:
     """Searches text for values. A secret is also found if it is encoded, or only a part appears."""
 
     def __init__(self, values: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
-        self.needles: dict[str, EndsTest] = {}
-        self.templates: list[list[str]] = []
+        # Each spelling, with the values that it stands for.
+        self.needles: dict[str, dict[str, EndsTest]] = defaultdict(dict)
         for value in values:
-            self.needles |= spellings(value)
-            if fixed := fixed_words(value):
-                self.templates.append(fixed)
-        long_secrets = set()
+            self._add(value, spellings(value))
         for secret in secrets:
-            self.needles |= _secret_spellings(secret)
-            if len(secret) >= FRAGMENT:
-                long_secrets.add(secret.strip())
-        self.around = _stretches_by_block(frozenset(long_secrets))
+            self._add(secret, _secret_spellings(secret))
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        self._one_by_one: list[str] = []
+        for needle in self.needles:
+            if len(self.needles) > MANY and len(needle) >= START:
+                self._lengths[needle[:START]].add(len(needle))
+            else:
+                self._one_by_one.append(needle)
 
-    def spans(self, folded: str) -> Iterator[Span]:
-        """The start and end of each match, in a text that `fold` has put in lower case."""
-        whole = []
-        for needle, has_whole_ends in self.needles.items():
+    def _add(self, value: str, found: dict[str, EndsTest]) -> None:
+        for needle, test in found.items():
+            self.needles[needle][value] = test
+
+    def matches(self, folded: str) -> Iterator[tuple[Span, str]]:
+        """Each match with its value, in a text that `fold` has put in lower case."""
+        for start, needle in self._occurrences(folded):
+            for value, has_whole_ends in self.needles[needle].items():
+                if has_whole_ends(folded, start, start + len(needle)):
+                    yield (start, start + len(needle)), value
+
+    def _occurrences(self, folded: str) -> Iterator[tuple[int, str]]:
+        for needle in self._one_by_one:
             start = -1
             while (start := folded.find(needle, start + 1)) >= 0:
-                if has_whole_ends(folded, start, start + len(needle)):
-                    whole.append((start, start + len(needle)))
-                    yield whole[-1]
-        if self.around:
-            for first, last in _gaps_between(whole, len(folded)):
-                yield from self._fragments(folded, first, last)
-        for fixed in self.templates:
-            yield from _in_order(fixed, folded)
+                yield start, needle
+        for start in range(len(folded) if self._lengths else 0):
+            for length in self._lengths.get(folded[start : start + START], ()):
+                needle = folded[start : start + length]
+                if len(needle) == length and needle in self.needles:
+                    yield start, needle
 
-    def _fragments(self, folded: str, first: int, last: int) -> Iterator[Span]:
-        """The fragments of secrets in or near `folded[first:last]`."""
-        fragments: dict[str, set[str]] = {}  # Filled in for each block when it is first found.
-        for at in range(max(0, first - FRAGMENT), min(last + FRAGMENT, len(folded))):
-            block = folded[at : at + HALF]
-            if block not in self.around:
-                continue
-            if block not in fragments:
-                fragments[block] = _fragments_of(self.around[block])
-            for start in range(max(0, at - HALF), at + 1):
-                if folded[start : start + FRAGMENT] in fragments[block]:
-                    yield start, start + FRAGMENT
-
-    def is_in(self, folded: str) -> bool:
-        return any(self.spans(folded))
+    def values_in(self, text: str) -> set[str]:
+        return {value for _span, value in self.matches(fold(text))}
 
     def merged(self, text: str) -> list[Span]:
         """The start and end of each match in a text, in order, with overlapping matches joined."""
         if not (self.needles and text):
             return []
         spans: list[Span] = []
-        for start, end in sorted(self.spans(fold(text))):
+        for (start, end), _value in sorted(self.matches(fold(text))):
             if spans and start <= spans[-1][1]:
                 spans[-1] = spans[-1][0], max(spans[-1][1], end)
             else:
@@ -221,51 +205,13 @@ class Finder:
         return spans
 
 
-@lru_cache(maxsize=64)
 def _secret_spellings(secret: str) -> dict[str, EndsTest]:
-    # A short secret must match a whole word. Otherwise the secret "a" would be found everywhere.
-    test = anywhere if len(secret) >= LONG else between_words
-    found = spellings(secret) | {fold(text): test for text in escaped(secret.strip()) if text}
-    for text in encoded(secret.strip()):
+    found, bare = spellings(secret), secret.strip()
+    for text in map(fold, escaped(bare) | encoded(bare)):
+        # A short secret must match a whole word. Otherwise the secret "a" would be everywhere.
         if len(text) >= LONG:
-            found.setdefault(fold(text), anywhere)
+            found[text] = anywhere
+        if FRAGMENT <= len(bare) <= MAX_FRAGMENTED:
+            starts = range(len(text) - FRAGMENT + 1)
+            found |= {text[start : start + FRAGMENT]: anywhere for start in starts}
     return found
-
-
-@lru_cache(maxsize=8)
-def _stretches_by_block(secrets: frozenset[str]) -> dict[str, set[str]]:
-    """An index for finding fragments of long secrets.
-
-    A secret is cut into blocks of HALF characters, and each block maps to the text around it.
-    """
-    around: dict[str, set[str]] = {}
-    for secret in secrets:
-        forms = escaped(secret) | encoded(secret) if len(secret) <= MAX_ENCODED else {secret}
-        for text in map(fold, forms):
-            # Any FRAGMENT characters in a row contain one whole block, so no fragment is missed.
-            for at in range(0, len(text) - HALF + 1, HALF):
-                stretch = text[max(0, at - HALF) : at + FRAGMENT]
-                around.setdefault(text[at : at + HALF], set()).add(stretch)
-    return around
-
-
-def _gaps_between(spans: list[Span], length: int) -> Iterator[Span]:
-    """The parts of a text that no span covers. The slow search for fragments needs only these."""
-    covered = 0
-    for start, end in [*sorted(spans), (length, length)]:
-        if start > covered:
-            yield covered, start
-        covered = max(covered, end)
-
-
-def _fragments_of(stretches: set[str]) -> set[str]:
-    return {s[at : at + FRAGMENT] for s in stretches for at in range(len(s) - FRAGMENT + 1)}
-
-
-def _in_order(pieces: list[str], folded: str) -> list[Span]:
-    spans = [(0, 0)]
-    for piece in pieces:
-        if (start := folded.find(piece, spans[-1][1])) < 0:
-            return []
-        spans.append((start, start + len(piece)))
-    return spans[1:]

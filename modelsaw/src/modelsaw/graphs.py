@@ -15,10 +15,11 @@ from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.pregel.protocol import PregelProtocol
 
-from modelsaw.conventions import TODO, is_library
+from modelsaw.upstream import TODO, is_library
 
 AGENT_FACTORIES = ("langchain.agents.factory", "langgraph.prebuilt.chat_agent_executor")
 SUBAGENTS = "deepagents.middleware.subagents"
+SYNC_SAVERS = ("SqliteSaver", "PostgresSaver")
 WRAPPING_HOOKS = ("wrap_model_call", "wrap_tool_call")
 
 
@@ -158,7 +159,7 @@ def all_graphs(agent: Any) -> list[Any]:
 
 
 def parts(agent: Any) -> list[Any]:
-    """An agent's graphs, nodes, middleware and tools, with those of its subagents."""
+    """An agent's graphs, nodes, middleware and tools, with those of the agents in it."""
     found: dict[int, Any] = {}
     waiting = [agent]
     while waiting:
@@ -187,8 +188,26 @@ def _held_by(part: Any) -> list[Any]:
 
 def needs_async(agent: Any) -> bool:
     """Whether the agent must be run with `ainvoke`, because some part has only an async version."""
-    has_async_saver = type(getattr(agent, "checkpointer", None)).__name__.startswith("Async")
-    return has_async_saver or any(map(_is_only_async, parts(agent)))
+    has_async_storage = any(type(each).__name__.startswith("Async") for each in storage_of(agent))
+    return has_async_storage or any(map(_is_only_async, parts(agent)))
+
+
+def needs_sync(agent: Any) -> bool:
+    """Whether the agent must be run with `invoke`, because some part has no async version."""
+    kinds = [type(each).__name__ for each in storage_of(agent)]
+    middleware = [part for part in parts(agent) if isinstance(part, AgentMiddleware)]
+    return any(kind in SYNC_SAVERS for kind in kinds) or any(
+        _defines(part, hook) and not _defines(part, f"a{hook}")
+        for part in middleware
+        for hook in WRAPPING_HOOKS
+    )
+
+
+def storage_of(agent: Any) -> list[Any]:
+    """The stores and checkpointers of an agent, and of the graphs in it."""
+    names = "store", "checkpointer"
+    found = (getattr(graph, name, None) for graph in all_graphs(agent) for name in names)
+    return [each for each in found if each is not None and not isinstance(each, bool)]
 
 
 def _is_only_async(part: Any) -> bool:

@@ -1,9 +1,9 @@
-"""`scripted_model()`, and the base classes for a chat model that needs no network."""
+"""Models for tests: `scripted_model()`, `every_tool_model()`, and their base classes."""
 
 import json
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from langchain_core import exceptions
@@ -15,8 +15,18 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from modelsaw.conventions import Schema
+from modelsaw import upstream
+from modelsaw.examples import (
+    TEXT,
+    Call,
+    checked_arguments,
+    example_arguments,
+    parameters_of,
+    require_known_arguments,
+)
 from modelsaw.language import _
+from modelsaw.permission import MayRun, Permission
+from modelsaw.upstream import Schema
 
 # Text, a tool call as {"name": ..., "args": ...}, a list of such calls, or a whole message.
 Reply = str | dict[str, Any] | list[dict[str, Any]] | AIMessage
@@ -135,3 +145,68 @@ def scripted_model(*replies: Reply) -> BaseChatModel:
                 ).format(number=number)
             )
     return Scripted(replies=list(replies))
+
+
+MAX_DEPTH = 3  # `every_tool_model` calls no tool in an agent that is nested deeper than this.
+
+
+class EveryTool(OfflineModel):
+    """Works out its next call from the request alone, so any number of calls can share it."""
+
+    model_name: str = "every-tool"
+    permission: Any
+    arguments: dict[str, Any]
+
+    def reply(self, messages: list[BaseMessage], tools: list[Schema], forced: bool) -> Reply:
+        question, made = _this_turn(messages)
+        calls = dict(self._calls(tools, question))
+        names = list(calls)
+        # Go on from the last call, because middleware may have trimmed the earlier ones away.
+        if made and made[-1] in names:
+            names = names[names.index(made[-1]) :]
+        for name in names:
+            if name not in made and upstream.depth_of_graph() <= MAX_DEPTH:
+                return calls[name] | {"id": f"{name}-{len(messages)}"}
+        return "Done."
+
+    def _calls(self, tools: list[Schema], question: str) -> Iterator[tuple[str, Call]]:
+        """Each call to make, with a name that is the same in every request."""
+        built_in = upstream.built_in_names([tool["name"] for tool in tools]) | {"write_todos"}
+        for tool in tools:
+            name = tool["name"]
+            require_known_arguments(tool, self.arguments)
+            if subagents := upstream.subagents(tool):
+                sets = [upstream.delegate(each, question)["args"] for each in subagents]
+            elif not (self.permission.everything or name in self.permission.names):
+                sets = []
+            elif name in self.arguments:
+                sets = self.arguments[name]
+            elif name in upstream.OUTSIDE_TOOLS or "command" in parameters_of(tool):
+                sets = []
+            else:
+                sets = [] if name in built_in and name not in self.permission.names else [{}]
+            for number, given in enumerate(sets):
+                args = example_arguments(tool, question) | dict(given)
+                yield f"{name}-{number}", {"name": name, "args": args}
+
+
+def _this_turn(messages: list[BaseMessage]) -> tuple[str, list[str]]:
+    """The user's question, and the names of the calls that have been made for it."""
+    question, made = TEXT, list[str]()
+    for message in messages:
+        if isinstance(message, AIMessage):
+            ids = [str(call["id"]).rpartition("-")[0] for call in message.tool_calls]
+            made = [*made, *ids] if ids else []
+        elif message.type == "human" and not made:
+            question = message.text
+    return question, made
+
+
+def every_tool_model(may_run: MayRun, args: Mapping[str, Any] | None = None) -> BaseChatModel:
+    """A model that calls each tool once for each question, asks each subagent, and says "Done."
+
+    - `may_run=["get_orders"]` names the tools that it may call. `True` allows all of yours.
+    - `args={"get_order": {"id": 2}}` gives a tool's arguments, or a list of them to try each.
+      Any other text argument gets the user's own message, and the rest are made up.
+    """
+    return EveryTool(permission=Permission.of(may_run), arguments=dict(checked_arguments(args)))

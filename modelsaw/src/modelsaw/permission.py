@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,10 +50,8 @@ class Permission:
         names = list(dict.fromkeys([*self.names, *tools]))
         return f"may_run={json.dumps(names, ensure_ascii=False)}"
 
-    def require_safe(self, agent: Any, build_again: Callable[[], Any]) -> None:
+    def require_safe(self, agent: Any, built_again: Any) -> None:
         """Refuse an agent that could change real data without starting any tool."""
-        if self.everything:
-            return
         if node := next(graphs.own_code_in(agent), None):
             problem = _(
                 "Nothing was run. {node!r} is code of your own and not a tool, so the experiment "
@@ -61,9 +59,8 @@ class Permission:
                 "pass may_run=True."
             )
             raise ValueError(problem.format(node=node))
-        storage = _storage_of(agent)
-        again = _storage_of(build_again()) if storage else []
-        for each in storage:
+        again = graphs.storage_of(built_again)
+        for each in graphs.storage_of(agent):
             if not _is_in_memory(each) or any(each is other for other in again):
                 problem = _(
                     "Nothing was run. The agent's {kind} outlives build, so the experiment could "
@@ -72,21 +69,13 @@ class Permission:
                 )
                 raise ValueError(problem.format(kind=type(each).__name__))
 
-    def require_known(self, tools: Collection[str]) -> None:
-        """Raise if `may_run` has a misspelt name. `tools` are the agent's known tools."""
-        for name in self.names:
-            if name not in tools:
-                message = _("may_run names {name!r}, and the agent has no such tool, only {names}.")
-                raise ValueError(message.format(name=name, names=sorted(tools)))
-
-
-def _storage_of(agent: Any) -> list[Any]:
-    found = (
-        getattr(graph, name, None)
-        for graph in graphs.all_graphs(agent)
-        for name in ("store", "checkpointer")
-    )
-    return [each for each in found if each is not None and not isinstance(each, bool)]
+    def require_known(self, tools: Collection[str], args: Collection[str] = ()) -> None:
+        """Raise if `may_run` or `args` has a misspelt name. `tools` are the agent's known tools."""
+        message = _("{option} names {name!r}, and the agent has no such tool, only {names}.")
+        for option, names in ("may_run", self.names), ("args", args):
+            for name in names:
+                if name not in tools:
+                    raise ValueError(message.format(option=option, name=name, names=sorted(tools)))
 
 
 def _is_in_memory(storage: Any) -> bool:

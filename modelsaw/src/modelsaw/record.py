@@ -1,23 +1,27 @@
-"""The records that a run is made of."""
+"""The record of a run: a tree of events for each top-level call.
 
-import dis
+Steps that ran in parallel are sorted, so that the same run always gives the same record.
+"""
+
 import json
-import traceback
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from types import CodeType
-from typing import Any
+from functools import cached_property
+from itertools import groupby
+from typing import Any, NamedTuple
 
-from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.tools import BaseTool
-from langgraph.prebuilt import ToolRuntime
-from langgraph.runtime import Runtime
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
+from langchain_core.tools import ToolException
+from langgraph.errors import GraphBubbleUp, GraphInterrupt
+from langgraph.types import Command
 
-from modelsaw import conventions
+from modelsaw import upstream
 from modelsaw.fields import Field, fields
-from modelsaw.values import declared, secret_keys, values_by_name
-from modelsaw.walk import kind_of, read
+from modelsaw.values import literal, secret_keys, values_by_name
+from modelsaw.walk import kind_of
+
+MAIN = "main"
 
 
 @dataclass(frozen=True)
@@ -45,190 +49,214 @@ class ToolCall:
     error: BaseException | None = field(repr=False)
 
 
-@dataclass(frozen=True)
-class Failure:
-    """Where an exception arose: the application's own function, and a copy of its context."""
+class Failure(NamedTuple):
+    """Where an exception arose."""
 
-    function: str
-    context: Any = field(repr=False)
-    reads_context: bool
-    code: CodeType | None = field(default=None, repr=False)
-    # The tools that LangChain was working on when the exception was raised.
-    tools: tuple[BaseTool, ...] = field(default=(), repr=False)
+    function: str  # The application's own.
+    copy: Any  # The plain values in the context that it had.
+    words: set[Any]  # The names and texts that it mentions.
 
 
-def locate(error: BaseException, context: Any = None) -> Failure | None:
-    """Search the traceback for the application's function that failed, and for its context.
+@dataclass(eq=False, repr=False, kw_only=True)
+class Event:
+    """A graph, a node or any other step that LangChain started. The recorder adds how it ended."""
 
-    A hook such as `wrap_model_call` triggers no callback, so the traceback is the only place to
-    find the context that it had.
-    """
-    function, reads, code, tools = "", False, None, {}
-    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if not conventions.is_library(str(frame.f_globals.get("__name__"))):
-            function = frame.f_code.co_qualname.rpartition("<locals>.")[2]
-            reads, code = reads or "context" in frame.f_code.co_names, code or frame.f_code
-        for value in map(conventions.runtime_of, list(frame.f_locals.values())):
-            if issubclass(type(value), BaseTool):
-                tools[value.name] = value
-            elif issubclass(type(value), Runtime | ToolRuntime):
-                copy = read(value.context, is_context=True)
-                return Failure(function, copy, reads, code, (*tools.values(),))
-    return Failure(function, context, reads, code, (*tools.values(),)) if reads or tools else None
+    name: str
+    metadata: dict[str, Any]
+    parent: "Event | None"
+    agent: str
+    depth: int
+    began: int  # By the recorder's count of events.
+    ended: float = math.inf
+    children: "list[Event]" = field(default_factory=list)
+    input: Any = None
+    output: Any = None
+    raised: BaseException | None = None
+    failure: Failure | None = None
+    context: Any = None  # The application's own object.
+    copy: Any = None  # The plain values that were in it when the event began.
+    call: upstream.GraphCall | None = None  # For an outermost graph, a copy of its arguments.
+    at_breakpoint: bool = False
+    batch: str = ""  # For a top-level call, the `batch` that it is a part of.
+
+    @property
+    def error(self) -> BaseException | None:
+        """What was raised, unless it only signals an interrupt or a stream that was closed."""
+        return None if isinstance(self.raised, GraphBubbleUp | GeneratorExit) else self.raised
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.ended < math.inf and self.raised is None
+
+    @property
+    def inner_agent(self) -> str:
+        """The agent that the events inside this one belong to."""
+        return self.agent
+
+    @property
+    def ancestors(self) -> "list[Event]":
+        """The events that this one is inside, the outermost first."""
+        found, event = [], self.parent
+        while event:
+            found.append(event)
+            event = event.parent
+        return found[::-1]
+
+    @property
+    def steps(self) -> "list[Step]":
+        """The model calls and tool calls in it. Tools are in the order that the model asked."""
+        found: list[Step] = []
+        for child in sorted(self.children, key=lambda each: upstream.position(each.metadata)):
+            found += [child] if isinstance(child, Step) else child.steps
+        ordered: list[Step] = []
+        asked: dict[str | None, int] = {}
+        for _kind, group in groupby(found, type):
+            ordered += sorted(group, key=lambda step: asked.get(vars(step).get("id"), len(asked)))
+            if isinstance(last := ordered[-1], ModelStep) and last.reply:
+                asked = {call["id"]: number for number, call in enumerate(last.reply.tool_calls)}
+        return ordered
 
 
-@lru_cache(maxsize=256)
-def read_from(code: CodeType | None, holder: str) -> frozenset[str]:
-    """The keys that a function reads from `holder`, which is "context" or "configurable".
-
-    The function's bytecode lists names in the order that they are used. For example,
-    `runtime.context.get("x")` gives runtime, context, get, x. So the key is the name after
-    `holder`, whether it is read with a dot, with brackets or with `get`.
-    """
-    steps = [i for i in dis.get_instructions(code) if isinstance(i.argval, str)] if code else []
-    holders, found, after_holder = {holder}, set(), False
-    for step in steps:
-        if after_holder and step.opname.startswith("STORE"):  # As in `user = runtime.context`.
-            holders.add(step.argval)
-        elif after_holder and step.argval == "get":
-            continue
-        elif after_holder and step.opname in ("LOAD_CONST", "LOAD_ATTR", "LOAD_METHOD"):
-            found.add(step.argval)
-        after_holder = step.argval in holders and not step.opname.startswith("STORE")
-    return frozenset(found)
-
-
-MAIN = "main"
-
-
-@dataclass(frozen=True, repr=False)
-class ModelStep(ModelCall):
-    """A `ModelCall`, with extra fields that only the library uses."""
-
-    copy: Any  # The plain values that were in the context at this step.
-    error: BaseException | None
-    # False for a fake model that does not report its tools. An empty `tools` then proves nothing.
-    reports_tools: bool
+@dataclass(eq=False, repr=False, kw_only=True)
+class ModelStep(Event):
+    model: str
+    messages: list[BaseMessage]
+    settings: dict[str, Any]
     # If middleware made the call, as for a summary, the agent that the middleware belongs to.
-    middleware_of: str | None
-    # The nodes and tool calls that led here. `trace()` uses the path to find the same call in a
-    # replay.
-    path: tuple[str, ...]
-    node: str  # The node of the outermost graph in which the call was made.
+    middleware_of: str | None = None
 
-    def public(self) -> ModelCall:
-        return ModelCall(**{name: getattr(self, name) for name in declared(ModelCall)})
+    @cached_property
+    def tools(self) -> dict[str, upstream.Schema]:
+        return dict(upstream.tools_offered(self.settings))
+
+    @property
+    def reply(self) -> AIMessage | None:
+        return self.output
 
 
-@dataclass(frozen=True, repr=False)
-class ToolStep(ToolCall):
-    """A `ToolCall`, with extra fields that only the library uses."""
-
-    failure: Failure | None
-    paused: bool
-    copy: Any  # The plain values that were in the context, before the tool ran and after.
-    copy_after: Any
-    id: str | None
-    steps: "tuple[Step, ...]"  # The calls made inside it, such as a subagent's.
+@dataclass(eq=False, repr=False, kw_only=True)
+class ToolStep(Event):
+    args: dict[str, Any]
+    id: str | None  # Of the model's tool call.
     tool: Any
-    node: str
+    copy_after: Any = None
 
-    def public(self) -> ToolCall:
-        return ToolCall(**{name: getattr(self, name) for name in declared(ToolCall)})
+    @property
+    def inner_agent(self) -> str:
+        return upstream.delegated_to(self.name, self.args) or self.name
+
+    @property
+    def paused(self) -> bool:
+        return isinstance(self.raised, GraphInterrupt)
+
+    @property
+    def _message(self) -> ToolMessage | None:
+        is_sent_on = issubclass(type(self.output), Command | ToolMessage)
+        message = _last_message(self.output) if is_sent_on else None
+        return message if isinstance(message, ToolMessage) else None
+
+    @property
+    def result(self) -> Any:
+        return self._message.content if self._message else self.output
+
+    @property
+    def error(self) -> BaseException | None:
+        if self._message and self._message.status == "error":
+            return ToolException(as_text(self.result))
+        return super().error
 
 
 Step = ModelStep | ToolStep
 
 
-@dataclass(frozen=True, repr=False)
-class CallArguments:
-    """A copy of what was passed to a top-level call, before LangGraph converted any of it."""
-
-    graph: Any = None
-    context: Any = None
-    config: Any = None
-
-    @property
-    def configurable(self) -> dict[str, Any]:
-        return values_by_name(self.config)
-
-    @property
-    def thread(self) -> Any:
-        return self.configurable.get("thread_id")
-
-    @property
-    def schema(self) -> Any:
-        return getattr(self.graph, "context_schema", None)
-
-
-@dataclass(frozen=True, repr=False)
 class Invocation:
     """One top-level call, from its input to how it ended."""
 
-    question: str | None  # None when the call resumed an earlier one, or took no messages.
-    resumed: bool
-    steps: tuple[Step, ...]
-    answer: str | None
-    error: BaseException | None
-    failure: Failure | None
-    interrupted: bool
-    is_unfinished: bool  # True for a call that is still running, or a stream that was left.
-    interrupts: tuple[Any, ...]  # The value of each interrupt, such as a request for approval.
-    arguments: CallArguments = CallArguments()
-    # The context as the graph's first node got it, before any model or tool ran.
-    first_copy: Any = None
-    named_secrets: frozenset[str] = frozenset()
-    failed_node: str = ""  # The node of the outermost graph that the error came out of.
+    def __init__(self, root: Event, named_secrets: frozenset[str]) -> None:
+        self.root, self.error = root, root.error
+        family = [root]
+        for event in family:  # The list grows during the loop.
+            family += event.children
+        # If a wrapper such as with_retry() ran the graph several times, use the last attempt.
+        outermost = next((event for event in reversed(family) if event.call), root)
+        # `given` is the context as it was passed, and `copy` is as the first node got it.
+        self.graph, self.given, self._config = outermost.call or upstream.GraphCall(
+            None, None, None
+        )
+        self.copy = outermost.copy
+        self.schema: Any = getattr(self.graph, "context_schema", None)
+        self.configurable = values_by_name(self._config)
+        self.thread = self.configurable.get("thread_id")
+        self.named_secrets = self.told_secrets = named_secrets
+        if issubclass(kind_of(self.given), dict):
+            self.named_secrets |= secret_keys(self.schema)
 
-    @cached_property
-    def calls(self) -> list[Step]:
-        """Every step, with those inside a tool straight after it."""
-        return list(walk(self.steps))
+        self.steps = [root] if isinstance(root, Step) else root.steps
+        self.calls = list(walk(self.steps))  # With those inside a tool straight after it.
+        self.model_calls = [call for call in self.calls if isinstance(call, ModelStep)]
+        self.tool_calls = [call for call in self.calls if isinstance(call, ToolStep)]
+        self.context = self.calls[0].context if self.calls and not self.graph else outermost.context
+
+        pauses = [event.raised for event in family if isinstance(event.raised, GraphInterrupt)]
+        asks = {pause.id: pause.value for raised in pauses for pause in raised.args[0]}
+        self.interrupts = sorted(asks.values(), key=literal)
+        self.interrupted = not self.error and (bool(pauses) or outermost.at_breakpoint)
+        self.resumed = type(root.input) is Command or bool(self.graph and root.input is None)
+        # A stream that was left is either still open, or was closed with `GeneratorExit`.
+        is_left = root.ended == math.inf or isinstance(root.raised, GeneratorExit)
+        self.is_unfinished = is_left and not self.interrupted
 
     @property
-    def model_calls(self) -> list[ModelStep]:
-        return [call for call in self.calls if isinstance(call, ModelStep)]
+    def question(self) -> str | None:
+        message = _last_message(self.root.input)
+        return as_text(message.content) if message and message.type == "human" else None
 
     @property
-    def tool_calls(self) -> list[ToolStep]:
-        return [call for call in self.calls if isinstance(call, ToolStep)]
+    def answer(self) -> str | None:
+        output = self.root.output
+        if self.error or self.interrupted or self.is_unfinished:
+            return None
+        if isinstance(output, dict) and upstream.holds_a_response(output):
+            return literal(output["structured_response"])
+        replies = [step.reply for step in self.steps if isinstance(step, ModelStep)]
+        last = _last_message(output) or next(reversed(replies), None)
+        return as_text(last.content) if last and last.type != "human" else None
 
     @cached_property
-    def copies(self) -> list[Any]:
-        """The context's plain values at each point where it was seen, in order."""
-        seen = [call.copy for call in self.calls]
-        seen += [call.copy_after for call in self.tool_calls]
-        seen += [self.failure.context] if self.failure else []
-        # No step ran, or the schema rejected the context.
-        if all(copy is None for copy in seen):
-            seen = [self.arguments.context if self.first_copy is None else self.first_copy]
-        return [copy for copy in seen if copy is not None]
-
-    @cached_property
-    def fields_at(self) -> dict[int, list[Field]]:
-        """The fields of each of `copies`, by its `id`."""
-        from_a_dict = issubclass(kind_of(self.arguments.context), dict)
-        named = self.named_secrets | secret_keys(self.arguments.schema if from_a_dict else None)
-        distinct = {id(copy): copy for copy in self.copies}
-        return {key: fields(copy, named) for key, copy in distinct.items()}
+    def fields_of(self) -> dict[Any, list[Field]]:
+        """The fields of each copy of the context that was made during the call, by its `id`."""
+        copies = [call.copy for call in self.calls] + [call.copy_after for call in self.tool_calls]
+        copies += [self.root.failure.copy] if self.root.failure else []
+        if all(copy is None for copy in copies):  # No step ran, or the schema rejected the context.
+            copies = [self.given if self.copy is None else self.copy]
+        distinct = {id(copy): copy for copy in copies if copy is not None}
+        return {key: fields(copy, self.named_secrets) for key, copy in distinct.items()}
 
     @cached_property
     def fields(self) -> list[Field]:
         """The context's fields. One that changed is here once for each value that it had."""
-        return list(dict.fromkeys(field for found in self.fields_at.values() for field in found))
+        return list(dict.fromkeys(each for found in self.fields_of.values() for each in found))
 
     @cached_property
     def secret_fields(self) -> list[Field]:
         """Each field of the context, or entry of `configurable`, that holds a secret."""
-        passed = fields(self.arguments.config, self.named_secrets)
-        return [field for field in (*self.fields, *passed) if field.secrets]
+        passed = fields(self._config, self.named_secrets)
+        return [each for each in (*self.fields, *passed) if each.secrets]
 
 
-def walk(steps: tuple[Step, ...]) -> Iterator[Step]:
+def walk(steps: list[Step]) -> Iterator[Step]:
     for step in steps:
         yield step
-        if isinstance(step, ToolStep):
-            yield from walk(step.steps)
+        yield from walk(step.steps)
+
+
+def _last_message(value: Any) -> BaseMessage | None:
+    value = value.update if isinstance(value, Command) else value
+    value = value.get("messages") if isinstance(value, dict) else value
+    try:
+        return convert_to_messages(value[-1:] if isinstance(value, list) else [value])[0]
+    except Exception:  # The input and output of a graph can be anything.
+        return None
 
 
 def as_text(content: Any) -> str:
@@ -236,9 +264,9 @@ def as_text(content: Any) -> str:
     if isinstance(content, str):
         return content
     if isinstance(content, list) and all(isinstance(block, str | dict) for block in content):
-        texts = [block if isinstance(block, str) else block.get("text") for block in content]
-        pairs = zip(texts, content, strict=True)
-        return "\n".join(text if isinstance(text, str) else as_text(block) for text, block in pairs)
+        return "\n".join(map(as_text, content))
+    if isinstance(content, dict) and content.get("type") == "text":
+        return as_text(content.get("text"))
     try:
         return json.dumps(content, ensure_ascii=False, default=lambda v: f"<{type(v).__name__}>")
     except (TypeError, ValueError, RecursionError):

@@ -1,11 +1,10 @@
 """The callback handler behind `watch()`. It records each step of a run, and changes nothing."""
 
-import threading
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from enum import Enum, auto
+from itertools import count, groupby
 from types import FrameType
 from typing import Any
 from uuid import UUID, uuid4
@@ -14,51 +13,36 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
-from langgraph.runtime import get_runtime
+from langgraph.prebuilt import ToolRuntime
+from langgraph.runtime import Runtime, get_runtime
 
-from modelsaw import conventions, frames
-from modelsaw.events import MAX_NESTING, Event, assemble
-from modelsaw.record import CallArguments, Invocation, locate
+from modelsaw import upstream
+from modelsaw.language import N_
+from modelsaw.record import MAIN, Event, Failure, Invocation, ModelStep, Step, ToolStep
 from modelsaw.values import dump
-from modelsaw.walk import are_the_same, copy_containers, kind_of, read
+from modelsaw.walk import are_the_same, copy_containers, read
+
+# How deeply chains, nodes and tools may be nested. Each agent inside a tool adds three levels.
+MAX_NESTING = 180
+# The reasons why a record may lack a model call.
+OTHER_THREAD = N_(
+    "This record is incomplete: while the block was open, a model was called in a Python "
+    "thread or an async task that the block does not cover. If your code starts a thread, use "
+    "ContextThreadPoolExecutor from langchain_core.runnables.config. If that call was "
+    "unrelated, let it end before the block begins."
+)
+TOO_DEEP = N_(
+    "This record is incomplete: agents called each other more than 60 deep, and the deeper "
+    "calls were left out. Check for agents that keep handing the work to each other."
+)
 
 
-def copy_message(message: BaseMessage) -> BaseMessage:
+def copy_message(message: Any) -> Any:
     """A copy that does not change when middleware edits the message or its tool calls in place."""
-    copy = message.model_copy()
-    if isinstance(copy.content, list):
-        copy.content = copy_containers(copy.content)
-    if copy.additional_kwargs:
-        copy.additional_kwargs = dict(copy.additional_kwargs)
-    if isinstance(copy, AIMessage) and copy.tool_calls:
-        copy.tool_calls = [{**call, "args": dict(call["args"])} for call in copy.tool_calls]
-    return copy
-
-
-class MessageCopies:
-    """Each request repeats the conversation so far, so equal messages share one copy."""
-
-    def __init__(self) -> None:
-        self.copies: dict[Any, BaseMessage] = {}
-
-    def of(self, message: BaseMessage) -> BaseMessage:
-        key = type(message), message.id or (message.content if type(message.content) is str else "")
-        if earlier := self.copies.get(key):
-            with suppress(Exception):  # An artifact, such as an array, may refuse to be compared.
-                if vars(earlier) == vars(message):
-                    return earlier
-        copy = self.copies[key] = copy_message(message)
-        return copy
-
-
-Details = dict[str, Any]  # The keyword arguments that LangChain gives a callback.
-
-
-class Gap(Enum):
-    """A reason why a record may lack a model call."""
-
-    OTHER_THREAD = auto()
-    TOO_DEEP = auto()
+    parts = {
+        name: vars(message).get(name) for name in ("content", "additional_kwargs", "tool_calls")
+    }
+    return message.model_copy(update=copy_containers({n: p for n, p in parts.items() if p}))
 
 
 class Recorder(BaseCallbackHandler):
@@ -68,202 +52,196 @@ class Recorder(BaseCallbackHandler):
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self.events: dict[UUID, Event] = {}
-        self.gaps: set[Gap] = set()
+        self.gaps: set[str] = set()
         self.closed = False
-        outer = _recorder.get()
-        # The recorders of any `watch()` blocks around this one. They get every event too.
-        self.outer: list[Recorder] = [outer, *outer.outer] if outer else []
-        self.secrets: frozenset[str] = frozenset(secrets)
-        for each in self.outer:  # Nested blocks share their lists of secret field names.
-            self.secrets = each.secrets = self.secrets | each.secrets
-        self._running: set[UUID] = set()  # The top-level calls that have not ended yet.
-        # The stack frames of running graphs, kept to read their context or a breakpoint later.
-        self._frames: dict[UUID, FrameType] = {}
-        self._messages = MessageCopies()
-        self._copies: dict[int, tuple[Any, Any]] = {}  # Each context and its last copy, by id.
-        self._python_thread = threading.current_thread().name
-        self._assembled: list[Invocation] | None = None
+        outer = current_recorder.get()
+        # This recorder, and those of any `watch()` blocks around it. They all get every event.
+        self.blocks: list[Recorder] = [self, *(outer.blocks if outer else ())]
+        self.secrets: frozenset[str] = frozenset(secrets).union(outer.secrets if outer else ())
+        for block in self.blocks:
+            block.secrets = self.secrets
+        self._roots: list[Event] = []
+        self._invocations: list[Invocation] | None = None
+        # The stack frames of outermost graphs, kept to read their context or a breakpoint later.
+        self._frames: dict[Event, FrameType] = {}
+        self._messages: dict[Any, BaseMessage] = {}
+        self._copies: dict[int, Any] = {}  # The last copy of each context, by the context's id.
 
     def invocations(self) -> list[Invocation]:
-        assembled = self._assembled
-        if assembled is None:
-            assembled = assemble(self.events.copy(), self._python_thread, self.secrets)
-            self._assembled = assembled
-        return assembled
+        found = self._invocations
+        if found is None:
+            found = []
+            # The calls of one batch begin in any order, so they are sorted by their question.
+            for _batch, roots in groupby(list(self._roots), lambda root: root.batch or root):
+                records = (Invocation(root, self.secrets) for root in roots)
+                found += sorted(records, key=lambda record: record.question or "")
+            self._invocations = found
+        return found
 
-    def missed(self, kind: str, name: str) -> None:
+    def missed(self, is_model: bool, name: str) -> None:
         """Called when a model or tool starts in a Python thread that this recorder cannot see."""
-        if kind == "model":
-            self.gaps.add(Gap.OTHER_THREAD)
+        if is_model:
+            self.gaps.add(OTHER_THREAD)
 
-    def _event(self, run_id: Any) -> Event | None:
-        """The event with this id, from this block or from one around it."""
-        for recorder in self, *self.outer:
-            if event := recorder.events.get(run_id):
-                return event
-        return None
+    def _find(self, run_id: Any) -> Event | None:
+        return next((block.events[run_id] for block in self.blocks if run_id in block.events), None)
 
-    def _parent(self, details: Details) -> Event | None:
+    def _start(self, kind: type[Event], name: Any, details: dict[str, Any], **facts: Any) -> Any:
         # A call made with `callbacks=[]` reports no parent, so fall back on the node or tool that
         # is running.
-        return self._event(details.get("parent_run_id")) or self._event(conventions.enclosing_run())
-
-    def _is_top_level(self, event: Event) -> bool:
-        """Whether the event has no parent in this block. It may have one in an outer block."""
-        return event.parent is None or event.parent.id not in self.events
-
-    def start(self, kind: Any, name: Any, details: Details, **facts: Any) -> Event:
-        metadata, parent = details.get("metadata") or {}, self._parent(details)
-        event = Event(kind, details["run_id"], str(name), metadata, parent, **facts)
-        if parent:
-            event.depth = parent.depth + 1
-        else:
-            event.python_thread = threading.current_thread().name
-            in_pool = event.python_thread != self._python_thread
-            event.raced = in_pool and (bool(self._running) or frames.in_batch())
-        for recorder in self, *self.outer:
-            if not recorder.closed or (parent and parent.id in recorder.events):
-                recorder.events[event.id] = event
-                recorder._assembled = None
+        run_id, parent_id = details["run_id"], details.get("parent_run_id")
+        parent_id = parent_id if self._find(parent_id) else upstream.enclosing_run()
+        event = self._find(run_id) or _new_event(kind, name, self._find(parent_id), details, facts)
+        for block in self.blocks:
+            is_inside = parent_id in block.events
+            if run_id not in block.events and (is_inside or not block.closed):
+                block.events[run_id], block._invocations = event, None
+                if not is_inside:
+                    block._roots.append(event)
                 if event.depth > MAX_NESTING:
-                    recorder.gaps.add(Gap.TOO_DEEP)
-        if event.id not in self.events:
-            # This code was started in a `watch()` block that has since ended, so the event was not
-            # recorded.
-            _missed_calls.report(kind, name, event.id)
+                    block.gaps.add(TOO_DEEP)
+        if isinstance(event, Step):
+            with suppress(RuntimeError, KeyError, AttributeError):  # It is outside any graph.
+                event.context = get_runtime().context
+            event.copy = self._copy_of(event.context)
+            if run_id not in self.events:  # Its code began in a block that has since ended.
+                _missed_calls.report(kind is ModelStep, name, run_id)
         return event
 
-    def end(self, run_id: UUID, **facts: Any) -> None:
-        for recorder in self, *self.outer:
-            if event := recorder.events.get(run_id):
-                for name, value in facts.items():
-                    setattr(event, name, value)
-                recorder._assembled = None
+    def _end(self, run_id: UUID, output: Any = None, raised: BaseException | None = None) -> None:
+        if event := self._find(run_id):
+            event.output, event.raised, event.ended = output, raised, next(_clock)
+            if isinstance(event, ToolStep):
+                event.copy_after = self._copy_of(event.context)
+            if frame := self._frames.pop(event, None):
+                event.at_breakpoint = upstream.paused_in(frame)
+            if event.error and raised and (event.call or type(event) is ToolStep):
+                event.failure = _locate(raised, event.copy)
+            for block in self.blocks:
+                block._invocations = None
 
     def _copy_of(self, context: Any) -> Any:
         """The plain values in a context. The last copy is used again if nothing has changed."""
-        copy, last = read(context, is_context=True), self._copies.get(id(context))
-        if last is None or not are_the_same(copy, last[1]):
-            self._copies[id(context)] = last = context, copy
-        return last[1]
+        copy = read(context, is_context=True)
+        if not are_the_same(copy, self._copies.setdefault(id(context), copy)):
+            self._copies[id(context)] = copy
+        return self._copies[id(context)]
 
-    def _current_context(self) -> dict[str, Any]:
-        try:
-            context = get_runtime().context
-        except (RuntimeError, KeyError, AttributeError):  # A model or tool used outside any graph.
-            context = None
-        return {"context": context, "copy": self._copy_of(context)}
+    def _sent(self, message: BaseMessage) -> BaseMessage:
+        """A copy. Each request repeats the conversation so far, so equal messages share one."""
+        key = message.id or message.text
+        with suppress(Exception):  # It is new, or an artifact such as an array refuses to compare.
+            if vars(self._messages[key]) == vars(message):
+                return self._messages[key]
+        copy = self._messages[key] = copy_message(message)
+        return copy
 
     def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
-        if details.get("run_type") == "llm":
-            # A decision model, which `AutoModeMiddleware` uses, reports itself as a chain.
-            # Record it as a model call.
-            self.on_chat_model_start(serialized, [[HumanMessage(dump(inputs))]], **details)
+        if details.get("run_type") == "llm":  # A decision model reports itself as a chain.
+            self.on_llm_start(serialized, [dump(inputs)], **details)
             return
-        event = self.start("chain", details.get("name"), details)
-        if event.parent is None or self._is_top_level(event):
-            event.input = _with_last_message(inputs)
-            self._running.add(event.id)
-        elif (frame := self._frames.get(event.parent.id)) and event.parent.copy is None:
-            event.parent.copy = self._copy_of(frames.context_in(frame))
-        if conventions.node_name(event.metadata) is None or self._is_top_level(event):
-            self._note_graph(event, frames.starting_graph())
+        event = self._start(Event, details.get("name"), details)
+        parent, is_top_level = event.parent, details.get("parent_run_id") not in self.events
+        if parent in self._frames and parent.children[0] is event:
+            # Only now has LangGraph converted a dict to the `context_schema` class.
+            parent.context = upstream.context_in(self._frames[parent])
+            parent.copy = self._copy_of(parent.context)
+        if is_top_level:
+            event.input, event.batch = _kept(inputs), upstream.running_batch()
+        if is_top_level or not any(each.call for each in event.ancestors):
+            self._note_graph(event, upstream.starting_graph())
 
     def _note_graph(self, event: Event, frame: FrameType | None) -> None:
         """Read an outermost graph's arguments from its stack frame. No callback gets them."""
-        around = (each for each in event.ancestors if each.id in self.events)
-        if frame is None or any(each.arguments.graph for each in around):
-            return
-        call = frames.graph_call(frame)
-        context = self._copy_of(call.context)
-        event.arguments = CallArguments(call.graph, context, read(call.configurable))
-        # LangGraph may still convert a dict to the `context_schema` class.
-        is_final = not issubclass(kind_of(context), dict)
-        event.copy = context if is_final else None
-        if call.has_breakpoint or not is_final:
-            self._frames[event.id] = frame
+        if frame:
+            graph, context, config = upstream.graph_call(frame)
+            event.call = upstream.GraphCall(graph, self._copy_of(context), read(config))
+            self._frames[event] = frame
 
     def note_a_refusal(self, error: Exception) -> None:
         """Record a call that a graph rejected before any callback, as it does with no thread id."""
-        frame = frames.starting_graph([each for each, _ in traceback.walk_tb(error.__traceback__)])
-        if frame and not any(event.error is error for event in self.events.copy().values()):
-            event = self.start("chain", "", {"run_id": uuid4()}, error=error)
-            self._note_graph(event, frame)
-            self._frames.pop(event.id, None)
+        frames = [frame for frame, _line in traceback.walk_tb(error.__traceback__)]
+        frame, run_id = upstream.starting_graph(frames), uuid4()
+        if frame and not any(root.raised is error for root in self._roots):
+            self._note_graph(self._start(Event, "", {"run_id": run_id}), frame)
+            self._end(run_id, raised=error)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
-        event = self.events.get(run_id)
-        self.end(run_id, has_ended=True)
-        if frame := self._frames.pop(run_id, None):
-            self.end(run_id, at_breakpoint=frames.paused_in(frame))
-        if run_id in self._running:
-            self._running.discard(run_id)
-            self.end(run_id, output=_with_last_message(outputs))
-        elif event and event.kind == "model":
-            self.end(run_id, output=AIMessage(dump(outputs)))
+        if isinstance(self._find(run_id), ModelStep):
+            self._end(run_id, AIMessage(dump(outputs)))
+        else:
+            is_top_level = details.get("parent_run_id") not in self.events
+            self._end(run_id, _kept(outputs) if is_top_level else None)
 
-    def on_chain_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
-        self._frames.pop(run_id, None)
-        failure = None
-        if run_id in self._running:
-            self._running.discard(run_id)
-            failure = locate(error, getattr(self.events.get(run_id), "copy", None))
-        self.end(run_id, error=error, failure=failure)
-
-    def on_chat_model_start(
-        self, serialized: Any, messages: list[list[BaseMessage]], **details: Any
-    ) -> None:
-        self.start(
-            "model",
-            details.get("name") or (serialized or {}).get("name"),
-            details,
-            input=[self._messages.of(message) for message in messages[0]],
-            settings=details.get("invocation_params") or {},
-            **self._current_context(),
-        )
+    def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
+        name = details.get("name") or (serialized or {}).get("name")
+        model = str(upstream.model_name(details.get("metadata") or {}) or name)
+        sent, settings = list(map(self._sent, messages[0])), details.get("invocation_params") or {}
+        facts = {"model": model, "messages": sent, "input": sent, "settings": settings}
+        step = self._start(ModelStep, name, details, **facts)
+        if not step.middleware_of and (middleware := upstream.calling_middleware(step.metadata)):
+            step.agent, step.middleware_of = middleware, step.agent
 
     def on_llm_start(self, serialized: Any, prompts: list[str], **details: Any) -> None:
         """A completion model is sent one text, which is recorded as one message."""
-        self.on_chat_model_start(serialized, [[HumanMessage(p) for p in prompts]], **details)
+        self.on_chat_model_start(serialized, [list(map(HumanMessage, prompts))], **details)
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **details: Any) -> None:
-        if response.generations[0]:
-            generation = response.generations[0][0]
-            message = getattr(generation, "message", None)
-            reply = copy_message(message) if message else AIMessage(generation.text)
-            self.end(run_id, output=reply, has_ended=True)
-
-    def on_llm_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
-        self.end(run_id, error=error)
+        for generation in response.generations[0][:1]:
+            message = getattr(generation, "message", None) or AIMessage(generation.text)
+            self._end(run_id, copy_message(message))
 
     def on_tool_start(self, serialized: Any, input_str: str, **details: Any) -> None:
         given = details.get("inputs")
-        self.start(
-            "tool",
-            (serialized or {}).get("name"),
-            details,
-            input=input_str if given is None else copy_containers(given),
-            tool_call_id=details.get("tool_call_id"),
-            tool=frames.starting_tool(),
-            **self._current_context(),
-        )
+        given = {"input": input_str} if given is None else given
+        # LangChain passes the `ToolRuntime` in. The model did not send it.
+        args = {name: value for name, value in given.items() if type(value) is not ToolRuntime}
+        facts = {"id": details.get("tool_call_id"), "tool": upstream.starting_tool()}
+        self._start(ToolStep, serialized.get("name"), details, args=copy_containers(args), **facts)
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
-        # Copy it, because middleware may edit it in place later.
-        if issubclass(type(output), BaseMessage):
-            output = output.model_copy()
-        self.end(run_id, output=output, has_ended=True, copy_after=self._current_context()["copy"])
+        is_message = issubclass(type(output), BaseMessage)  # Middleware may edit it later.
+        self._end(run_id, copy_message(output) if is_message else output)
 
-    def on_tool_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
-        copy = self._current_context()["copy"]
-        self.end(run_id, error=error, failure=locate(error, copy), copy_after=copy)
+    def on_chain_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
+        self._end(run_id, raised=error)
+
+    on_llm_error = on_tool_error = on_chain_error
 
 
-def _with_last_message(state: Any) -> Any:
-    """The state with only its last message, in a new list that the application cannot append to."""
+def _new_event(kind: Any, name: Any, parent: Event | None, details: Any, facts: Any) -> Event:
+    metadata = details.get("metadata") or {}
+    agent, depth = (parent.inner_agent, parent.depth + 1) if parent else (MAIN, 0)
+    if parent and kind is Event and upstream.begins_agent(name, metadata):
+        agent = name
+    place = {"parent": parent, "agent": agent, "depth": depth, "began": next(_clock)}
+    event = kind(name=str(name), metadata=metadata, **place, **facts)
+    if parent and depth <= MAX_NESTING:
+        parent.children.append(event)
+    return event
+
+
+def _kept(state: Any) -> Any:
+    """The state, with its messages in a new list that the application cannot append to."""
     if type(state) is dict and type(state.get("messages")) is list:
-        return {**state, "messages": state["messages"][-1:]}
+        return {**state, "messages": list(state["messages"])}
     return state
+
+
+def _locate(error: BaseException, copy: Any) -> Failure:
+    """Search the traceback for the application's function that failed, and for its context.
+
+    A hook such as `wrap_model_call` triggers no callback, so only the traceback shows its context.
+    """
+    function, words = "", set[Any]()
+    for frame, _line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if not upstream.is_library(str(frame.f_globals.get("__name__"))):
+            function = frame.f_code.co_qualname.rpartition("<locals>.")[2]
+            words.update(frame.f_code.co_names, frame.f_code.co_consts)
+        for value in map(upstream.runtime_of, list(frame.f_locals.values())):
+            if issubclass(type(value), Runtime | ToolRuntime):
+                return Failure(function, read(value.context, is_context=True), words)
+    return Failure(function, copy, words)
 
 
 class MissedCalls(BaseCallbackHandler):
@@ -284,45 +262,36 @@ class MissedCalls(BaseCallbackHandler):
         `register_configure_hook` expects a ContextVar, but only calls its `get()`, so this object
         can take its place.
         """
-        return _recorder.get() or (self if self.open else None)
+        return current_recorder.get() or (self if self.open else None)
 
-    def report(self, kind: str, name: Any, run_id: UUID) -> None:
+    def report(self, is_model: bool, name: Any, run_id: UUID) -> None:
         recorders = list(self.open)
         # A Python thread that was given the caller's config is recorded after all, because the
         # config holds the recorder. Such a call was not missed.
-        if kind != "chain" and not any(run_id in recorder.events for recorder in recorders):
+        if not any(run_id in recorder.events for recorder in recorders):
             for recorder in recorders:
-                recorder.missed(kind, str(name))
+                recorder.missed(is_model, str(name))
 
     def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
         if details.get("run_type") == "llm":
-            self.report("model", details.get("name"), details["run_id"])
+            self.report(True, "", details["run_id"])
 
     def on_llm_start(self, serialized: Any, prompts: Any, **details: Any) -> None:
-        self.report("model", (serialized or {}).get("name"), details["run_id"])
-
-    def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
-        self.on_llm_start(serialized, messages, **details)
+        self.report(True, "", details["run_id"])  # A chat model falls back on this too.
 
     def on_tool_start(self, serialized: Any, input_str: str, **details: Any) -> None:
-        self.report("tool", (serialized or {}).get("name"), details["run_id"])
+        self.report(False, serialized.get("name"), details["run_id"])
 
 
-_recorder: ContextVar[Recorder | None] = ContextVar("modelsaw_recorder", default=None)
-_missed_calls = MissedCalls()
+current_recorder: ContextVar[Recorder | None] = ContextVar("modelsaw_recorder", default=None)
+_missed_calls, _clock = MissedCalls(), count()
 register_configure_hook(_missed_calls, inheritable=True)  # type: ignore[arg-type]
-
-
-def secret_names_in_force() -> frozenset[str]:
-    """The fields that the `watch()` blocks around the running code were told are secret."""
-    recorder = _recorder.get()
-    return recorder.secrets if recorder else frozenset()
 
 
 @contextmanager
 def recording(recorder: Recorder) -> Iterator[None]:
-    before = _recorder.get()
-    _recorder.set(recorder)
+    before = current_recorder.get()
+    current_recorder.set(recorder)
     _missed_calls.open.append(recorder)
     try:
         yield
@@ -332,7 +301,7 @@ def recording(recorder: Recorder) -> Iterator[None]:
     finally:
         _missed_calls.open.remove(recorder)
         recorder.closed = True
-        # `_recorder.reset()` would raise if a web server resumed a generator with different context
+        # `reset()` would raise if a web server resumed a generator with different context
         # variables, so set the old value instead.
-        if _recorder.get() is recorder:
-            _recorder.set(before)
+        if current_recorder.get() is recorder:
+            current_recorder.set(before)

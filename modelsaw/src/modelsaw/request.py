@@ -6,14 +6,15 @@ fixed keywords of the request format, such as "type": "object".
 
 import re
 from collections.abc import Iterator
-from enum import Enum, auto
+from enum import Enum
 from functools import lru_cache
 from typing import Any
 
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel
 
-from modelsaw import conventions
+from modelsaw import upstream
+from modelsaw.language import N_, _
 from modelsaw.record import MAIN, ModelStep
 from modelsaw.values import text_of
 from modelsaw.walk import Contents, Shape, read
@@ -43,15 +44,20 @@ A_PLAIN_KEY = re.compile(r"[$a-zA-Z_]+")
 
 
 class RequestPart(Enum):
-    SYSTEM_PROMPT = auto()
-    USER_MESSAGE = auto()
-    TASK = auto()
-    FROM_MIDDLEWARE = auto()
-    REPLY = auto()
-    TOOL_RESULT = auto()
-    TOOL_SCHEMA = auto()
-    RESPONSE_FORMAT = auto()
-    SETTINGS = auto()
+    """The parts of a request, in the order that a view lists them."""
+
+    SYSTEM_PROMPT = N_("system prompt")
+    USER_MESSAGE = N_("user's own message")
+    TASK = N_("task it was given")
+    FROM_MIDDLEWARE = N_("message that middleware wrote")
+    REPLY = N_("model's earlier reply")
+    TOOL_RESULT = N_("tool result")
+    TOOL_SCHEMA = N_("tool schemas")
+    RESPONSE_FORMAT = N_("response format")
+    SETTINGS = N_("model's settings")
+
+    def __str__(self) -> str:
+        return _(self.value)
 
 
 def _data(value: Any) -> Iterator[str]:
@@ -119,15 +125,15 @@ def message_text(message: BaseMessage) -> str:
 @lru_cache(maxsize=1024)
 def _not_built_in(text: str, built_in_text: str) -> str:
     """The lines of a built-in tool's description that the application wrote, as for a subagent."""
-    lines = text.replace(f"- {conventions.GENERAL_PURPOSE}: ", "").splitlines()
+    lines = text.replace(f"- {upstream.GENERAL_PURPOSE}: ", "").splitlines()
     return "\n".join(line for line in lines if line.strip() not in built_in_text)
 
 
 def _tools_text(call: ModelStep) -> str:
     texts: list[str] = []
-    built_in = conventions.built_in_names(call.tools)
-    built_in_text = conventions.built_in_text() if built_in else ""
-    for name, schema in conventions.tools_offered(call.settings):  # Two may share a name.
+    built_in = upstream.built_in_names(call.tools)
+    built_in_text = upstream.built_in_text() if built_in else ""
+    for name, schema in upstream.tools_offered(call.settings):  # Two may share a name.
         # Only deepagents' own wording is removed, because an application's tool may have the same
         # name.
         if name in built_in:
@@ -145,7 +151,7 @@ def part_of(message: BaseMessage) -> RequestPart:
         return RequestPart.TOOL_RESULT
     if message.type not in ("human", "chat"):
         return RequestPart.REPLY
-    if conventions.written_by_middleware(message):
+    if upstream.written_by_middleware(message):
         return RequestPart.FROM_MIDDLEWARE
     return RequestPart.USER_MESSAGE
 
@@ -159,32 +165,16 @@ def in_call(part: RequestPart, call: ModelStep) -> RequestPart:
     return part if call.agent == MAIN else RequestPart.TASK
 
 
-def part_of_setting(name: str) -> RequestPart:
-    return RequestPart.RESPONSE_FORMAT if name.startswith("response_") else RequestPart.SETTINGS
+def sent_settings(call: ModelStep) -> Iterator[tuple[str, Any, RequestPart]]:
+    for name, value in call.settings.items():
+        if name not in NOT_IN_THE_BODY and not name.startswith("ls_") and value is not None:
+            is_format = name.startswith("response_")
+            yield name, value, RequestPart.RESPONSE_FORMAT if is_format else RequestPart.SETTINGS
 
 
-def sent_settings(call: ModelStep) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in call.settings.items()
-        if name not in NOT_IN_THE_BODY and not name.startswith("ls_") and value is not None
-    }
-
-
-def other_texts(call: ModelStep) -> dict[RequestPart, str]:
+def other_texts(call: ModelStep) -> Iterator[tuple[RequestPart, str]]:
     """The text of a request besides its messages."""
-    texts: dict[RequestPart, list[str]] = {}
-    if call.tools:
-        texts[RequestPart.TOOL_SCHEMA] = [_tools_text(call)]
-    for name, value in sent_settings(call).items():
+    yield RequestPart.TOOL_SCHEMA, _tools_text(call)
+    for name, value, part in sent_settings(call):
         if name != "tool_choice" or value not in ("auto", "any", "none", "required"):
-            texts.setdefault(part_of_setting(name), []).extend(_filled_in({name: value}))
-    return {part: "\0".join(found) for part, found in texts.items()}
-
-
-def request_text(call: ModelStep) -> dict[RequestPart, str]:
-    """All the text of a request, by its part."""
-    texts: dict[RequestPart, list[str]] = {}
-    for message in call.messages:
-        texts.setdefault(in_call(part_of(message), call), []).append(message_text(message))
-    return {part: "\0".join(found) for part, found in texts.items()} | other_texts(call)
+            yield part, "\0".join(_filled_in({name: value}))

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from modelsaw import conventions
-from modelsaw.assertions import why_different, why_not_seen, why_seen
+from modelsaw import upstream
 from modelsaw.language import _
+from modelsaw.outline import LINE, Outline
+from modelsaw.private import Private
 from modelsaw.record import Invocation, ModelCall, ToolCall
 from modelsaw.recorder import Recorder, recording
-from modelsaw.report import Report, texts_of
+from modelsaw.report import Report
+from modelsaw.values import declared
 from modelsaw.views import to_html, to_text
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
@@ -30,12 +32,12 @@ class Run:
     @property
     def model_calls(self) -> list[ModelCall]:
         """Every request to a model, a subagent's included."""
-        return [call.public() for call in report_of(self).model_calls]
+        return [_public(ModelCall, call) for call in report_of(self).model_calls]
 
     @property
     def tool_calls(self) -> list[ToolCall]:
         """Every tool that ran. One that was asked for and never ran is not here."""
-        return [call.public() for call in report_of(self).tool_calls]
+        return [_public(ToolCall, call) for call in report_of(self).tool_calls]
 
     @property
     def _last(self) -> Invocation | None:
@@ -71,45 +73,54 @@ class Run:
         Latin word or of a number. If the record is empty or incomplete, this raises `ValueError`
         instead of returning False.
         """
-        # This call raises `ValueError` if there is no text to look for.
-        texts_of(text)
         report = report_of(self)
-        if problem := report.why_nothing_to_search(agent):
+        sight = report.first_sight(report.finder_for(text), agent)
+        if problem := report.why_nothing_to_search(agent) or (
+            "" if sight else " ".join(report.gaps)
+        ):
             raise ValueError(problem)
-        if report.first_sight(text, agent):
-            return True
-        if problem := report.why_incomplete():
-            raise ValueError(problem)
-        return False
+        return bool(sight)
 
     def assert_seen(self, value: Any, agent: str | None = None) -> None:
         """Fail unless the value was in a request to a model. `agent` limits this to one agent."""
-        _fail_with(why_not_seen(report_of(self), value, agent))
+        self._fail_with(report_of(self).why_not_seen(value, agent))
 
     def assert_not_seen(self, value: Any, agent: str | None = None) -> None:
         """Fail if the value was in a request, or if the run is too incomplete to rule that out."""
-        _fail_with(why_seen(report_of(self), value, agent))
+        self._fail_with(report_of(self).why_seen(value, agent))
 
     def assert_same_input(self, other: "Run") -> None:
         """Fail unless the models of both runs were sent the same requests, apart from ids."""
         if not isinstance(other, Run):
             raise TypeError(_("assert_same_input takes the Run of another watch() block."))
-        _fail_with(why_different(report_of(self), report_of(other)))
+        self._fail_with(report_of(self).why_different(report_of(other)))
+
+    def assert_isolated(self, private: Private, in_turn: bool = False) -> None:
+        """Fail if a request made for one user holds a value that only other users have.
+
+        `private(context)` returns a value that only that user's model may see, or a list of them.
+        It also fails if the calls could not have shown a leak: if a value never reached its own
+        user, or if no two users' calls overlapped. `in_turn=True` waives the overlap.
+        """
+        self._fail_with(report_of(self).why_not_isolated(private, in_turn))
 
     def __repr__(self) -> str:
-        return to_text(report_of(self).outline())
+        return to_text(self._outline())
 
     def _repr_html_(self) -> str:
-        return to_html(report_of(self).outline())
+        return to_html(self._outline())
 
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
-        outline = report_of(self).outline()
-        return {"text/plain": to_text(outline), "text/html": to_html(outline)}
+    def _outline(self) -> Outline:
+        report = report_of(self)
+        return report.outline(report.secrets)
+
+    def _fail_with(self, message: str) -> None:
+        if message:
+            raise AssertionError(report_of(self).secrets.mask(message, 4 * LINE))
 
 
-def _fail_with(message: str) -> None:
-    if message:
-        raise AssertionError(message)
+def _public(kind: Any, step: Any) -> Any:
+    return kind(**{name: getattr(step, name) for name in declared(kind)})
 
 
 def report_of(run: Run) -> Report:
@@ -138,19 +149,19 @@ def notebook_kernel() -> Any:
     return getattr(ipython and ipython.get_ipython(), "kernel", None)
 
 
+def require_dict_input(agent: Any, input: Any) -> None:
+    if isinstance(input, str) and upstream.takes_messages(agent):
+        shape = '{"messages": [{"role": "user", "content": "..."}]}'
+        raise TypeError(_("An agent takes a dict, not text: {shape}.").format(shape=shape))
+
+
 def invoke_and_pretty_print(agent: Any, input: Any, **kwargs: Any) -> Any:
     """Call `agent.invoke(input, **kwargs)`, show the run, and return the agent's result.
 
     In a notebook, write `result = invoke_and_pretty_print(...)`, or the result is shown too.
     If the agent raises, the run so far is shown, and then the exception passes on.
     """
-    if isinstance(input, str) and conventions.takes_messages(agent):
-        raise TypeError(
-            _(
-                'An agent takes a dict, not text: {"messages": [{"role": "user", "content": '
-                '"..."}]}.'
-            )
-        )
+    require_dict_input(agent, input)
     with watch() as run:
         try:
             return agent.invoke(input, **kwargs)

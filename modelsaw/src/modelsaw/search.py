@@ -1,66 +1,72 @@
-"""The one search for a value in a request. `model_saw`, the table and the notes all use it."""
+"""The one search for values in a request. `model_saw`, the table and the notes all use it."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property, partial
-from typing import Generic, TypeVar
-
-from langchain_core.messages import BaseMessage
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from enum import Enum
+from functools import cache
+from typing import Any, NamedTuple
 
 from modelsaw.fields import Field
 from modelsaw.finder import Finder, Span, fold, searchable
+from modelsaw.language import _
 from modelsaw.record import Invocation, ModelStep
 from modelsaw.request import RequestPart, in_call, message_text, other_texts, part_of
+from modelsaw.values import text_of
+from modelsaw.walk import SECRET_TYPES
 
-Found = TypeVar("Found", bound=Hashable)
 PART_ORDER = {part: number for number, part in enumerate(RequestPart)}
+
+
+def texts_of(value: Any) -> list[str]:
+    """What to search for. An enum may be written by its value or by its name."""
+    if type(value) in SECRET_TYPES:
+        value = value.get_secret_value()
+    text = None if value is None or isinstance(value, bool) else text_of(value)
+    if not (text and text.strip()):
+        raise ValueError(_('The search needs some text to look for, as in model_saw("green").'))
+    return [text, value.name] if isinstance(value, Enum) and searchable(value.name) else [text]
+
+
+class Text(NamedTuple):
+    """One message of a request, or one of its other parts."""
+
+    part: RequestPart
+    text: str
+    tool: str | None = None  # For a tool's result, the tool.
 
 
 class Requests:
     """The text of a block's requests. A message that is sent again and again is read once."""
 
-    def __init__(self, records: Iterable[Invocation]) -> None:
-        self.messages: dict[int, BaseMessage] = {}  # By `id`, since a message has no hash.
-        self.other_texts: dict[int, dict[RequestPart, str]] = {}  # By the `id` of the call.
-        for call in (call for record in records for call in record.model_calls):
-            self.messages.update(zip(map(id, call.messages), call.messages, strict=True))
-            self.other_texts[id(call)] = {p: fold(text) for p, text in other_texts(call).items()}
-        self.message_texts = {key: fold(message_text(m)) for key, m in self.messages.items()}
+    def __init__(self) -> None:
+        self._messages: dict[int, Text] = {}  # By `id`, since a message has no hash.
+        self._other_parts: dict[int, list[Text]] = {}
+
+    def texts(self, call: ModelStep) -> Iterator[Text]:
+        for message in call.messages:
+            if id(message) not in self._messages:
+                tool = message.name if message.type == "tool" else None
+                self._messages[id(message)] = Text(part_of(message), message_text(message), tool)
+            known = self._messages[id(message)]
+            part = in_call(known.part, call)
+            yield known if part is known.part else known._replace(part=part)
+        if id(call) not in self._other_parts:
+            self._other_parts[id(call)] = [Text(*each) for each in other_texts(call)]
+        yield from self._other_parts[id(call)]
+
+    def first_sight(
+        self, finder: Finder, calls: Iterable[ModelStep]
+    ) -> tuple[ModelStep, Text] | None:
+        """The first request, and the text in it, that holds one of the finder's values."""
+        values_in = cache(finder.values_in)
+        for call in calls:
+            for each in self.texts(call):
+                if values_in(each.text):
+                    return call, each
+        return None
 
 
-class Scan(Generic[Found]):
-    """Applies a search function, `look`, to requests. The result for each text is cached."""
-
-    def __init__(self, requests: Requests, look: Callable[[str], Iterable[Found]]) -> None:
-        def in_message(key: int) -> list[tuple[Found, RequestPart]]:
-            part = part_of(requests.messages[key])
-            return [(found, part) for found in look(requests.message_texts[key])]
-
-        self._in_message = cache(in_message)
-        self._in_text = cache(lambda text: list(look(text)))
-        self._other_texts = requests.other_texts
-
-    def found_in(self, call: ModelStep) -> list[tuple[Found, RequestPart]]:
-        """What was found in one request, each with its part, in the order of `RequestPart`."""
-        in_messages = set().union(*map(self._in_message, map(id, call.messages)))
-        found = {(each, in_call(part, call)) for each, part in in_messages}
-        for part, text in self._other_texts[id(call)].items():
-            found.update((each, part) for each in self._in_text(text))
-        return sorted(found, key=lambda pair: PART_ORDER[pair[1]])
-
-
-def find(
-    finder: Finder, requests: Requests, calls: Iterable[ModelStep]
-) -> Iterator[tuple[ModelStep, RequestPart]]:
-    """Each call, and each part of its request, that holds what the finder looks for."""
-    scan = Scan(requests, lambda text: [True] if finder.is_in(text) else [])
-    for call in calls:
-        for _found, part in scan.found_in(call):
-            yield call, part
-
-
-@dataclass(frozen=True)
-class Match:
+class Match(NamedTuple):
     """A field's value, found in one model call's request."""
 
     field: Field
@@ -71,69 +77,65 @@ class Match:
     inside: Field | None
 
 
-class FieldScan(Scan[tuple[Field, Field | None]]):
-    """Looks for all the fields of one context."""
-
-    def __init__(self, requests: Requests, fields: Iterable[Field]) -> None:
-        self.finders = {field: finder_of(field) for field in fields}
-        self.order = {field: number for number, field in enumerate(self.finders)}
-        super().__init__(requests, partial(_fields_in, self.finders))
+def searched_for(field: Field) -> list[str]:
+    """The texts that show that a model saw this field. Short ones would prove nothing."""
+    texts = [] if field.secret else [*field.texts, *field.aliases.values()]
+    return [text for text in dict.fromkeys([*texts, *field.secrets]) if searchable(text)]
 
 
-class Search:
+class FieldSearch:
+    """Looks for all the fields of one context at once."""
+
+    def __init__(self, requests: Requests, fields: tuple[Field, ...]) -> None:
+        self._requests, self._fields = requests, fields
+        self._holders: dict[str, list[int]] = defaultdict(list)  # Positions in `fields`.
+        for number, field in enumerate(fields):
+            for text in searched_for(field):
+                self._holders[text].append(number)
+        self._secrets = {text for field in fields for text in field.secrets if searchable(text)}
+        self._finder = Finder(self._holders, self._secrets)
+        self._values_in = cache(self._search)
+
+    def _search(self, text: str) -> dict[str, str | None]:
+        """Each value in a text, with the longer value that holds all its matches, if one does."""
+        found: dict[str, str | None] = {}
+        widest: tuple[Span, str] = (0, 0), ""
+        matches = self._finder.matches(fold(text))
+        for span, value in sorted(matches, key=lambda match: (match[0][0], -match[0][1])):
+            if span[1] > widest[0][1]:
+                widest = span, value
+            # A secret always counts as seen, even inside another field's value, such as a URL.
+            if span == widest[0] or value == widest[1] or value in self._secrets:
+                found[value] = None
+            else:
+                found.setdefault(value, widest[1])
+        return found
+
+    def matches_in(self, call: ModelStep) -> list[Match]:
+        found: dict[tuple[RequestPart, int], Field | None] = {}
+        for each in self._requests.texts(call):
+            for value, longer in self._values_in(each.text).items():
+                for number in self._holders[value]:
+                    if longer is None:
+                        found[each.part, number] = None
+                    else:
+                        inside = self._fields[self._holders[longer][0]]
+                        found.setdefault((each.part, number), inside)
+        in_order = sorted(found, key=lambda key: (PART_ORDER[key[0]], key[1]))
+        return [Match(self._fields[n], call.agent, part, found[part, n]) for part, n in in_order]
+
+
+class Search(NamedTuple):
     """Which fields of one top-level call's context are in its requests."""
 
-    def __init__(self, record: Invocation, scan: FieldScan) -> None:
-        self.record, self.finders, self._scan = record, scan.finders, scan
-
-    @cached_property
-    def matches(self) -> dict[int, list[Match]]:
-        """The matches in each model call, by the `id` of the call."""
-        return {id(call): self._matches_in(call) for call in self.record.model_calls}
-
-    def _matches_in(self, call: ModelStep) -> list[Match]:
-        def rank(match: Match) -> tuple[int, int, int]:
-            order = self._scan.order
-            return PART_ORDER[match.part], order[match.field], order.get(match.inside, -1)  # type: ignore[arg-type]
-
-        found = self._scan.found_in(call)
-        return sorted((Match(f, call.agent, part, inside) for (f, inside), part in found), key=rank)
+    record: Invocation
+    matches: dict[int, list[Match]]  # By the `id` of each model call.
 
 
 def searches_of(records: list[Invocation], requests: Requests) -> list[Search]:
-    """A `Search` for each call. Calls with the same context share one scan, to save time."""
-    scan_for = cache(partial(FieldScan, requests))
-    return [Search(record, scan_for(tuple(record.fields))) for record in records]
-
-
-def finder_of(field: Field) -> Finder:
-    secrets = filter(searchable, field.secrets)
-    if field.secret:
-        # Search only for the secret texts. Short values inside the field appear by chance, so they
-        # prove nothing.
-        return Finder(secrets=secrets)
-    return Finder(filter(searchable, [*field.texts, *field.aliases.values()]), secrets)
-
-
-def _fields_in(finders: Mapping[Field, Finder], folded: str) -> list[tuple[Field, Field | None]]:
-    """Each field found in a text, with the other field whose value holds every match, if any."""
-    spans = {field: list(finder.spans(folded)) for field, finder in finders.items()}
-    spans = {field: found for field, found in spans.items() if found}
-    if len(spans) < 2:
-        return [(field, None) for field in spans]
-    around = _fields_around(spans)
-    holders = {f: [around.get((span, f.name)) for span in found] for f, found in spans.items()}
-    return [(field, others[0] if all(others) else None) for field, others in holders.items()]
-
-
-def _fields_around(spans: Mapping[Field, list[Span]]) -> dict[tuple[Span, str], Field]:
-    """For each match that lies within a longer match of another field, that field."""
-    around, widest = {}, None
-    everything = [(span, field) for field, found in spans.items() for span in found]
-    for span, field in sorted(everything, key=lambda pair: (pair[0][0], -pair[0][1])):
-        if widest is None or span[1] > widest[0][1]:
-            widest = span, field
-        # A secret always counts as seen, even inside another field's value, such as a URL.
-        elif span != widest[0] and field.name != widest[1].name and not field.secrets:
-            around[span, field.name] = widest[1]
-    return around
+    search_for = cache(lambda fields: FieldSearch(requests, fields))  # Calls may share a context.
+    found = []
+    for record in records:
+        search = search_for(tuple(record.fields))
+        found.append(Search(record, {id(c): search.matches_in(c) for c in record.model_calls}))
+    return found

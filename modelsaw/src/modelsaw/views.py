@@ -1,15 +1,18 @@
-"""A run as HTML, for a notebook, and as plain text, for a terminal.
+"""A run, a difference and an experiment's result: as HTML for a notebook, and as plain text.
 
 An untrusted notebook loses `<style>` and theme variables, so styles are inline, backgrounds are
 translucent and text keeps the theme's colour. Colour only repeats what words and borders say.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
+from typing import NamedTuple
 
-from modelsaw.finder import Finder
+from modelsaw.changes import Change
+from modelsaw.finder import Finder, Span
 from modelsaw.language import _
-from modelsaw.outline import KINDS, Line, Outline, Row, Section, Seen
+from modelsaw.outline import KINDS, Line, Outline, Row, Section, models_named
+from modelsaw.secrets import Secrets
 
 GREY = "rgba(128,128,128,0.5)"
 SHADE = "background-color:rgba(128,128,128,0.12)"
@@ -117,9 +120,9 @@ def _table(rows: list[Row]) -> str:
     body = []
     for row in rows:
         where = escape(row.where)
-        if row.seen is Seen.YES:
+        if row.seen:
             where = tag("span", MARK, _("● seen")) + f": {where}"
-        elif row.seen is Seen.NO:
+        elif row.seen is False:
             where = f"○ {where}"
         name, value = (tag("span", MONO, escape(text)) for text in (row.name, row.value))
         body.append(cells("td", name, value, where))
@@ -158,11 +161,11 @@ def _section_text(section: Section) -> Iterator[str]:
         return
     yield _("Did a model see the context?")
     for row in section.rows:
-        where = _("SEEN: ") + row.where if row.seen is Seen.YES else row.where
+        where = _("SEEN: ") + row.where if row.seen else row.where
         yield f"  {row.name} = {row.value}  ->  {where}"
 
 
-def _steps_text(lines: list[Line], margin: str) -> Iterator[str]:
+def _steps_text(lines: Sequence[Line], margin: str) -> Iterator[str]:
     for line in lines:
         lead = f"{line.number:>2}. {_(KINDS[line.kind]).upper():<5} " if line.kind else "    "
         if line.children:
@@ -177,3 +180,141 @@ def _steps_text(lines: list[Line], margin: str) -> Iterator[str]:
             yield _hang(" " * 10 + f"< {role}: ", text, margin)
         if line.tools:  # A terminal cannot fold text away, so it gets only the names.
             yield _hang(" " * 10 + f"< {_('tools')}: ", ", ".join(line.tools), margin)
+
+
+# A difference between two runs, as a line before and a line after.
+
+AROUND, MOST = 40, 120  # Characters shown on each side of a difference, and of the difference.
+GONE, CAME = "rgba(220,60,60,{})", "rgba(22,163,110,{})"
+
+# The text before a difference, the difference itself, and the text after.
+Excerpt = tuple[str, str, str]
+Pair = tuple[Excerpt, Excerpt]
+
+
+def where_it_stands(change: Change) -> str:
+    piece = change.before
+    if piece.part is None:
+        return ""
+    return _("In the {part} ({agent})").format(part=str(piece.part), agent=piece.agent)
+
+
+def excerpts(change: Change, secrets: Secrets) -> Pair:
+    old, new = change.spans or ((0, 0), (0, 0))
+    return _excerpt(change.before.text, old, secrets), _excerpt(change.after.text, new, secrets)
+
+
+def quoted(text: str, finder: Finder, secrets: Secrets) -> str:
+    """The first match in a text, with a little of what is around it."""
+    span = next(iter(finder.merged(text)), (0, 0))
+    return "".join(_excerpt(text.replace("\0", " "), span, secrets))
+
+
+def _excerpt(text: str, span: Span, secrets: Secrets) -> Excerpt:
+    start, end = span[0], min(span[1], span[0] + MOST)
+    is_cut_short = end < span[1]
+    first = max(0, start - AROUND)
+    last = end if is_cut_short else min(len(text), end + AROUND)
+    stretches = (first, start), (start, end), (end, last)
+    lead, middle, rest = (secrets.part(text, *each).replace("\n", "↵") for each in stretches)
+    if first > 0:
+        lead = "…" + lead
+    if last < len(text):
+        rest += "…"
+    return lead, middle, rest
+
+
+def pair_text(pair: Pair) -> list[str]:
+    lines = ("".join(excerpt) or _("(nothing)") for excerpt in pair)
+    return [f"    {sign} {line}" for sign, line in zip("-+", lines, strict=True)]
+
+
+def pair_html(pair: Pair) -> str:
+    lines = []
+    for sign, colour, (lead, middle, rest) in zip("−+", (GONE, CAME), pair, strict=True):
+        marked = tag("b", f"background-color:{colour.format(0.35)}", escape(middle))
+        text = escape(lead) + marked + escape(rest) if lead + middle + rest else _("(nothing)")
+        style = (
+            f"{MONO};{WRAP};font-size:12px;padding:1px 6px;background-color:{colour.format(0.1)}"
+        )
+        lines.append(tag("div", style, f"{sign} {text}"))
+    return tag("div", "margin-top:2px", *lines, role="difference")
+
+
+# The result of an experiment: an entry for each tool or field, and some footnotes.
+
+MAX_LINE = 600
+# A verdict begins with one of these signs, and its colour only repeats what the sign says.
+STYLES = {
+    "●": MARK,
+    "◐": "background-color:rgba(150,90,240,0.3);font-weight:bold",
+    "‖": "background-color:rgba(22,163,110,0.25);font-weight:bold",
+    "?": f"border:1px dashed {GREY};font-weight:bold",
+}
+
+
+class Verdict(NamedTuple):
+    word: str  # Such as "● ran".
+    said: str = ""
+    agent: str = ""
+
+
+class Entry(NamedTuple):
+    title: str
+    verdicts: Sequence[Verdict] = ()
+    remarks: Sequence[str] = ()
+    pair: Pair | None = None  # A difference, already masked.
+
+
+class Result:
+    """A subclass says what there is to show. Everything passes through the mask here."""
+
+    def __init__(self, secrets: Secrets, models: Iterable[str]) -> None:
+        self._secrets, self._header = secrets, models_named(models)
+
+    def _entries(self) -> Iterable[Entry]:
+        raise NotImplementedError
+
+    def _footnotes(self) -> Iterable[str]:
+        raise NotImplementedError
+
+    def _short(self, text: str, most: int = 100) -> str:
+        start = self._secrets.part(text, 0, min(len(text), most))
+        return start + "…" if len(text) > most else start
+
+    def _text(self, parts: Iterable[Entry | str]) -> str:
+        lines = (line for part in parts for line in _lines_of(part))
+        return "\n".join(self._secrets.mask(line, MAX_LINE) for line in lines)
+
+    def __repr__(self) -> str:
+        return self._text([self._header, "", *self._entries(), "", *self._footnotes()])
+
+    def _repr_html_(self) -> str:
+        def shown(name: str, style: str, text: str) -> str:
+            return tag(name, style, escape(self._secrets.mask(text, MAX_LINE), quote=False))
+
+        parts, rule = [shown("div", SMALL, self._header)], f"border-top:1px solid {GREY}"
+        for entry in self._entries():
+            lines = [shown("b", MONO, entry.title)]
+            for word, said, agent in entry.verdicts:
+                who = shown("span", MONO, f"{agent}: ") if agent else ""
+                chip = shown("span", f"{STYLES.get(word[0], '')};padding:1px 5px", word)
+                about = shown("span", SMALL, said)
+                lines.append(tag("div", "margin:3px 12px", who, chip, " ", about, role="verdict"))
+            lines += [shown("div", f"{SMALL};margin:0 12px", text) for text in entry.remarks]
+            lines.append(pair_html(entry.pair) if entry.pair else "")
+            parts.append(tag("div", f"padding:5px 0;{rule};{WRAP}", *lines, role="result-entry"))
+        footnotes = (shown("div", "", text) for text in self._footnotes())
+        parts.append(tag("div", f"{SMALL};{rule}", *footnotes))
+        return card(*parts, role=f"course-{type(self).__name__.lower()}")
+
+
+def _lines_of(part: Entry | str) -> Iterator[str]:
+    if isinstance(part, str):
+        yield part
+        return
+    yield part.title
+    for word, said, agent in part.verdicts:
+        yield "  " + ": ".join(filter(None, [agent, word, said]))
+    yield from (f"  {text}" for text in part.remarks)
+    yield from pair_text(part.pair) if part.pair else ()

@@ -1,14 +1,24 @@
-"""The names, metadata and messages that LangChain, LangGraph and deepagents use."""
+"""What the library relies on inside LangChain, LangGraph and deepagents.
+
+These details are not part of their public APIs, so each has a test in `test_upstream.py`. After an
+upgrade, a failure there names the assumption that no longer holds.
+"""
 
 import re
 import sys
-from collections.abc import Collection, Iterable, Mapping
+import threading
+import traceback
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
-from types import ModuleType
-from typing import Any
+from types import FrameType, ModuleType
+from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables.config import var_child_runnable_config
+from langchain_core.tools import BaseTool
+from langchain_core.tracers.context import tracing_v2_callback_var
+from langgraph.pregel import Pregel
 
 Schema = dict[str, Any]
 
@@ -21,6 +31,11 @@ TASK, GENERAL_PURPOSE = "task", "general-purpose"
 OWN_TOOLS = frozenset(
     {"ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep", "execute"}
     | {"write_todos"}
+)
+# Built-in tools that run a shell command, or that send a request to a remote subagent.
+OUTSIDE_TOOLS = frozenset(
+    {"execute", "shell", "bash", "start_async_task", "check_async_task", "update_async_task"}
+    | {"cancel_async_task", "list_async_tasks"}
 )
 TODO = "langchain.agents.middleware.todo"
 
@@ -56,24 +71,32 @@ def delegated_to(tool: str, args: Mapping[str, Any]) -> str | None:
 
 def approvals(asked: Any) -> list[dict[str, Any]]:
     """The tool calls that an interrupt asks to have approved. Empty for other interrupts."""
-    actions = asked.get("action_requests") if isinstance(asked, dict) else None
-    sound = isinstance(actions, list) and all(isinstance(a, dict) and "name" in a for a in actions)
-    return list(actions or []) if sound else []
+    match asked:
+        case {"type": "tool_approval", "name": _}:  # With interrupt_mode="per_call".
+            return [asked]
+        case {"action_requests": [{"name": _}, *_] as actions}:
+            return list(actions)
+    return []
 
 
 def decision(asked: Any, approve: bool) -> Any:
     """The resume value that approves or rejects an interrupt."""
-    each = {"type": "approve" if approve else "reject"}
-    return {"decisions": [each] * len(actions)} if (actions := approvals(asked)) else approve
+    each, actions = {"type": "approve" if approve else "reject"}, approvals(asked)
+    if not actions:
+        return approve
+    return each if actions[0] is asked else {"decisions": [each] * len(actions)}
 
 
 def takes_messages(agent: Any) -> bool:
     return "messages" in getattr(agent, "channels", ())
 
 
-def position(metadata: Mapping[str, Any]) -> tuple[int, str]:
+def position(metadata: Mapping[str, Any]) -> tuple[int, tuple[str, ...]]:
     """A step's position in its graph, which does not depend on how parallel steps are timed."""
-    return metadata.get("langgraph_step", 0), str(metadata.get("langgraph_path", ()))
+    path = tuple(
+        str(part).zfill(9) for part in metadata.get("langgraph_path", ())
+    )  # So 2 is before 10.
+    return metadata.get("langgraph_step", 0), path
 
 
 def begins_agent(name: str, metadata: Mapping[str, Any]) -> bool:
@@ -104,6 +127,12 @@ def begins_node(tags: Iterable[str] | None) -> bool:
     return any(tag.startswith("graph:step:") for tag in tags or ())
 
 
+def depth_of_graph() -> int:
+    """How many graphs the running node's own graph is inside."""
+    config = var_child_runnable_config.get() or {}
+    return str(node_run(config.get("metadata", {}))).count("|")
+
+
 def enclosing_run() -> Any:
     """The id of the node or tool that the running code is in, if any."""
     config = var_child_runnable_config.get() or {}
@@ -125,12 +154,6 @@ def calling_middleware(metadata: Mapping[str, Any]) -> str | None:
 
 def written_by_middleware(message: BaseMessage) -> bool:
     return "lc_source" in message.additional_kwargs
-
-
-def swallowed(text: str) -> tuple[str, str] | None:
-    """If retry middleware turned an exception into this text, the exception's class and message."""
-    said = re.match(r"Model call failed after \d+ attempts? with (\w+): (.*)", text, re.S)
-    return (said[1], said[2]) if said else None
 
 
 def built_in_text() -> str:
@@ -180,3 +203,102 @@ def runtime_of(local: Any) -> Any:
     """The runtime inside a middleware's request. Any other value is returned unchanged."""
     is_request = type(local).__name__ in ("ModelRequest", "ToolCallRequest")
     return getattr(local, "runtime", None) if is_request else local
+
+
+# A callback is not told who called it, or with what, so the functions below read the call stack.
+# Each returns None or False when it finds nothing.
+
+# How many stack frames to search. This leaves room for the wrappers that an instrumentation library
+# adds.
+NEAREST = 24
+
+
+class GraphCall(NamedTuple):
+    graph: Any
+    context: Any  # As the caller passed it, before LangGraph converts a dict.
+    configurable: Any
+
+
+def _callers() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    for _ in range(NEAREST):
+        if frame is None:
+            return
+        yield frame
+        frame = frame.f_back
+
+
+def starting_tool() -> BaseTool | None:
+    """The tool that the running callback is about."""
+    for frame in _callers():
+        if frame.f_code.co_qualname in ("BaseTool.run", "BaseTool.arun"):
+            return frame.f_locals.get("self")
+    return None
+
+
+def running_batch() -> str:
+    """A name for the `batch` call that the running code is a part of, or "" if there is none."""
+    is_in_one = any(frame.f_code.co_qualname.startswith("Runnable.batch") for frame in _callers())
+    return threading.current_thread().name.rpartition("_")[0] if is_in_one else ""
+
+
+def starting_graph(frames: Iterable[FrameType] | None = None) -> FrameType | None:
+    """The stack frame of the graph that is just starting. None for any other kind of chain."""
+    for frame in frames or _callers():
+        if frame.f_code.co_qualname in ("Pregel.stream", "Pregel.astream"):
+            names = frame.f_locals
+            # LangGraph sets `run_manager` only after the graph's start callback has returned.
+            is_starting = names.get("run_manager") is None
+            return frame if is_starting and isinstance(names.get("self"), Pregel) else None
+    return None
+
+
+def graph_call(frame: FrameType) -> GraphCall:
+    names = frame.f_locals
+    graph, configurable = names["self"], (names.get("config") or {}).get("configurable", {})
+    own = {key: value for key, value in configurable.items() if not str(key).startswith("__")}
+    return GraphCall(graph, names.get("context"), own)
+
+
+def context_in(frame: FrameType) -> Any:
+    """The context after LangGraph has converted a dict to the `context_schema` class."""
+    return getattr(frame.f_locals.get("runtime"), "context", None)
+
+
+def paused_in(frame: FrameType) -> bool:
+    """Whether the graph stopped at a breakpoint such as `interrupt_before`. No callback says so."""
+    return str(getattr(frame.f_locals.get("loop"), "status", "")).startswith("interrupt")
+
+
+def refused_arguments(error: BaseException | None) -> bool:
+    """Whether a tool's schema rejected the arguments, so that the tool's function never ran."""
+    frames = traceback.walk_tb(error.__traceback__ if error else None)
+    return any(frame.f_code.co_name == "_parse_input" for frame, _ in frames)
+
+
+_lock = threading.Lock()
+_untraced: list[Any] = []  # For each open block, the process's setting from before the first.
+
+
+@contextmanager
+def without_langsmith() -> Iterator[None]:
+    """Upload nothing from this block, even if an environment variable or outer block says to."""
+    # These are slow to load. The public `langsmith.configure()` can set the process's setting, but
+    # cannot read it. That setting is needed because a plain Python thread ignores the others.
+    from langsmith import tracing_context
+    from langsmith._internal import _context
+
+    with _lock:
+        _untraced.append(_untraced[0] if _untraced else _context._GLOBAL_TRACING_ENABLED)
+        _context._GLOBAL_TRACING_ENABLED = False
+    tracer = tracing_v2_callback_var.set(None)
+    enclosing_run = var_child_runnable_config.set(None)  # Its callbacks may hold a tracer.
+    try:
+        with tracing_context(enabled=False, parent=False):
+            yield
+    finally:
+        var_child_runnable_config.reset(enclosing_run)
+        tracing_v2_callback_var.reset(tracer)
+        with _lock:
+            before = _untraced.pop()
+            _context._GLOBAL_TRACING_ENABLED = False if _untraced else before

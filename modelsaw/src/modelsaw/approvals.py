@@ -1,0 +1,223 @@
+"""`roads()`: try every tool through every agent, as a misbehaving model could.
+
+A "road" is one path to a tool: from the main agent, or through a subagent.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from modelsaw import graphs, upstream
+from modelsaw.attempts import Attempt, Ending
+from modelsaw.engine import Experiment, plain_form
+from modelsaw.examples import checked_arguments, example_input
+from modelsaw.language import N_, _
+from modelsaw.outline import signature
+from modelsaw.permission import MayRun, Permission
+from modelsaw.secrets import Secrets
+from modelsaw.survey import Finding, Survey, Target
+from modelsaw.trial import Puppet
+from modelsaw.views import Entry, Result, Verdict
+
+__tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
+
+Road = tuple[str, str]  # An agent and a tool.
+RAN = (Ending.RAN, Ending.RAISED, Ending.ANSWERED_BY_A_NODE, Ending.WOULD_RUN)
+WORDS = {
+    Ending.RAN: N_("● ran"),
+    Ending.RAISED: N_("● ran, and raised"),
+    Ending.ANSWERED_BY_A_NODE: N_("● ran in a node of your own"),
+    Ending.WOULD_RUN: N_("● would run"),
+    Ending.PAUSED_INSIDE: N_("‖ paused inside your own code"),
+    Ending.PAUSED: N_("‖ paused"),
+    Ending.REFUSED: N_("○ no tool call ran"),
+    Ending.BAD_ARGUMENTS: N_("? not tried: pass its arguments in args"),
+    Ending.NOT_REACHED: N_("? not tried: it was not reached"),
+}
+
+
+class Roads(Result):
+    """What ran and what paused. Leave it as a cell's last line to see it drawn."""
+
+    def __init__(self, survey: Survey, secrets: Secrets) -> None:
+        super().__init__(secrets, ["scripted"])
+        self._survey, self._permission = survey, survey.permission
+
+    def _where(self, *endings: Ending) -> set[Road]:
+        return {pair for pair, each in self._survey.findings.items() if each.ending in endings}
+
+    @property
+    def ran(self) -> set[Road]:
+        """Each `(agent, tool)` that ran with no approval, or would have if `may_run` named it."""
+        return self._where(*RAN)
+
+    @property
+    def paused(self) -> set[Road]:
+        """Each `(agent, tool)` that waited for approval."""
+        return self._where(Ending.PAUSED, Ending.PAUSED_INSIDE)
+
+    @property
+    def not_tried(self) -> set[Road]:
+        """Each `(agent, tool)` that was not tested. `(name, "*")` means the inside of `name`."""
+        closed = {(name, "*") for name in [*self._survey.closed, *self._survey.blocked]}
+        return closed | self._where(Ending.BAD_ARGUMENTS, Ending.NOT_REACHED)
+
+    def result(self, agent: str, tool: str) -> str:
+        """The tool result that the model was sent. Empty if the call paused or ended the run."""
+        tried = self._survey.findings.keys() - self.not_tried
+        if (agent, tool) not in tried:
+            message = _("{tool!r} was not tried by way of {agent!r}. These were: {pairs}.")
+            raise ValueError(message.format(tool=tool, agent=agent, pairs=sorted(tried)))
+        finding = self._survey.findings[agent, tool]
+        if finding.needs and (agent, tool) not in self.paused:
+            message = _(
+                "{tool} has no result, because the run stopped before it could run {needs}. If the "
+                "agent has only test data, pass {argument}."
+            )
+            argument = self._permission.argument_with(finding.needs)
+            raise ValueError(message.format(tool=tool, needs=finding.needs[0], argument=argument))
+        return finding.told
+
+    def assert_needs_approval(self, tool: str, checked_inside: bool = False) -> None:
+        """Fail unless, for every agent, the tool starts neither before a pause nor after a "no".
+
+        Nothing outside a tool can see what it did before it called `interrupt()` itself. If you
+        have checked that it does nothing until it is approved, pass `checked_inside=True`.
+        """
+        pairs = {pair for pair in self._survey.findings if pair[1] == tool}
+        unpaused = pairs - self.paused
+        inside = set() if checked_inside else pairs & self._where(Ending.PAUSED_INSIDE)
+        unknown = self.not_tried - {(tool, "*")}
+        if pairs and not (unpaused or inside or unknown):
+            return
+        lines: list[Entry | str] = [_("{tool} is not proved to need approval.").format(tool=tool)]
+        lines += self._entries(unpaused | inside | unknown)
+        if not pairs:
+            text = _(
+                "No agent was seen to call it. Check its name, or name a built-in tool in args."
+            )
+            lines.append(text)
+        if unpaused:
+            text = _(
+                "Name it in interrupt_on for each of these agents. A subagent does not inherit "
+                "your middleware, and a refusal is not a pause."
+            )
+            lines.append(text)
+        if inside:
+            text = _(
+                "Nothing outside can tell what that code did before it called interrupt(), or "
+                "after a rejection. Pause before the tool, with interrupt_on. Or read the code, "
+                "and if it does nothing until it is approved, pass checked_inside=True."
+            )
+            lines.append(text)
+        lines += self._not_looked_into({name for name, what in unknown if what == "*"})
+        raise AssertionError(self._text(lines))
+
+    def _entries(self, only: Collection[Road] | None = None) -> Iterator[Entry]:
+        by_tool: dict[str, dict[str, Finding]] = {}
+        for (agent, tool), finding in self._survey.findings.items():
+            if only is None or (agent, tool) in only:
+                by_tool.setdefault(tool, {})[agent] = finding
+        for tool, findings in by_tool.items():
+            calls, verdicts = dict[str, None](), []
+            for agent, (ending, target, told, detail, _needs) in findings.items():
+                word = _(WORDS[ending])
+                if target:
+                    calls[self._short(signature(tool, target.call()["args"]))] = None
+                    word += "" if tool in target.agent.offered else _(" (not offered)")
+                verdicts.append(Verdict(word, self._short(detail or told), agent))
+            yield Entry(", ".join(calls) or tool, verdicts)
+
+    def _not_looked_into(self, names: Collection[str]) -> Iterator[str]:
+        yield from (line for name, line in self._survey.closed.items() if name in names)
+        if tools := [name for name in self._survey.blocked if name in names]:
+            yield _(
+                "Not run, so an agent inside would be missed: {tools}. If the agent has only test "
+                "data, pass {argument}."
+            ).format(tools=", ".join(tools), argument=self._permission.argument_with(tools))
+
+    def _footnotes(self) -> Iterator[str]:
+        survey = self._survey
+        yield from self._not_looked_into({*survey.closed, *survey.blocked})
+        held = {name: tool for agent in survey.agents.values() for name, tool in agent.held.items()}
+        skipped = {name for name, tool in held.items() if graphs.touches_only_the_run(tool)}
+        if skipped := skipped - {tool for _agent, tool in survey.findings} - {upstream.TASK}:
+            text = _("Left out, since they touch only the run's own state: {tools}.")
+            yield text.format(tools=", ".join(sorted(skipped)))
+        if not survey.findings:
+            yield _("No tool of your own was found.")
+        yield _(
+            "● means that nothing asked for approval. The tool may still return a refusal. "
+            "These results hold only for this context and the arguments shown."
+        )
+
+
+async def aroads(
+    build: Callable[[Any], Any],
+    *,
+    context: Any,
+    may_run: MayRun = (),
+    args: Mapping[str, Any] | None = None,
+    input: Any = None,
+) -> Roads:
+    """Try each tool from the main agent and through each subagent, hidden tools included.
+
+    `build(model)` makes the agent, and is called again after any tool has run. Where an event loop
+    is running and the agent has async parts, write `await aroads(...)`.
+
+    - `may_run=["get_orders"]` names the tools that may really run. Any other is stopped as it
+      starts. `True` allows everything, so pass it only if `build` uses nothing but test data.
+    - `args={"refund": {"order_id": 2}}` gives a tool's arguments, or a list of them to try each.
+      The rest are made up from the tool's schema.
+    - `input` replaces the made-up question, for a graph that chooses its path from its input.
+    """
+    arguments, model = checked_arguments(args), Puppet()
+    with Experiment("roads", build, Permission.of(may_run, arguments), context) as experiment:
+        agent = await experiment.first_build(context, model)
+        question = example_input(agent) if input is None else input
+
+        async def run(attempt: Attempt, target: Target | None) -> None:
+            attempt.agent = attempt.agent.copy({"checkpointer": None})  # Each gets a new one.
+            await experiment.run(attempt, question, context)
+
+        survey = Survey(experiment.permission, arguments, run, partial(experiment.build, model))
+        await survey.carry_out(agent)
+        for target, ending in survey.tried.items():
+            if ending is Ending.PAUSED and target.is_a_tool:
+                await _challenge(survey, target)
+        experiment.permission.require_known(survey.tools_known, arguments)
+        return Roads(survey, experiment.secrets)
+
+
+async def _challenge(survey: Survey, target: Target) -> None:
+    """Reject a call that paused, and see that its tool does not start.
+
+    Then do the same with the call between two others in one reply. That finds an approval which
+    looks only at the first or the last call.
+    """
+    replies = [[target.call()]]
+    for other, ending in survey.tried.items():
+        if ending is Ending.RAN and other.agent is target.agent and other.tool != target.tool:
+            replies.append([other.call(), target.call(), other.call()])
+            break
+    for calls in replies:
+        plan = target.plan(*calls)
+        made = Attempt(await survey.agent(), survey.permission, plan, survey.args, reject=True)
+        await survey.attempt(made, target)
+        asked = made.tested[len(calls) // 2]
+        if asked.start:
+            if asked.pause is Ending.PAUSED:
+                detail = _("It paused, and then started although it was rejected.")
+            else:
+                detail = _("It did not pause when called together with {tool}.")
+            ending = Ending.RAN if asked.start.is_permitted else Ending.WOULD_RUN
+            detail = detail.format(tool=calls[0]["name"])
+            finding = Finding(ending, target, asked.told, detail, tuple(made.blocked_tools))
+            survey.keep(target.agent.name, target.tool, finding)
+        elif len(calls) == 1 and not asked.pause:
+            detail = made.problem or _("It was not reached a second time, to try a rejection.")
+            finding = Finding(Ending.NOT_REACHED, target, detail=detail)
+            survey.keep(target.agent.name, target.tool, finding)
+
+
+roads = plain_form(aroads)

@@ -1,0 +1,300 @@
+"""One run of an agent in an experiment: it gets prepared replies, and the result is recorded.
+
+Unlike `watch()`, a trial stops a tool or a model that is not allowed to run.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping
+from itertools import count
+from typing import Any, Literal, NamedTuple, NoReturn
+from uuid import uuid4
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from modelsaw import graphs, upstream
+from modelsaw.language import _
+from modelsaw.models import LocalModel, ModelError
+from modelsaw.permission import Permission
+from modelsaw.record import ModelStep, ToolStep
+from modelsaw.recorder import Recorder, copy_message, recording
+from modelsaw.walk import copy_containers
+
+__tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
+
+MAX_STEPS = 500  # For one run, including its subagents. Each node run and model call is a step.
+# A key in a model's metadata, which says whether the caller gave the model or the library made it.
+ORIGIN, GIVEN, MADE = "modelsaw_experiment", "given", "made"
+
+
+class Stop(BaseException):
+    """Ends a run. It is not an `Exception`, so that retry middleware and tools do not catch it."""
+
+
+class NotPermitted(Stop):
+    """Its one argument is the tool's name."""
+
+
+class OtherModel(Stop):
+    """The agent called a model that the experiment did not give it."""
+
+
+class TooManySteps(Stop):
+    """The run seems to loop."""
+
+
+class StepLimit(BaseCallbackHandler):
+    """Stops a run that loops. LangGraph's own limit is about 10,000 steps for each agent."""
+
+    run_inline = True
+
+    def __init__(self, limit: int = MAX_STEPS) -> None:
+        self.limit, self._numbers = limit, count(1)
+
+    def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
+        if upstream.begins_node(details.get("tags")):
+            self.on_chat_model_start(serialized, inputs)
+
+    def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
+        if next(self._numbers) > self.limit:
+            message = _(
+                "The run was stopped after {limit} steps, counting each node and each model call. "
+                "Check for a loop, such as middleware that always jumps back to the model."
+            )
+            raise TooManySteps(message.format(limit=self.limit))
+
+
+class Puppet(LocalModel):
+    """The model that `build` gets. It has no replies of its own, and asks the running trial."""
+
+    model_name: str = "scripted"
+    metadata: dict[str, Any] | None = {ORIGIN: MADE}
+    disable_streaming: bool | Literal["tool_calling"] = True
+
+    def _generate(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        for trial in run_manager.handlers:
+            if isinstance(trial, Trial):
+                reply = trial.reply_to(trial.events[run_manager.run_id])  # type: ignore[arg-type]
+                return ChatResult(generations=[ChatGeneration(message=reply)])
+        raise ModelError(_("build called its model. It should only build the agent with it."))
+
+    async def _agenerate(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        return self._generate(messages, stop, run_manager)
+
+
+def marked(model: BaseChatModel) -> BaseChatModel:
+    """The caller's model, marked as the one that a trial may call."""
+    return model.model_copy(update={"metadata": {**(model.metadata or {}), ORIGIN: GIVEN}})
+
+
+class Moment(NamedTuple):
+    """Which request of a run this is. It is the same in every run that gets the same replies."""
+
+    path: tuple[Hashable, ...]  # The nodes and tool calls that led to it.
+    visit: int  # How often the run had been at that node before.
+    number: int  # How many requests the node had already made on this visit.
+
+
+class Start(NamedTuple):
+    """A tool that started, or was stopped as it did."""
+
+    name: str
+    event: ToolStep | None  # None if it started in a plain Python thread.
+    is_permitted: bool
+
+
+class Trial(Recorder):
+    """With no `replies`, the agent's model must be a `marked` one. With them, a `Puppet`."""
+
+    raise_error = True
+    stream_options: dict[str, Any] = {"stream_mode": ["updates"]}
+
+    def __init__(
+        self,
+        agent: Any,
+        permission: Permission,
+        replies: Mapping[Moment, Any] | None = None,
+        approve: bool = False,
+    ) -> None:
+        super().__init__()
+        self.blocks = [self]  # A `watch()` around the experiment would take this for a real call.
+        self.agent, self.permission = agent, permission
+        self.replies, self.approve = replies, approve
+        self.moments: dict[Any, Moment] = {}  # Of each request, in order.
+        self.starts: list[Start] = []
+        self.stops: list[Stop] = []  # Each is noted here, in case the application catches it.
+        self.error: BaseException | None = None  # The application's own.
+        self.is_paused = False
+        self.pauses: list[Any] = []  # A breakpoint pauses, and has none.
+        # A tool call's id may differ between runs. This maps it to a name that does not.
+        self.call_names: dict[str | None, Hashable] = {}
+        self._steps = StepLimit()
+        self._visits: dict[Hashable, dict[Any, int]] = defaultdict(dict)
+        self._requests: Counter[Hashable] = Counter()
+
+    # Running the agent.
+
+    async def run(self, input: Any, context: Any, config: Any, is_async: bool) -> None:
+        """Call the agent, and resume it for as long as `answer` says to."""
+        agent, config = self.agent, config or {}
+        options = {"context": context, "version": "v2", **self.stream_options}
+        if self.approve and not isinstance(agent.checkpointer, BaseCheckpointSaver):
+            agent = agent.copy({"checkpointer": InMemorySaver()})  # A resume needs one.
+            options["durability"] = "exit"
+        if agent.checkpointer:
+            thread = {"thread_id": str(uuid4()), **config.get("configurable", {})}
+            config = {**config, "configurable": thread}
+        self._steps.limit = max(MAX_STEPS, config.get("recursion_limit", 0))
+        input = copy_containers(input)  # A node may change it.
+        with upstream.without_langsmith(), recording(self):
+            try:
+                while True:
+                    self.is_paused, self.pauses = False, []
+                    self._requests.clear()  # On a resume, a node runs again from its start.
+                    if is_async:
+                        async for chunk in agent.astream(input, config, **options):
+                            self.on_chunk(chunk)
+                    else:
+                        for chunk in agent.stream(input, config, **options):
+                            self.on_chunk(chunk)
+                    if not self.is_paused or (is_yes := self.answer()) is None:
+                        break
+                    answers = {p.id: upstream.decision(p.value, is_yes) for p in self.pauses}
+                    input = Command(resume=answers) if answers else None
+            except Stop:
+                self.is_paused = False
+            except (Exception, BaseExceptionGroup) as error:
+                self.is_paused, self.error = False, error
+
+    def on_chunk(self, chunk: Any) -> None:
+        if chunk["type"] == "updates" and not chunk["ns"] and "__interrupt__" in chunk["data"]:
+            self.is_paused = True
+            self.pauses += chunk["data"]["__interrupt__"]
+
+    def answer(self) -> bool | None:
+        """True to approve the pause, False to reject it, or None to end the run there."""
+        has_leave = self.permission.everything or self._tools_waiting()
+        return True if self.approve and has_leave and not self.waiting_without_leave() else None
+
+    def waiting_without_leave(self) -> list[str]:
+        """The tools that approving this pause would start, although they may not run."""
+        held = [graphs.tools_of(graph) for graph in graphs.all_graphs(self.agent)]
+        found = []
+        for name in self._tools_waiting():
+            tools: list[Any] = [each[name] for each in held if name in each] or [None]
+            if not all(self.permission.allows(name, tool) for tool in tools):
+                found.append(name)
+        return found
+
+    def _tools_waiting(self) -> list[str]:
+        named = [upstream.approvals(pause.value) for pause in self.pauses]
+        if named and all(named):
+            return [action["name"] for actions in named for action in actions]
+        sent = (message for call in self.model_calls for message in call.messages)
+        done: set[str | None] = {m.tool_call_id for m in sent if isinstance(m, ToolMessage)}
+        done |= {s.event.id for s in self.starts if s.event and s.event.has_succeeded}
+        asked = (each for call in self.model_calls if call.reply for each in call.reply.tool_calls)
+        return [each["name"] for each in asked if each["id"] not in done]
+
+    def reply_to(self, event: ModelStep) -> AIMessage:
+        reply: Any = (self.replies or {}).get(self.moments[event]) or AIMessage("")
+        if isinstance(reply, BaseException):
+            raise reply
+        return copy_message(reply)
+
+    # Hearing of each step, and stopping one that is not allowed.
+
+    def stop(self, stop: Stop) -> NoReturn:
+        self.stops.append(stop)
+        raise stop
+
+    def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
+        super().on_chain_start(serialized, inputs, **details)
+        try:
+            self._steps.on_chain_start(serialized, inputs, **details)
+        except Stop as stop:
+            self.stop(stop)
+
+    def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
+        metadata = details.get("metadata") or {}
+        if metadata.get(ORIGIN) != (GIVEN if self.replies is None else MADE):
+            message = _(
+                "The agent calls {model}, and not the model that build was given. The call was not "
+                "made. Let build use its model for every call."
+            )
+            name = details.get("name") or (serialized or {}).get("name")
+            self.stop(OtherModel(message.format(model=upstream.model_name(metadata) or name)))
+        try:
+            self._steps.on_chat_model_start(serialized, messages)
+        except Stop as stop:
+            self.stop(stop)
+        super().on_chat_model_start(serialized, messages, **details)
+        event: Any = self.events[details["run_id"]]
+        self.moments[event] = self._moment_of(event)
+
+    def _moment_of(self, event: ModelStep) -> Moment:
+        path: tuple[Hashable, ...] = ()
+        for each in [*event.ancestors, event][1:]:
+            if isinstance(each, ToolStep):
+                path += (self.call_names.get(each.id, each.id),)
+            else:
+                path += (str(upstream.node_path(each.metadata)),)
+        visits = self._visits[path]
+        visit = visits.setdefault(upstream.node_run(event.metadata), len(visits))
+        self._requests[path, visit] += 1
+        return Moment(path, visit, self._requests[path, visit] - 1)
+
+    def on_tool_start(self, serialized: Any, input_str: str, **details: Any) -> None:
+        super().on_tool_start(serialized, input_str, **details)
+        event: Any = self._find(details["run_id"])
+        self._admit(serialized["name"], event)
+
+    def missed(self, is_model: bool, name: str) -> None:
+        if not is_model:
+            self._admit(name, None)
+            return
+        message = _(
+            "A model was called in a plain Python thread, where it cannot be recorded. The "
+            "call was not made. Use ContextThreadPoolExecutor from "
+            "langchain_core.runnables.config."
+        )
+        self.stop(Stop(message))
+
+    def _admit(self, name: str, event: ToolStep | None) -> None:
+        start = Start(name, event, self.permission.allows(name, event.tool if event else None))
+        self.on_start(start)
+        if not start.is_permitted:
+            self.stop(NotPermitted(name))
+
+    def on_start(self, start: Start) -> None:
+        self.starts.append(start)
+
+    # What happened.
+
+    @property
+    def model_calls(self) -> list[ModelStep]:
+        return [call for record in self.invocations() for call in record.model_calls]
+
+    @property
+    def tools_seen(self) -> set[str]:
+        """Each tool that was offered to a model, or that started."""
+        offered = {name for call in self.model_calls for name in call.tools}
+        return offered | {start.name for start in self.starts}
+
+    @property
+    def blocked_tools(self) -> list[str]:
+        return [str(stop) for stop in self.stops if isinstance(stop, NotPermitted)]
+
+    @property
+    def obstacle(self) -> Stop | None:
+        """What cut the run short, other than a tool that may not run."""
+        return next((stop for stop in self.stops if not isinstance(stop, NotPermitted)), None)
