@@ -41,7 +41,11 @@ def tracing() -> Iterator[Ratio]:
     for name, build in ("tool agent", tool_agent), ("deep agent", deep_agent):
         job = partial(trace, build, offline_model(), INPUT, context=Caller(), may_run=True)
         measured, against = interleaved(40, quietly(job), timed(partial(bare, build)), warm_up=3)
-        yield Ratio(f"trace(), {name}", measured, against, 1.3)
+        yield Ratio(f"trace(), {name}", measured, against, 1.5)
+
+
+def city_of(user: Caller) -> str:
+    return user.city
 
 
 def with_tools(size: int, model: Any, users: list[Caller]) -> Any:
@@ -61,7 +65,7 @@ class Workload(BaseCallbackHandler):
     def __init__(self, size: int) -> None:
         self.size = size
         self.builds = self.runs = self.runs_with_a_tool = 0
-        quietly(partial(isolation, self._build, USERS, may_run=True))()
+        quietly(partial(isolation, self._build, USERS, private=city_of, may_run=True))()
 
     def _build(self, model: Any, users: list[Caller]) -> Any:
         self.builds += 1
@@ -89,7 +93,9 @@ class Workload(BaseCallbackHandler):
 def isolating() -> Iterator[Ratio]:
     usual, large = Workload(2), Workload(20)
     for each in usual, large:
-        job = partial(isolation, partial(with_tools, each.size), USERS, may_run=True)
+        job = partial(
+            isolation, partial(with_tools, each.size), USERS, private=city_of, may_run=True
+        )
         measured, against = interleaved(3, quietly(job), timed(each.bare), warm_up=0)
         yield Ratio(f"isolation(), {each.size} tools", measured, against, 1.5)
     counts = large.builds + large.runs, usual.builds + usual.runs

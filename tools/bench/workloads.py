@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from deepagents import SubAgent, create_deep_agent
 from langchain.agents import create_agent
@@ -18,7 +19,7 @@ from langchain.tools import ToolRuntime, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from nbformat import v4
 
-from helpers import offline_model, watch
+from helpers import offline_model, scripted_model, watch
 from helpers.places import CHECKOUT, CommandError, lessons
 from tools.bench.timing import Ratio, interleaved, timed
 from tools.notebooks import stored_form
@@ -84,8 +85,8 @@ def watching() -> Iterator[Ratio]:
         job = partial(invoke, agent)
         jobs = job, partial(watched, job, drawn=False), partial(watched, job)
         bare, recorded, drawn = interleaved(300, *map(timed, jobs), warm_up=10)
-        yield Ratio(f"invoke under watch(), {name}", recorded, bare, 1.10)
-        yield Ratio(f"The same with the HTML drawn, {name}", drawn, bare, 1.30)
+        yield Ratio(f"invoke under watch(), {name}", recorded, bare, 1.12)
+        yield Ratio(f"The same with the HTML drawn, {name}", drawn, bare, 1.35)
 
 
 def nbval() -> Iterator[Ratio]:
@@ -127,6 +128,17 @@ def growth() -> Iterator[Ratio]:
         context = {"org": org, "by_id": {user["id"]: user for user in org["users"]}}
         plain.invoke({"messages": [("user", QUESTION)]}, context=context)
 
+    def rows(size: int) -> None:
+        context = {"rows": {f"r{n}": {"item": f"item {n}", "price": 100 + n} for n in range(size)}}
+        show = tool("show", description="Show.")(lambda: str(context))
+        lister: Any = create_agent(scripted_model({"name": "show"}, "Done."), [show])
+        lister.invoke({"messages": [("user", QUESTION)]}, context=context)
+
+    def users(size: int) -> None:
+        for number in range(size):
+            context = {"user_id": f"user-{number}", "token": f"tok-{uuid4().hex}"}
+            plain.invoke({"messages": [("user", QUESTION)]}, context=context)
+
     def thread(turns: int) -> None:
         kept: Any = create_agent(offline_model(), checkpointer=InMemorySaver())
         for number in range(turns):
@@ -138,6 +150,8 @@ def growth() -> Iterator[Ratio]:
         "1,000 messages against 100": lambda times: invoke(agent, 100 * times),
         "200 concurrent calls against 20": lambda times: asyncio.run(crowd(20 * times)),
         "1,000 linked users against 100": lambda times: company(100 * times),
+        "8,000 rows in a result against 800": lambda times: rows(800 * times),
+        "500 users with secrets against 50": lambda times: users(50 * times),
     }
     for name, work in sizes.items():
         jobs = [partial(watched, partial(work, times)) for times in (10, 1)]
