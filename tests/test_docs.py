@@ -72,12 +72,12 @@ def test_a_readmes_first_example_does_what_it_says(readme):
     run.assert_not_seen("mei@example.com")
 
 
-def test_the_examples_for_your_own_agent_run(capsys):
+def test_the_examples_for_your_own_agent_run():
     names = {}
     for block in blocks("docs/watch.md", "python"):
         exec(block, names)
     assert len([test() for name, test in names.items() if name.startswith("test_")]) >= 5
-    shown = capsys.readouterr().out
+    shown = repr(names["record"](names["ALICE"]))
     assert "platinum" in shown and "tok-7c41e9" not in shown
 
 

@@ -13,6 +13,7 @@ from langgraph.errors import GraphRecursionError
 from langgraph.runtime import Runtime
 from pydantic import ValidationError
 
+import modelsaw
 from helpers.exercises.contexts import learners_names
 from helpers.language import _
 from helpers.places import PACKAGE
@@ -20,7 +21,8 @@ from modelsaw.secrets import describe
 from modelsaw.values import declared
 
 STANDARD_LIBRARY = os.path.dirname(traceback.__file__)
-NOT_THEIRS = (str(PACKAGE), "<frozen", "<string>", STANDARD_LIBRARY)
+OURS = (str(PACKAGE), os.path.dirname(modelsaw.__file__))
+NOT_THEIRS = (*OURS, "<frozen", "<string>", STANDARD_LIBRARY)
 
 
 class Raised(Exception):
@@ -44,7 +46,7 @@ def is_hint(error: BaseException, check_file: str) -> bool:
     if not isinstance(error, AssertionError) or learners_line(error, check_file):
         return False
     file = traceback.extract_tb(error.__traceback__)[-1].filename
-    return file == check_file or file.startswith(str(PACKAGE))
+    return file == check_file or file.startswith(OURS)
 
 
 def explain(error: BaseException, causes: list[str], check_file: str) -> str:

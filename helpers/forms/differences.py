@@ -14,8 +14,8 @@ from modelsaw.changes import Change, changes, pieces_of
 from modelsaw.record import MAIN, ModelStep
 from modelsaw.run import report_of
 
-WORD = re.compile(r"[A-Za-z0-9]+|.", re.S)  # Or one of any other character.
-CLOSE = 5  # Differences with up to twice this many words between them are shown together.
+WORD = re.compile(r"[A-Za-z0-9]+(?:[-:.][0-9]+)*|.", re.S)  # Or one of any other character.
+CLOSE = 1  # Differences with up to twice this many words between them are shown together.
 MAX_WORDS = 3000  # A longer text is shown as one difference, to stay quick.
 
 

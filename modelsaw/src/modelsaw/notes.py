@@ -164,7 +164,10 @@ def _cause(event: Event, failure: Failure, record: Invocation) -> Note | None:
             'runtime.context["{field}"], or give the agent a dataclass as its context_schema.'
         )
     elif name in ("", "get"):
-        facts |= {"field": next(iter(fields), "name"), "kind": kind.__name__}
+        facts |= {
+            "field": min(failure.words & fields.keys() or fields, default="name"),
+            "kind": kind.__name__,
+        }
         text = _(
             "{who} read the context as a dict, but it is a {kind}. Write runtime.context.{field}."
         )
