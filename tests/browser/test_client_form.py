@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.lab import answer, click
-from tools.bench.jupyter import PATIENCE, open_lesson, run_all
+from tools.jupyterlab import PATIENCE, open_lesson, run_all
 
 
 def test_a_forgery_works_on_the_open_server_only_and_a_pause_can_be_approved(lab, page):

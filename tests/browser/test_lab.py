@@ -12,7 +12,7 @@ from helpers.places import write_whole
 from tests.support.agents import watched
 from tests.support.lab import answer, click, jupyterlab
 from tests.support.lessons import cells
-from tools.bench.jupyter import PATIENCE, menu, open_lesson, run_all
+from tools.jupyterlab import PATIENCE, menu, open_lesson, run_all
 from tools.notebooks import stored_form
 
 expect.set_options(timeout=30_000)

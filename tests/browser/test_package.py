@@ -8,7 +8,7 @@ import zipfile
 from helpers.places import LESSONS
 from tests.support.clone import borrowing_environment, copy_course, environment
 from tests.support.lab import answer, jupyterlab
-from tools.bench.jupyter import open_lesson, run_all
+from tools.jupyterlab import open_lesson, run_all
 
 
 def test_the_installed_command_opens_the_lessons_keeps_edits_and_prints(tmp_path, page):

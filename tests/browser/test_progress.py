@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.clone import ROOT, course_py
 from tests.support.lab import jupyterlab
-from tools.bench.jupyter import PATIENCE, menu, open_lesson, run_all
+from tools.jupyterlab import PATIENCE, menu, open_lesson, run_all
 
 
 def test_a_learner_solves_an_added_lesson_and_progress_reads_what_jupyterlab_saved(course, page):

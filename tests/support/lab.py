@@ -3,7 +3,7 @@
 import sys
 
 from tests.support.clone import environment
-from tools.bench.jupyter import serving
+from tools.jupyterlab import serving
 
 
 def jupyterlab(course, *options, command=(sys.executable, "course.py")):

@@ -12,9 +12,9 @@ from playwright.sync_api import Page, sync_playwright
 
 from helpers.commands.browser import find_browser
 from helpers.places import CHECKOUT, CommandError, write_whole
-from tools.bench.jupyter import open_lesson, run_all, serving
 from tools.bench.timing import Ratio, interleaved, timed
 from tools.bench.workloads import invoke, tool_agent
+from tools.jupyterlab import open_lesson, run_all, serving
 from tools.notebooks import stored_form
 
 CELLS = [
