@@ -1,4 +1,4 @@
-"""Keeps every pytest run on the stand-in and on this environment's kernel."""
+"""Chooses the tests to run, and keeps them on the stand-in and on this environment's kernel."""
 
 import importlib.util
 import os
@@ -7,7 +7,17 @@ from collections.abc import Generator
 import pytest
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--all", action="store_true", help="also run the tests marked `thorough`")
+
+
 def pytest_configure(config: pytest.Config) -> None:
+    # Whoever chooses tests, by a path, -k, -m or --lf, gets the thorough ones among them too.
+    has_chosen = any(map(config.getoption, ["file_or_dir", "keyword", "markexpr"]))
+    if not (config.option.all or has_chosen or config.getoption("lf", False)):
+        config.option.markexpr = "not thorough"
+    # The tests start Python hundreds of times, and each start would compile `helpers` again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # The environment outranks any .env, and the kernels that nbval starts inherit it.
     os.environ["COURSE_MODEL"] = "offline"
     for name in "LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2":
@@ -27,11 +37,17 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
         fixtures = set(getattr(item, "fixturenames", ()))
         if "browser_path" in fixtures:
             item.add_marker("browser")
+        # Learners copy test_shipping.py, so it carries none of this project's markers.
+        if "browser_path" in fixtures or item.name == "test_two_tenants_share_nothing":
+            item.add_marker("thorough")
         needs_it = item.get_closest_marker("agent_server") or "11_agent" in item.path.name
         if needs_it and not importlib.util.find_spec("langgraph_api"):
             item.add_marker(pytest.mark.skip(reason="The Agent Server is not installed."))
         if item.path.suffix == ".ipynb" or fixtures & {"browser_path", "course", "kernel"}:
             item.add_marker("slow")
+        # A file's tests stay in one worker and in order, since they share a kernel or a server.
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,4 +1,4 @@
-"""`test`: unit tests, strict nbval and the browser tests. Or the lessons on a real model."""
+"""`test`: the quick tests, or with --all every test. With --live, the lessons on a real model."""
 
 import argparse
 import subprocess
@@ -16,8 +16,8 @@ from tools.notebooks import execute, failures
 
 def run(arguments: list[str], home: Path) -> int:
     if "--live" not in arguments:
-        # A file's tests stay in one process, since a notebook's cells share their kernel.
-        parallel = ["-n", "auto", "--maxprocesses", "4", "--dist", "loadfile"]
+        # conftest.py puts each test in a group, and a free worker takes the next group.
+        parallel = ["-n", "auto", "--maxprocesses", "4", "--dist", "loadgroup"]
         parallel.append("--no-loadscope-reorder")  # So the long browser tests start first.
         command = [sys.executable, "-m", "pytest", "--nbval", *parallel, *arguments]
         return subprocess.call(command, cwd=home)

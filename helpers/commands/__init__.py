@@ -22,7 +22,7 @@ COMMANDS = {
 }
 MAINTAINERS = {
     "test": N_(
-        "run every test on the stand-in; takes pytest's options, or --live for a real model"
+        "run the quick tests, or all with --all; takes pytest's options, or --live for a real model"
     ),
     "refresh": N_("run the notebooks and store their outputs; generate the Chinese edition"),
     "translate": N_("generate the Chinese edition, and run nothing"),

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import nbformat
+import pytest
 from nbformat import v4
 
 from helpers.commands.lab import copy_lessons
@@ -60,6 +61,7 @@ def commands_of_step(number):
     return [line.strip() for line in block.splitlines()]
 
 
+@pytest.mark.thorough
 def test_an_added_lesson_joins_every_command_and_is_shared_with_nothing_private(course):
     shutil.copytree(TEMPLATE, course / "template", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / ".gitignore", course)
@@ -97,6 +99,7 @@ def test_an_added_lesson_joins_every_command_and_is_shared_with_nothing_private(
     assert files == {*tracked, *changed}
 
 
+@pytest.mark.thorough
 def test_two_lessons_with_one_number_are_an_error(course):
     write(course / "notebooks" / "03_mine.ipynb", "1")
     done = course_py(course, "handouts", "03")
@@ -109,6 +112,7 @@ def test_a_taken_name_is_an_error_where_the_checks_are_imported():
     assert "already a check called 'email_tool', in helpers.exercises.lesson_00" in done.stderr
 
 
+@pytest.mark.thorough
 def test_refresh_stores_untranslated_english_and_gives_the_line_of_each_failure(course):
     first, second, third = (course / "notebooks" / LESSONS[n].name for n in ("01", "02", "03"))
     write(first, "\nx = 1\nassert x == 2")
@@ -121,6 +125,7 @@ def test_refresh_stores_untranslated_english_and_gives_the_line_of_each_failure(
     assert "'Two more words' has no translation" in done.stdout
 
 
+@pytest.mark.thorough
 def test_nbval_fails_a_lesson_with_no_stored_outputs(course):
     write(course / "notebooks" / "16_new.ipynb", "print(1)", "")
     command = [sys.executable, "-m", "pytest", "--nbval", "notebooks/16_new.ipynb"]

@@ -65,6 +65,7 @@ def test_it_installs_once_and_again_when_the_pins_change(launcher):
     assert launcher.steps == ["venv", "uv", "uv offline"]
 
 
+@pytest.mark.thorough
 def test_the_instructors_command_fills_a_wheelhouse_with_wheels(tmp_path):
     page = (ROOT / "docs" / "instructors.md").read_text("utf-8")
     arguments = re.search(r"^python3 (-m pip .*wheelhouse)$", page, re.MULTILINE)[1].split()
@@ -116,6 +117,7 @@ def test_an_environment_whose_python_was_upgraded_or_removed_is_not_used(course)
     assert not launcher.is_usable()
 
 
+@pytest.mark.thorough
 def test_commands_and_kernels_find_helpers_with_no_pth_file_for_it(course):
     launcher = load(course)
     libraries = [path for path in sys.path if path.endswith("site-packages")]

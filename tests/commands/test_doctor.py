@@ -48,6 +48,7 @@ def test_a_key_that_did_not_take_is_a_problem(doctor, settings):
 
 
 @pytest.mark.parametrize("package", ["langgraph", "langchain_core"])
+@pytest.mark.thorough
 def test_a_package_that_cannot_be_imported_gets_its_cause_and_fix(course, package):
     (course / "broken").mkdir()
     (course / "broken" / f"{package}.py").write_text("raise ImportError('half installed')")

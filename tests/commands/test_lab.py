@@ -71,6 +71,7 @@ def test_two_starts_can_write_one_file_at_once(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == [target] and target.read_bytes() == b"first"
 
 
+@pytest.mark.thorough
 def test_lesson_00_opens_whatever_folder_the_users_jupyter_settings_name(course, tmp_path):
     settings = Path(environment(course)["JUPYTER_CONFIG_DIR"])
     settings.mkdir(parents=True)

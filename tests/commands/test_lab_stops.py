@@ -3,10 +3,12 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 
 from tests.support.lab import jupyterlab
 
 
+@pytest.mark.thorough
 def test_lab_ends_while_the_browser_is_still_saving(course):
     text = "A line of my notes.\n" * 10_000
     names = [f"notes{number}.txt" for number in range(4)]

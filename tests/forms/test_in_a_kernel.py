@@ -8,6 +8,8 @@ from jupyter_client.manager import start_new_kernel
 from helpers.places import jupyter_environment
 from tests.support.clone import ROOT
 
+pytestmark = pytest.mark.thorough
+
 SETUP = """
 import gc, sys, time
 from ipywidgets.widgets.widget import _instances

@@ -244,6 +244,7 @@ ASKED = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("number", LESSONS)
+@pytest.mark.thorough
 def test_a_chinese_lessons_solutions_pass_and_its_form_takes_chinese(number):
     names, (_, solutions) = fresh_names(f"zh{number}"), code_of(cells(number, "zh"))
     for cell in cells(number, "zh"):
@@ -271,6 +272,7 @@ def asked(form, question):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_the_setting_chooses_the_language_and_the_call_outranks_it(course):
     assert "用法：" in course_py(course, "--help", COURSE_LANG="zh").stdout
     assert "一切正常。" in course_py(course, "doctor", COURSE_LANG="zh").stdout

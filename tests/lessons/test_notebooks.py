@@ -111,6 +111,7 @@ def test_nbval_alone_ignores_a_key_and_notices_a_changed_answer(course, closed_p
     assert "returned: red" in done.stdout
 
 
+@pytest.mark.thorough
 def test_refresh_changes_nothing_that_is_fresh_and_keeps_a_lesson_that_fails(course):
     lesson = course / "notebooks" / LESSONS["00"].name
     fresh = lesson.read_bytes()

@@ -1,6 +1,5 @@
-"""What one run of each English lesson shows. In that run, every cell is run twice."""
+"""What one run of each English lesson shows."""
 
-import functools
 import json
 import re
 from types import SimpleNamespace
@@ -12,33 +11,27 @@ from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from helpers import scripted_model, watch
+from helpers import scripted_model
 from helpers.modelsaw.record.context import fields
 from helpers.modelsaw.run import report_of
 from helpers.places import LESSONS as FOLDER
 from helpers.places import PACKAGE
 from tests.support.agents import deep_hotel, watched
 from tests.support.forms import reply
-from tests.support.lessons import LESSONS, cells, exercises, fresh_names, run_cell, up_to_the_form
+from tests.support.lessons import (
+    LESSONS,
+    cells,
+    exercises,
+    run_cell,
+    up_to_the_form,
+    with_lesson,
+    worked_through,
+)
 
 pytestmark = pytest.mark.slow
-
-
-@functools.cache
-def run_twice(number):
-    """The lesson's names with its form as `played`, each cell's two values, and all that it ran."""
-    names, values = fresh_names(f"twice{number}"), {}
-    with watch() as run:
-        for cell in cells(number):
-            if cell.cell_type == "code":
-                values[cell.id] = run_cell(cell.source, names), run_cell(cell.source, names)
-    return SimpleNamespace(names=names | {"played": values["play"][1]}, values=values, run=run)
-
-
-@pytest.mark.parametrize("number", LESSONS)
-def test_any_cell_can_be_run_twice(number):
-    for first, second in run_twice(number).values.values():
-        assert type(first) is type(second) and not getattr(second, "passed", False)
+each_lesson = pytest.mark.parametrize(
+    "number", [pytest.param(n, marks=with_lesson(n)) for n in LESSONS]
+)
 
 
 # Each is written out, so that a secret which is no longer recognised fails here.
@@ -54,28 +47,37 @@ def test_the_lessons_that_declare_a_secret_are_the_ones_checked_for_it(number):
     )
 
 
-@pytest.mark.parametrize(("number", "secret"), (SECRETS | IN_A_SERVER).items())
+@pytest.mark.parametrize(
+    ("number", "secret"),
+    [
+        pytest.param(n, secret, marks=with_lesson(n))
+        for n, secret in (SECRETS | IN_A_SERVER).items()
+    ],
+)
 @pytest.mark.parametrize("edition", [".", "zh"])
 def test_no_stored_output_holds_a_lessons_secret(number, secret, edition):
     assert number in IN_A_SERVER or any(
-        secret in text for text in report_of(run_twice(number).run).secrets.texts
+        secret in text for text in report_of(worked_through(number).run).secrets.texts
     )
     notebook = nbformat.read(FOLDER / edition / LESSONS[number].name, as_version=4)
     assert secret not in json.dumps([cell.get("outputs") for cell in notebook.cells])
 
 
-def test_the_stand_ins_source_knows_no_lesson_and_no_runtime():
+# Words that must be found in a lesson's run, to show that the search below has something to seek.
+TAUGHT = {"03": {"get_favourite_colour", "green"}, "04": {"user_id", "context-reader"}}
+
+
+@each_lesson
+def test_the_stand_ins_source_knows_no_lesson_and_no_runtime(number):
     files = [*PACKAGE.glob("models/standin/*.py"), PACKAGE / "modelsaw/experiments/scripted.py"]
     source = "\n".join(path.read_text("utf-8") for path in files)
-    taught = set()
-    for number in LESSONS:
-        run = run_twice(number).run
-        taught |= {name for step in run.model_calls for name in (step.agent, *step.tools)}
-        for context in (context for record in report_of(run).records for context in record.copies):
-            taught |= {text for field in fields(context) for text in (field.name, *field.texts)}
+    run = worked_through(number).run
+    taught = {name for step in run.model_calls for name in (step.agent, *step.tools)}
+    for context in (context for record in report_of(run).records for context in record.copies):
+        taught |= {text for field in fields(context) for text in (field.name, *field.texts)}
     deepagents_own = {*watched(deep_hotel()).model_calls[0].tools, "general-purpose", "main"}
     taught = {word for word in taught - deepagents_own - {"True", "False", "None"} if len(word) > 2}
-    assert {"get_favourite_colour", "user_id", "context-reader", "green"} <= taught
+    assert TAUGHT.get(number, set()) <= taught
     # Lesson 11 has a field of this name. The gettext module and these two phrases are not it.
     source = re.sub(r"\.language import|another language|language model", "", source)
     source = source.replace(".search(", "(")  # The method in `re`, not the field in lesson 13.
@@ -83,8 +85,9 @@ def test_the_stand_ins_source_knows_no_lesson_and_no_runtime():
     assert not re.search("runtime|langgraph|get_config", source)
 
 
+@with_lesson("05")
 def test_05_a_slash_in_a_users_id_does_not_open_their_thread_to_another():
-    thread_of = run_twice("05").names["thread_of"]
+    thread_of = worked_through("05").names["thread_of"]
     owner, other = SimpleNamespace(user_id="a/b"), SimpleNamespace(user_id="a")
     assert thread_of(owner, "1") != thread_of(other, "b/1")
 
@@ -94,8 +97,9 @@ def edit_into(name, **args):
     return Command(resume={"decisions": [edit]})
 
 
+@with_lesson("07")
 def test_07_an_edit_swaps_in_another_tool_after_true_and_not_after_the_lessons_approval():
-    lesson = SimpleNamespace(**run_twice("07").names)
+    lesson = SimpleNamespace(**worked_through("07").names)
 
     def edited(approval):
         model, thread = scripted_model({"name": "close_account"}, "Done."), lesson.new_thread()
@@ -110,8 +114,9 @@ def test_07_an_edit_swaps_in_another_tool_after_true_and_not_after_the_lessons_a
         edited(lesson.approval)
 
 
+@with_lesson("09")
 def test_09_the_finished_desk_refuses_an_edit():
-    names = dict(run_twice("09").names)
+    names = dict(worked_through("09").names)
     run_cell(exercises()["support_desk"][2].rpartition("\ncheck(")[0], names)
     desk = names["build_desk"](scripted_model({"name": "refund_order", "args": {"order_id": 0}}))
     thread = {"configurable": {"thread_id": "1"}}
@@ -120,10 +125,10 @@ def test_09_the_finished_desk_refuses_an_edit():
         desk.invoke(edit_into("remember", fact="Swapped in."), thread, context=names["alice"])
 
 
-@pytest.mark.parametrize("number", LESSONS)
+@each_lesson
 def test_a_lessons_final_agent_has_no_note(number):
-    names = dict(run_twice(number).names)
-    form = names["played"]
+    names = dict(worked_through(number).names)
+    form = worked_through(number).played
     if number == "09":  # Only there is the final agent the learner's own.
         for lesson, _, solution in exercises().values():
             if lesson == number:

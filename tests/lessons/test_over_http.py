@@ -14,6 +14,7 @@ from tests.support.server import message
 INPUT_PRICE, OUTPUT_PRICE, BYTES_IN_A_TOKEN, TOKENS_IN_A_REPLY = 0.30, 1.20, 3, 300
 
 
+@pytest.mark.thorough
 def test_the_whole_course_passes_and_its_size_is_as_documented(course, server):
     (course / ".env").write_text(server.settings)
     done = course_py(course, "test", "--live", COURSE_MODEL="")
@@ -29,6 +30,7 @@ def test_the_whole_course_passes_and_its_size_is_as_documented(course, server):
     ).read_text("utf-8")
 
 
+@pytest.mark.thorough
 def test_a_model_that_skips_a_tool_or_a_delegation_is_named_as_the_cause(course, server):
     (course / ".env").write_text(server.settings)
     server.always = message("It is probably blue.")
@@ -54,6 +56,7 @@ def test_after_a_refused_key_every_cell_that_fails_gives_the_cause(env_file, ser
     assert errors and [error for error in errors if "refused the key" not in error] == []
 
 
+@pytest.mark.thorough
 def test_lesson_05_passes_on_a_model_that_answers_a_greeting_with_a_tool(course, server):
     def eager(body):
         if body["messages"][-1]["content"].startswith("Hello"):
@@ -65,11 +68,13 @@ def test_lesson_05_passes_on_a_model_that_answers_a_greeting_with_a_tool(course,
     assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.thorough
 def test_live_needs_a_real_model(course):
     done = course_py(course, "test", "--live")
     assert done.returncode == 1 and "choose the stand-in" in done.stderr
 
 
+@pytest.mark.thorough
 def test_the_script_tells_a_configured_model_from_the_stand_in(course, server):
     (course / ".env").write_text(server.settings)
     command = [sys.executable, "notebooks/scripts/context_propagation.py"]

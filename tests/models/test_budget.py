@@ -49,6 +49,7 @@ def summarising(**options):
     return hotel(get_model(), middleware=[summariser], **options)
 
 
+@pytest.mark.thorough
 def test_the_default_is_the_documented_one(env_file, server):
     env_file.write_text(server.settings)
     with pytest.raises(ModelError, match="budget of 50 model .* last asked for get_room"):
@@ -196,6 +197,7 @@ def test_a_stream_that_is_closed_early_leaves_nothing_behind():
     assert set(tracker.counts) <= running
 
 
+@pytest.mark.thorough
 def test_a_programs_first_real_model_may_be_built_inside_the_call(server):
     code = (
         "from langchain_core.runnables import RunnableLambda\n"

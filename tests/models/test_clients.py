@@ -10,6 +10,7 @@ from helpers.models import clients
 
 @pytest.mark.slow
 @pytest.mark.parametrize("provider", ["openai", "deepseek", "anthropic", "google_genai"])
+@pytest.mark.thorough
 def test_a_models_address_and_http_client_are_found(provider, closed_port):
     url = f"http://127.0.0.1:{closed_port}"
     model = init_chat_model("any", model_provider=provider, api_key="none", base_url=url)

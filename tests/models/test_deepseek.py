@@ -110,6 +110,7 @@ def test_nothing_of_openais_is_sent(server, env_file, monkeypatch):
     ],
     ids=str,
 )
+@pytest.mark.thorough
 def test_each_failure_explains_itself(server, way, fault, words, requests):
     server.always = fault
     assert words in failure(way, get_model())
@@ -183,6 +184,7 @@ def test_a_passing_fault_is_retried(server, way):
 
 @each_way
 @pytest.mark.parametrize("fault", ["silent", "keep-alive"])
+@pytest.mark.thorough
 def test_the_deadline_holds_with_keep_alive_lines_or_without(server, way, fault, monkeypatch):
     assert get_model().service.seconds == 60
     monkeypatch.setenv("COURSE_TIMEOUT", "1")
@@ -192,6 +194,7 @@ def test_the_deadline_holds_with_keep_alive_lines_or_without(server, way, fault,
 
 
 @each_way
+@pytest.mark.thorough
 def test_a_wait_for_a_retry_that_outlasts_the_deadline_gives_the_servers_reason(server, way):
     way(get_model(), "Hello")  # A process's first request is slow, and might pass the deadline.
     model = deepseek_model(timeout=1)
@@ -201,12 +204,14 @@ def test_a_wait_for_a_retry_that_outlasts_the_deadline_gives_the_servers_reason(
 
 
 @each_way
+@pytest.mark.thorough
 def test_a_retry_that_gets_no_answer_is_a_timeout(server, way):
     server.faults, server.always = [429], "silent"
     assert "within 1 s" in failure(way, deepseek_model(timeout=1))
 
 
 @pytest.mark.parametrize(("fault", "words"), [("silent", "within 1 s"), (503, "overloaded")])
+@pytest.mark.thorough
 def test_a_client_that_was_left_behind_does_not_retry(server, fault, words):
     server.always, server.retry_after_ms = fault, 1500
     before = set(threading.enumerate())

@@ -65,6 +65,7 @@ def save(path, content):
     ],
     ids=lambda content: ascii(content).replace(KEY, "KEY")[:60],
 )
+@pytest.mark.thorough
 def test_a_key_is_found_however_the_file_was_saved(env_file, content):
     save(env_file, content)
     before = env_file.read_bytes()

@@ -93,6 +93,7 @@ def test_the_errors_are_reached_from_a_bare_import():
     ],
 )
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_command_keeps_its_options(command, options):
     line = [sys.executable, "-m", "helpers.commands", *command.split(), "--help"]
     usage = subprocess.check_output(line, cwd=ROOT, text=True)

@@ -1,20 +1,30 @@
-"""A learner goes back to earlier cells of part three, after the later ones have run."""
+"""A learner runs a cell again, and goes back to earlier cells after the later ones have run."""
 
 import pytest
 
 from tests.support.forms import reply
-from tests.support.lessons import cells, run_cell, up_to_the_form
+from tests.support.lessons import LESSONS, cells, fresh_names, run_cell
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
+PART_THREE = ["10", "11", "12", "13"]
 
 
-@pytest.mark.parametrize("number", ["10", "11", "12", "13"])
-def test_the_cells_run_again_backwards_and_the_form_still_works(number):
-    lesson = up_to_the_form(number)
-    first = lesson.played.latest.text.splitlines()[-1]
-    code = [cell for cell in cells(number) if cell.cell_type == "code"]
-    for cell in reversed(code[: [cell.id for cell in code].index("play")]):
-        run_cell(cell.source, lesson.names)
+@pytest.mark.parametrize("number", LESSONS)
+def test_any_cell_can_be_run_twice_and_part_threes_backwards_too(number):
+    names, earlier = fresh_names(f"twice{number}"), []
+    for cell in cells(number):
+        if cell.cell_type != "code":
+            continue
+        first, second = run_cell(cell.source, names), run_cell(cell.source, names)
+        assert type(first) is type(second) and not getattr(second, "passed", False)
+        if cell.id == "play" and number in PART_THREE:
+            assert_the_form_outlasts(reversed(earlier), second, names)
+        earlier.append(cell)
 
-    again = reply(lesson.played, "Run")
+
+def assert_the_form_outlasts(run_again, form, names):
+    first = form.latest.text.splitlines()[-1]
+    for cell in run_again:
+        run_cell(cell.source, names)
+    again = reply(form, "Run")
     assert again.splitlines()[-1] == first and "[stand-in]" in again and "failed" not in again

@@ -16,7 +16,7 @@ from helpers import scripted_model, serve_agent
 from tests.support.forms import reply
 from tests.support.lessons import exercises, up_to_the_form
 
-pytestmark = [pytest.mark.slow, pytest.mark.agent_server]
+pytestmark = [pytest.mark.slow, pytest.mark.thorough, pytest.mark.agent_server]
 
 CANCEL = {"messages": [{"role": "user", "content": "Cancel order 1."}]}
 EVERY_SECOND = "* * * * * *"

@@ -66,6 +66,7 @@ def test_a_servers_file_needs_a_plain_name_and_valid_python():
 
 @pytest.mark.parametrize(("name", "scheme"), [("http_proxy", "http"), ("all_proxy", "socks5")])
 @pytest.mark.parametrize("no_proxy", ["", "*", "127.0.0.10"])
+@pytest.mark.thorough
 def test_a_proxy_is_not_used_for_it(name, scheme, no_proxy, monkeypatch, closed_port):
     proxy = f"{scheme}://127.0.0.1:{closed_port}"
     monkeypatch.setattr("os.environ", {name: proxy, "no_proxy": no_proxy})
@@ -92,6 +93,7 @@ def test_a_missing_agent_server_says_how_to_get_it(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.agent_server
+@pytest.mark.thorough
 def test_an_agent_server_that_cannot_start_gives_its_log():
     with pytest.raises(ServerError, match="no_such_module"):
         serve_agent({**FILES, "graph.py": "import no_such_module"})
@@ -99,6 +101,7 @@ def test_an_agent_server_that_cannot_start_gives_its_log():
 
 @pytest.mark.slow
 @pytest.mark.agent_server
+@pytest.mark.thorough
 def test_two_run_at_once_on_loopback_and_end_with_a_killed_kernel():
     code = f"import helpers; print(helpers.serve_agent({FILES!r}).url, flush=True); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

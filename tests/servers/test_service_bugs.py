@@ -9,7 +9,7 @@ import pytest
 
 from helpers.places import LESSONS
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 SCRIPTS = LESSONS / "scripts"
 # The right code, the wrong code, and words from the name of the test that must fail.

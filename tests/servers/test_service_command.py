@@ -22,6 +22,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.skipif(os.name == "nt" or not shutil.which("curl"), reason="It needs sh and curl.")
+@pytest.mark.thorough
 def test_the_docs_curl_lines_do_the_whole_example_and_ctrl_c_stops_it_quietly(tmp_path):
     page = (ROOT / "docs" / "service.md").read_text("utf-8")
     (lines,) = [block for block in re.findall(r"```sh\n(.*?)```", page, re.S) if "curl" in block]

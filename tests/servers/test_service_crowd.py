@@ -9,7 +9,7 @@ import pytest
 from helpers import offline_model, serve
 from tests.servers.desk import Desk, answer, files_holding, service
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 USERS = range(200)
 

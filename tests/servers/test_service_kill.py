@@ -10,7 +10,7 @@ import pytest
 
 from tests.servers.desk import count_refunds, refunds, service, serving
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 
 def in_a_process(function, *arguments):

@@ -87,6 +87,7 @@ print(result["messages"][-1].text)
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_an_agent_runs_the_same_with_an_empty_meteorjson(tmp_path):
     (tmp_path / "meteorjson.py").write_bytes(meteorjson.__loader__.get_data(meteorjson.__file__))
     said = [

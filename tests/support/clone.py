@@ -18,8 +18,9 @@ def copy_course(target):
     target.mkdir(parents=True, exist_ok=True)
     for name in FILES:
         shutil.copy(ROOT / name, target)
+    # The bytecode is copied too, so that the copy need not compile it again.
     for name in ["helpers", "tools", "notebooks", "translations"]:
-        shutil.copytree(ROOT / name, target / name, ignore=shutil.ignore_patterns(".*", "__pyc*"))
+        shutil.copytree(ROOT / name, target / name, ignore=shutil.ignore_patterns(".*"))
     return target.resolve()
 
 

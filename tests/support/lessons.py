@@ -15,14 +15,17 @@ import types
 import nbformat
 import pytest
 
+from helpers import watch
 from helpers.commands.lesson_files import is_added
 from helpers.places import lessons
 from helpers.servers.files import keep_file
+from helpers.servers.server import stop_all
 
 LESSONS = {path.name[:2]: path for path in lessons() if not is_added(path)}
 MAGIC = "%%server_file"
 
 
+@functools.cache
 def cells(number, edition="."):
     path = LESSONS[number]
     return nbformat.read(path.parent / edition / path.name, as_version=4).cells
@@ -70,14 +73,23 @@ def up_to_the_form(number):
 
 @functools.cache
 def worked_through(number):
-    """The names that a lesson has defined by its end."""
+    """The one run of a lesson that tests share: its names, its form as `played`, and all it ran.
+
+    Copy the names before you run more code in them.
+    """
     names = fresh_names(f"lesson{number}")
-    for cell in cells(number):
-        if cell.cell_type == "code":
-            run_cell(cell.source, names)
-    return names
+    with watch() as run:
+        values = {c.id: run_cell(c.source, names) for c in cells(number) if c.cell_type == "code"}
+    stop_all()
+    return types.SimpleNamespace(names=names, played=values["play"], run=run)
 
 
+def with_lesson(number):
+    """The mark that sends a test to the worker which has that lesson's `worked_through`."""
+    return pytest.mark.xdist_group(f"lesson {number}")
+
+
+@functools.cache
 def exercises(edition="."):
     """Each exercise by its name: the lesson, the starter and the folded solution."""
     found = {}
