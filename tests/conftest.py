@@ -1,12 +1,11 @@
-import os
+import gc
 import socket
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from helpers import set_language
-from helpers.commands.browser import find_browser
-from tests.support.clone import course_py, installed_course
+from tests.support.clone import installed_course
 from tests.support.server import serve
 
 settings.register_profile(
@@ -20,6 +19,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Each full garbage collection would otherwise walk through every imported module.
+
+
 @pytest.fixture(autouse=True)
 def in_english():
     set_language("en")
@@ -28,36 +31,6 @@ def in_english():
 @pytest.fixture
 def course(tmp_path):
     return installed_course(tmp_path / "my course 课程")
-
-
-@pytest.fixture(scope="session")
-def browser_path():
-    path = find_browser()
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("No Chromium, Chrome or Edge found.")
-    return path
-
-
-@pytest.fixture(scope="session")
-def handouts(tmp_path_factory, browser_path):
-    """The folder of handouts, made once, by the real command."""
-    course = installed_course(tmp_path_factory.mktemp("print") / "my course 课程")
-    for language in "en", "zh":
-        done = course_py(course, "handouts", "--lang", language)
-        assert done.returncode == 0 and "[1/" in done.stdout, done.stderr
-    return course / "handouts"
-
-
-@pytest.fixture
-def page(browser_path):
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=browser_path)
-        page = browser.new_page(viewport={"width": 1400, "height": 1000})
-        page.set_default_timeout(60_000)
-        yield page
-        browser.close()
 
 
 @pytest.fixture

@@ -1,9 +1,40 @@
 import json
+import os
 
 import pytest
+from playwright.sync_api import sync_playwright
 
+from helpers.commands.browser import find_browser
 from tests.support.clone import installed_course
 from tests.support.lab import jupyterlab
+
+
+@pytest.fixture(scope="session")
+def browser_path():
+    path = find_browser()
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("No Chromium, Chrome or Edge found.")
+    return path
+
+
+@pytest.fixture(scope="package")
+def browser(browser_path):
+    """One Chromium for this folder's tests. It reaches only loopback, which is also `*.test`.
+
+    It cannot last for the session: while Playwright runs, `asyncio.run` fails in this thread.
+    """
+    rules = "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=browser_path, args=[rules, "--no-proxy-server"]
+        )
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1400, "height": 1000}) as context:
+        context.set_default_timeout(60_000)
+        yield context.new_page()
 
 
 @pytest.fixture(scope="module")

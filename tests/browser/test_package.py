@@ -23,7 +23,7 @@ def test_the_installed_command_opens_the_lessons_keeps_edits_and_prints(tmp_path
         files = [
             p for p in folder.rglob("*") if p.is_file() and p.name not in for_the_library_alone
         ]
-        assert {p.relative_to(base).as_posix() for p in files} <= shipped
+        assert {p.relative_to(base).as_posix() for p in files if p.suffix != ".pyc"} <= shipped
     assert any(name.endswith("licenses/LICENSE") for name in shipped)
     assert not any(name.startswith("tools/") for name in shipped)
     shutil.rmtree(source)

@@ -4,12 +4,13 @@ import json
 import re
 import shutil
 import threading
+from contextlib import contextmanager
 from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
 import nbformat
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from helpers.commands import main
 from helpers.places import LESSONS, lessons, write_whole
@@ -29,17 +30,8 @@ def built(tmp_path_factory, browser_path):
     return out
 
 
-@pytest.fixture(scope="module")
-def browser(browser_path):
-    rules = f"--host-resolver-rules=MAP {HOST} 127.0.0.1, MAP * ~NOTFOUND"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=browser_path, args=[rules, "--no-proxy-server"]
-        )
-
-
-@pytest.fixture
-def visit(built, browser):
+@contextmanager
+def first_visit(built, browser):
     """Opens an address of the site, as a learner who has not been there before."""
     context, asked = browser.new_context(viewport={"width": 1200, "height": 1000}), []
     context.set_default_timeout(PATIENCE)
@@ -56,6 +48,12 @@ def visit(built, browser):
         yield open_it
         context.close()
     assert [url for url in asked if origin not in url and not url.startswith("data:")] == []
+
+
+@pytest.fixture
+def visit(built, browser):
+    with first_visit(built, browser) as open_it:
+        yield open_it
 
 
 def lesson(name):
@@ -95,10 +93,19 @@ RESULT_OF = f"""async code => {{
 }}"""
 
 
-@pytest.mark.parametrize("name", [*RUN_THERE, "zh/03_tool_read.ipynb"])
-def test_a_lesson_gives_its_stored_outputs_and_its_solutions_pass(visit, name):
-    page, is_chinese = visit(lesson(name)), name.startswith("zh/")
-    wait_for_kernel(page)
+OPEN_IN_THIS_KERNEL = f"""async path => {{
+    const {{ id }} = {NOTEBOOK}.sessionContext.session.kernel;
+    const options = {{ path, kernel: {{ id }} }};
+    const panel = await jupyterapp.commands.execute("docmanager:open", options);
+    await panel.context.ready;
+    await panel.sessionContext.ready;
+    return panel.sessionContext.session.kernel.id === id;
+}}"""
+
+
+def assert_it_gives_its_stored_outputs_and_its_solutions_pass(page, name):
+    is_chinese = name.startswith("zh/")
+    assert page.evaluate(f"{NOTEBOOK}.context.path") == name
     command(page, "notebook:clear-all-cell-outputs")
     command(page, "notebook:run-all-cells")
     stored = json.loads((LESSONS / name).read_bytes())
@@ -108,6 +115,31 @@ def test_a_lesson_gives_its_stored_outputs_and_its_solutions_pass(visit, name):
             assert page.evaluate(RESULT_OF, solution).startswith(
                 "通过" if is_chinese else "Passed."
             )
+
+
+@pytest.fixture(scope="class")
+def started(built, browser):
+    """A page with Python running, which takes longer to start than most lessons take to run."""
+    with first_visit(built, browser) as visit:
+        page = visit(lesson(RUN_THERE[0]))
+        wait_for_kernel(page)
+        yield page
+
+
+class TestInOnePython:
+    # Lesson 13 is last, because it fetches numpy, and the others must work without that.
+    @pytest.mark.parametrize("name", sorted(RUN_THERE, key=lambda name: name.startswith("13")))
+    def test_an_english_lesson_runs(self, started, name):
+        assert started.evaluate(OPEN_IN_THIS_KERNEL, name)
+        started.evaluate(RESULT_OF, "%reset -f")
+        assert_it_gives_its_stored_outputs_and_its_solutions_pass(started, name)
+
+
+def test_a_chinese_lesson_runs(visit):
+    name = "zh/03_tool_read.ipynb"
+    page = visit(lesson(name))
+    wait_for_kernel(page)
+    assert_it_gives_its_stored_outputs_and_its_solutions_pass(page, name)
 
 
 SCROLL_TO = f"""id => {{

@@ -1,67 +1,53 @@
+"""What the handouts say, read in their HTML. tests/browser/test_printing.py has the PDFs."""
+
 import functools
 import os
 import re
 import sys
-import unicodedata
 
 import pytest
 from bs4 import BeautifulSoup
-from pypdfium2 import PdfDocument
 
 from helpers.commands import main
 from helpers.commands.handouts.cells import markdown
 from helpers.commands.handouts.pages import part_of
 from helpers.commands.handouts.pdf import print_pdf
 from tests.support.clone import course_py
+from tests.support.handouts import folded, squeeze
 from tests.support.lessons import LESSONS, cells, exercises, tagged
 
 pytestmark = pytest.mark.slow
 
 
-def squeeze(text):
-    # A Chinese character can come out of a PDF as the radical that shares its glyph.
-    return re.sub(r"\s", "", unicodedata.normalize("NFKC", text))
+@pytest.fixture(scope="module")
+def handouts(tmp_path_factory):
+    home = tmp_path_factory.mktemp("my course 课程")
+    assert main(["handouts", "--html-only"], home) == 0
+    return home / "handouts"
 
 
 @functools.cache
-def pages(path):
-    return [squeeze(page.get_textpage().get_text_range()) for page in PdfDocument(path)]
+def text_of(path):
+    return squeeze(BeautifulSoup(path.read_bytes(), "html.parser").get_text())
 
 
 def copies(handouts, number):
-    """The learner's copy and the key that hold a lesson, each as its PDF's and its HTML's text."""
-    part = part_of(number)
-    for copy in "learner", "answers":
-        pdf = handouts / f"part-{part}-{copy}.pdf"
-        html = BeautifulSoup(pdf.with_suffix(".html").read_bytes(), "html.parser")
-        yield "".join(pages(pdf)), squeeze(html.get_text())
+    """The text of the learner's copy and of the key that hold a lesson."""
+    return [
+        text_of(handouts / f"part-{part_of(number)}-{copy}.html") for copy in ("learner", "answers")
+    ]
 
 
 @pytest.mark.parametrize("number", LESSONS)
 def test_solutions_hints_and_answers_are_in_the_key_alone(handouts, number):
-    hidden = [solution for lesson, _, solution in exercises().values() if lesson == number]
-    for cell in tagged(number, "hint") + tagged(number, "questions"):
-        folded = BeautifulSoup(markdown(cell.source), "html.parser").select("details p")
-        hidden += [paragraph.get_text() for paragraph in folded]
     learner, key = copies(handouts, number)
-    assert hidden
-    for text in map(squeeze, hidden):
-        assert all(text in form for form in key)
-        assert not any(text in form for form in learner)
-    assert "Notyet." not in learner[0]
-
-
-@pytest.mark.parametrize("number", LESSONS)
-def test_every_line_of_code_is_whole_the_longest_included(handouts, number):
-    code = [cell for cell in cells(number) if cell.cell_type == "code"]
-    learners = [cell for cell in code if cell not in tagged(number, "answer")]
-    for shown, (printed, _) in zip((learners, code), copies(handouts, number), strict=True):
-        lines = [line for cell in shown for line in cell.source.splitlines()]
-        assert [line for line in lines if line.isascii() and squeeze(line) not in printed] == []
+    for text in folded(number):
+        assert text in key and text not in learner
+    assert "Notyet." not in learner
 
 
 def test_the_learners_clinic_has_each_symptom_and_no_cause(handouts):
-    (learner, _), (key, _) = copies(handouts, "08")
+    learner, key = copies(handouts, "08")
     by_id = {cell.id: cell for cell in cells("08")}
     for case in range(1, 6):
         assert squeeze(by_id[f"case-{case}"].outputs[0].text) in learner
@@ -71,8 +57,8 @@ def test_the_learners_clinic_has_each_symptom_and_no_cause(handouts):
 
 
 def test_a_result_that_is_left_out_says_so_and_no_server_announces_itself(handouts):
-    assert squeeze("Run this cell in the notebook") in list(copies(handouts, "09"))[1][0]
-    assert all(squeeze("Starting the server") not in pdf for pdf, _ in copies(handouts, "10"))
+    assert squeeze("Run this cell in the notebook") in copies(handouts, "09")[1]
+    assert all(squeeze("Starting the server") not in text for text in copies(handouts, "10"))
 
 
 def test_the_checklist_begins_with_what_parts_one_and_two_teach(handouts):
@@ -84,11 +70,7 @@ def test_the_checklist_begins_with_what_parts_one_and_two_teach(handouts):
 
 
 def test_a_link_to_the_other_language_is_not_printed(handouts):
-    assert "简体中文" not in next(copies(handouts, "00"))[1]
-
-
-def test_the_timetable_is_one_page(handouts):
-    assert [len(pages(path)) for path in handouts.glob("timetable*.pdf")] == [1, 1]
+    assert "简体中文" not in copies(handouts, "00")[0]
 
 
 def test_named_lessons_are_printed_alone_in_order_with_their_timetable(tmp_path):
@@ -108,51 +90,8 @@ def test_a_lesson_that_is_not_there_is_named(tmp_path, capsys):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_pages_are_a4_numbered_and_few_enough(handouts):
-    booklet = pages(handouts / "part-1-learner.pdf")
-    assert len(booklet) <= 25 and len(pages(handouts / "cheat-sheet.pdf")) == 1
-    assert all(f"{n}/{len(booklet)}" in page for n, page in enumerate(booklet, 1))
-    width, height = PdfDocument(handouts / "part-1-learner.pdf")[0].get_size()
-    assert (round(width), round(height)) == (595, 842)
-
-
-def test_the_contents_give_the_page_where_each_lesson_begins(handouts):
-    for path in handouts.glob("part-*.html"):
-        entries = BeautifulSoup(path.read_bytes(), "html.parser").select("header li")
-        assert entries
-        for entry in entries:
-            page = pages(path.with_suffix(".pdf"))[int(entry.select_one(".page").text) - 1]
-            assert squeeze(entry.b.text) in page
-
-
-def test_no_page_break_parts_a_result_from_its_code_or_a_list_from_its_introduction(handouts):
-    for path in [*handouts.glob("part-*-learner.html"), *handouts.glob("part-*-answers.html")]:
-        html = BeautifulSoup(path.read_bytes(), "html.parser")
-        blocks = html.select("section :is(.output, .drawn, .stop, ol)")
-        assert blocks
-        for block in blocks:
-            before = block.find_previous(["pre", "p"])
-            end, start = squeeze(before.text)[-30:], squeeze(block.text)[:6]
-            printed = pages(path.with_suffix(".pdf"))
-            assert any(end in page and start in page.partition(end)[2] for page in printed), end
-
-
-def test_a_link_to_the_official_docs_is_printed_with_its_address(handouts):
-    for printed, _ in copies(handouts, "03"):
-        assert "Tools(https://docs.langchain.com/oss/python/langchain/tools)" in printed
-
-
-def test_the_html_asks_for_nothing_else_and_shows_its_figures(handouts, page):
-    asked, files = [], sorted(handouts.glob("*.html"))
-    page.on("request", lambda request: asked.append(request.url))
-    for path in files:
-        page.goto(path.as_uri())
-        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert all(widths) and (widths or "part" not in path.name)
-    assert len([url for url in asked if not url.startswith("data:")]) == len(files)
-
-
 @pytest.mark.parametrize("damage", ['{"cells": [', "[]", '{"nbformat": 4, "cells": 3}'])
+@pytest.mark.thorough
 def test_a_damaged_notebook_is_named_and_earlier_handouts_stay(course, damage):
     (course / "handouts").mkdir()
     (course / "handouts" / "part-1-learner.html").write_text("earlier")
@@ -163,6 +102,7 @@ def test_a_damaged_notebook_is_named_and_earlier_handouts_stay(course, damage):
     assert [path.read_text() for path in (course / "handouts").iterdir()] == ["earlier"]
 
 
+@pytest.mark.thorough
 def test_a_later_lesson_joins_by_itself(course):
     lesson = LESSONS["02"].read_text("utf-8").replace("# 02 · Prompt-only", "# 16 · New")
     (course / "notebooks" / "16_new.ipynb").write_text(lesson, "utf-8")
@@ -191,16 +131,12 @@ def test_a_browser_that_fails_spoils_nothing(tmp_path, capsys, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
-def test_the_cheat_sheet_has_its_three_parts_on_one_page(handouts):
-    for name in "cheat-sheet.pdf", "cheat-sheet-zh.pdf":
-        (sheet,) = pages(handouts / name)
-        assert all(part in sheet for part in ("runtime.store", "@dynamic_prompt", "'NoneType'"))
-
-
-def test_the_chinese_learners_copy_holds_no_solution(handouts):
+@pytest.mark.thorough
+def test_the_chinese_learners_copy_holds_no_solution(tmp_path):
+    assert main(["handouts", "--html-only", "--lang", "zh"], tmp_path) == 0
+    handouts = tmp_path / "handouts"
     learner, key = (
-        "".join(page for path in handouts.glob(f"*-{copy}-zh.pdf") for page in pages(path))
-        for copy in ("learner", "answers")
+        "".join(map(text_of, handouts.glob(f"*-{copy}-zh.html"))) for copy in ("learner", "answers")
     )
     for _, _, solution in exercises("zh").values():
         assert squeeze(solution) in key and squeeze(solution) not in learner
@@ -223,7 +159,7 @@ def test_a_missing_chinese_font_gets_a_message(tmp_path, capsys, monkeypatch, in
 
 
 def test_a_prediction_has_no_result_under_it_and_the_key_no_unsolved_run(handouts):
-    (learner, _), (key, _) = copies(handouts, "06")
+    learner, key = copies(handouts, "06")
     shown = squeeze("returned: order 2: a hearing aid")
     assert shown in key and shown not in learner
     stop = squeeze("Write your prediction before you read on.")
@@ -231,12 +167,6 @@ def test_a_prediction_has_no_result_under_it_and_the_key_no_unsolved_run(handout
     assert squeeze("(3, 'lava lamp', 0)") not in key
     # Lesson 06's is printed. Lesson 09's was run on the unsolved exercise, and is not.
     assert key.count(squeeze("means that nothing asked for approval")) == 1
-
-
-def test_the_checklist_is_one_page_and_no_page_is_nearly_empty(handouts):
-    assert [len(pages(path)) for path in handouts.glob("checklist*.pdf")] == [1, 1]
-    for path in handouts.glob("part-*.pdf"):
-        assert min(map(len, pages(path)[1:])) > 150, path.name
 
 
 @pytest.mark.skipif(os.name == "nt", reason="It uses a script in place of a browser.")
