@@ -118,8 +118,10 @@ def test_refresh_stores_untranslated_english_and_gives_the_line_of_each_failure(
     write(first, "\nx = 1\nassert x == 2")
     write(second, "def f():\n    return 1 / 0", "x = 1\n\nf()")
     write(third, 'print("Two more words")')
+    failing = first.read_bytes()
     done = course_py(course, "refresh", "01", "02", "03")
-    assert done.returncode == 1
+    assert done.returncode == 1 and first.read_bytes() == failing
+    assert f"cell {nbformat.read(first, 4).cells[0].id}: AssertionError" in done.stderr
     assert "line 2: assert x == 2" in done.stderr and "line 3: f()" in done.stderr
     assert json.loads(third.read_bytes())["cells"][0]["outputs"][0]["text"] == ["Two more words\n"]
     assert "'Two more words' has no translation" in done.stdout

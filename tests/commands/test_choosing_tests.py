@@ -38,6 +38,14 @@ def test_the_thorough_tests_are_left_out_only_when_nothing_is_chosen(tmp_path, a
         shutil.copy(ROOT / name, tmp_path)
     (tmp_path / "tests").mkdir()
     (tmp_path / "tests" / "test_it.py").write_text(TESTS)
-    command = [sys.executable, "-m", "pytest", "--collect-only", "-q", *arguments]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "--disable-plugin-autoload",
+        "--collect-only",
+        "-q",
+        *arguments,
+    ]
     lines = subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()
     assert [line.partition("::test_")[2] for line in lines if "::" in line] == chosen.split()

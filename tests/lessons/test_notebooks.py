@@ -112,18 +112,12 @@ def test_nbval_alone_ignores_a_key_and_notices_a_changed_answer(course, closed_p
 
 
 @pytest.mark.thorough
-def test_refresh_changes_nothing_that_is_fresh_and_keeps_a_lesson_that_fails(course):
+def test_refresh_restores_a_stale_output_and_changes_nothing_else(course):
     lesson = course / "notebooks" / LESSONS["00"].name
     fresh = lesson.read_bytes()
     lesson.write_bytes(fresh.replace(b"returned: Lisbon", b"returned: Porto"))
     assert course_py(course, "refresh", "00").returncode == 0
     assert lesson.read_bytes() == fresh
-
-    broken = fresh.replace(b"assert not run", b"assert run")
-    lesson.write_bytes(broken)
-    done = course_py(course, "refresh", "00")
-    assert done.returncode == 1 and "cell first-claim: AssertionError" in done.stderr
-    assert lesson.read_bytes() == broken
 
 
 @pytest.mark.slow

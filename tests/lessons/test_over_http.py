@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from helpers.servers.server import stop_all
 from tests.support.clone import ROOT, course_py, environment
 from tests.support.lessons import LESSONS, cells, fresh_names, run_cell
 from tests.support.server import message
@@ -15,11 +16,14 @@ INPUT_PRICE, OUTPUT_PRICE, BYTES_IN_A_TOKEN, TOKENS_IN_A_REPLY = 0.30, 1.20, 3, 
 
 
 @pytest.mark.thorough
-def test_the_whole_course_passes_and_its_size_is_as_documented(course, server):
-    (course / ".env").write_text(server.settings)
-    done = course_py(course, "test", "--live", COURSE_MODEL="")
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert f"passed: {len(LESSONS)} of {len(LESSONS)}" in done.stdout
+def test_the_whole_course_passes_and_its_size_is_as_documented(env_file, server):
+    env_file.write_text(server.settings)
+    for number in LESSONS:
+        names = fresh_names(f"over_http{number}")
+        for cell in cells(number):
+            if cell.cell_type == "code":
+                run_cell(cell.source, names)
+        stop_all()
 
     count, size = len(server.requests), sum(len(request["raw"]) for request in server.requests)
     cost = (size / BYTES_IN_A_TOKEN * INPUT_PRICE + count * TOKENS_IN_A_REPLY * OUTPUT_PRICE) / 1e6
@@ -64,8 +68,11 @@ def test_lesson_05_passes_on_a_model_that_answers_a_greeting_with_a_tool(course,
 
     (course / ".env").write_text(server.settings)
     server.always = eager
-    done = course_py(course, "test", "--live", "05", COURSE_MODEL="")
-    assert done.returncode == 0, done.stdout
+    for lesson in (course / "notebooks").glob("*.ipynb"):  # With no number, it runs all there are.
+        if lesson.name != LESSONS["05"].name:
+            lesson.unlink()
+    done = course_py(course, "test", "--live", COURSE_MODEL="")
+    assert done.returncode == 0 and "passed: 1 of 1" in done.stdout, done.stdout
 
 
 @pytest.mark.thorough
