@@ -32,7 +32,7 @@ jobs:
       - if: runner.os == 'Linux'
         run: bash .ci/run # The command below, with the fonts before it and the linters after it.
       - if: runner.os != 'Linux'
-        run: python3 course.py test
+        run: python3 course.py test --all
 
   # A failure here names the lesson or the claim that a new release has changed.
   newest:
@@ -47,4 +47,4 @@ jobs:
       - run: sudo apt-get update && sudo apt-get install -y fonts-noto-cjk
       - run: pip install uv
       - run: bash .ci/pin --upgrade
-      - run: python3 course.py test
+      - run: python3 course.py test --all
