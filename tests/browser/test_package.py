@@ -8,7 +8,7 @@ import zipfile
 from helpers.places import LESSONS
 from tests.support.clone import borrowing_environment, copy_course, environment
 from tests.support.lab import answer, jupyterlab
-from tools.bench.jupyter import open_lesson, run_all
+from tools.jupyterlab import open_lesson, run_all
 
 
 def test_the_installed_command_opens_the_lessons_keeps_edits_and_prints(tmp_path, page):
@@ -24,7 +24,7 @@ def test_the_installed_command_opens_the_lessons_keeps_edits_and_prints(tmp_path
         (source / "modelsaw/src/modelsaw", source / "modelsaw/src"),
     ]:
         files = [path for path in folder.rglob("*") if path.is_file()]
-        assert {p.relative_to(base).as_posix() for p in files} <= shipped
+        assert {p.relative_to(base).as_posix() for p in files if p.suffix != ".pyc"} <= shipped
     assert any(name.endswith("licenses/LICENSE") for name in shipped)
     assert not any(name.startswith("tools/") for name in shipped)
     shutil.rmtree(source)
