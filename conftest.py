@@ -37,8 +37,9 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
         fixtures = set(getattr(item, "fixturenames", ()))
         if "browser_path" in fixtures:
             item.add_marker("browser")
-        # Learners copy test_shipping.py, so it carries none of this project's markers.
-        if "browser_path" in fixtures or item.name == "test_two_tenants_share_nothing":
+        # Learners copy the tests in notebooks/scripts, so those carry none of our markers.
+        is_long = item.name == "test_two_tenants_share_nothing"
+        if is_long or fixtures & {"browser_path", "database_address"}:
             item.add_marker("thorough")
         needs_it = item.get_closest_marker("agent_server") or "11_agent" in item.path.name
         if needs_it and not importlib.util.find_spec("langgraph_api"):

@@ -31,6 +31,10 @@ jobs:
           python-version: ${{ matrix.python }}
       - if: runner.os == 'Linux'
         run: bash .ci/run # The command below, with the fonts before it and the linters after it.
+      - if: runner.os == 'macOS'
+        run: brew install postgresql@17 && echo "$(brew --prefix postgresql@17)/bin" >> "$GITHUB_PATH"
+      - if: runner.os == 'Windows'
+        run: Add-Content $env:GITHUB_PATH $env:PGBIN # The runner has PostgreSQL, but not on its path.
       - if: runner.os != 'Linux'
         run: python3 course.py test --all
 
@@ -44,7 +48,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.14"
-      - run: sudo apt-get update && sudo apt-get install -y fonts-noto-cjk
+      - run: sudo apt-get update && sudo apt-get install -y fonts-noto-cjk postgresql
       - run: pip install uv
       - run: bash .ci/pin --upgrade
       - run: python3 course.py test --all

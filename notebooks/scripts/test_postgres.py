@@ -95,14 +95,16 @@ async def pool(database_address: str) -> AsyncIterator[Any]:
 
 
 @pytest.fixture
-def anyio_backend() -> str:
-    return "asyncio"
+def anyio_backend() -> tuple[str, dict[str, Any]]:
+    # psycopg cannot use the event loop that Windows has by default.
+    return "asyncio", {"loop_factory": asyncio.SelectorEventLoop}
 
 
 class Payroll(BaseHTTPRequestHandler):
     """An outside API, which checks the token."""
 
     protocol_version = "HTTP/1.1"  # So that the client keeps its connections.
+    disable_nagle_algorithm = True  # Or each reply waits 40 ms between its headers and its body.
 
     def do_GET(self) -> None:
         salary = SALARIES.get(self.headers["Authorization"].removeprefix("Bearer "), "")

@@ -127,7 +127,7 @@ def test_a_narrow_window_hides_no_part_of_a_drawing(lab, shared_course, page):
     for drawing in drawings.all():
         drawing.scroll_into_view_if_needed()
         assert drawing.evaluate_all(CUT_OFF) == []
-    expect(page.locator(".roads-cell", has_text="● ran").first).to_be_visible()
+    expect(page.locator(".course-roads").get_by_text("● ran").first).to_be_visible()
 
 
 def test_approve_and_reject_resume_a_paused_run(lab, page):
