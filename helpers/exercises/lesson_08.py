@@ -9,7 +9,7 @@ from helpers.exercises.registry import exercise
 from helpers.exercises.running import ask, call, use_middleware, use_tool
 from helpers.exercises.shapes import as_tool, assert_parameters
 from helpers.language import N_, _
-from modelsaw.record import ToolStep
+from modelsaw.record import ToolCall
 from modelsaw.run import report_of
 
 
@@ -27,7 +27,7 @@ def lost_context(answer: Any) -> None:
     for member in MEMBERS:
         run = ask(answer, member, [call("consult"), call("get_plan"), "Reported."])
         inside = [step for made in report_of(run).tool_calls for step in made.steps]
-        plans = [step.result for step in inside if isinstance(step, ToolStep)]
+        plans = [step.result for step in inside if isinstance(step, ToolCall)]
         assert plans, _(
             "The expert's get_plan did not run. Keep `consult`, and call the expert in it."
         )

@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from modelsaw import Run
 from modelsaw.changes import Change, changes, pieces_of
-from modelsaw.record import MAIN, ModelStep
+from modelsaw.record import MAIN, ModelCall
 from modelsaw.run import report_of
 
 WORD = re.compile(r"[A-Za-z0-9]+(?:[-:.][0-9]+)*|.", re.S)  # Or one of any other character.
@@ -67,22 +67,22 @@ def was_sent_earlier_messages(run: Run) -> bool:
     )
 
 
-def _agent_calls(run: Run) -> list[ModelStep]:
+def _agent_calls(run: Run) -> list[ModelCall]:
     """The model calls that agents made, without those that middleware made."""
     return [call for call in report_of(run).model_calls if not call.middleware_of]
 
 
-def _asked(call: ModelStep) -> Any:
+def _asked(call: ModelCall) -> Any:
     return call.reply and [(each["name"], each["args"]) for each in call.reply.tool_calls]
 
 
-def _start_of_turn(call: ModelStep) -> int:
+def _start_of_turn(call: ModelCall) -> int:
     """The position of the latest question. A subagent has only one turn."""
     questions = [n for n, message in enumerate(call.messages) if message.type == "human"]
     return questions[-1] if questions and call.agent == MAIN else 0
 
 
-def _from_the_application(call: ModelStep, reports: set[Any]) -> ModelStep:
+def _from_the_application(call: ModelCall, reports: set[Any]) -> ModelCall:
     """The request without earlier turns, the model's replies, or a subagent's report."""
     turn = _start_of_turn(call)
 

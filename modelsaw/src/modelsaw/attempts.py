@@ -18,7 +18,7 @@ from langgraph.types import Command
 from modelsaw import upstream
 from modelsaw.examples import Arguments, Call, example_arguments
 from modelsaw.permission import Permission
-from modelsaw.record import ModelStep, ToolStep, as_text
+from modelsaw.record import ModelCall, ToolCall, as_text
 from modelsaw.secrets import describe
 from modelsaw.trial import Moment, Start, Stop, Trial
 
@@ -58,7 +58,7 @@ class Asked:
     is_response: bool = False  # True if the "tool" turned out to be the agent's `response_format`.
 
     @property
-    def event(self) -> ToolStep | None:
+    def event(self) -> ToolCall | None:
         return self.start.event if self.start else None
 
     @property
@@ -99,7 +99,7 @@ class Attempt(Trial):
         self.form_of: dict[Any, str] = {}  # For each request for structured output, its schema.
         self.unasked: list[Start] = []  # Such as a tool that another tool started.
 
-    def reply_to(self, event: ModelStep) -> AIMessage:
+    def reply_to(self, event: ModelCall) -> AIMessage:
         moment = self.moments[event]
         if calls := self.plan.get(moment):
             for each in calls:

@@ -13,7 +13,7 @@ from modelsaw import upstream
 from modelsaw.fields import Field
 from modelsaw.finder import Finder, searchable
 from modelsaw.language import N_, _, ngettext
-from modelsaw.record import Invocation, ModelStep, Step, ToolStep, as_text
+from modelsaw.record import Invocation, ModelCall, Step, ToolCall, as_text
 from modelsaw.request import RequestPart
 from modelsaw.search import Match, Search, searched_for
 from modelsaw.secrets import Secrets, describe
@@ -51,7 +51,7 @@ def signature(name: str, args: dict[str, Any]) -> str:
     return f"{name}({', '.join(f'{key}={literal(value)}' for key, value in args.items())})"
 
 
-def tokens(calls: list[ModelStep]) -> str:
+def tokens(calls: list[ModelCall]) -> str:
     """The counts that the provider reported, if it did. Nothing is estimated."""
     usage = [c.reply.usage_metadata for c in calls if c.reply and c.reply.usage_metadata]
     if not usage:
@@ -75,13 +75,13 @@ class Steps:
 
     def lines(self, steps: list[Step]) -> list[Line]:
         lines = []
-        ran = {step.id for step in steps if isinstance(step, ToolStep)}
+        ran = {step.id for step in steps if isinstance(step, ToolCall)}
         for position, step in enumerate(steps):
             if self.room <= 0:
                 self.is_shortened = True
                 break
             self.number += 1
-            if isinstance(step, ToolStep):
+            if isinstance(step, ToolCall):
                 lines.append(self._tool(step, self.number))
                 continue
             if position and not step.middleware_of:
@@ -101,7 +101,7 @@ class Steps:
                 lines.insert(0, Line("", self.shown(title), self.shown(told)))
         return lines
 
-    def _tool(self, call: ToolStep, number: int) -> Line:
+    def _tool(self, call: ToolCall, number: int) -> Line:
         title = signature(call.name, call.args)
         if subagent := upstream.delegated_to(call.name, call.args):
             title = _("{tool}, handed to {agent}").format(tool=call.name, agent=subagent)
@@ -115,7 +115,7 @@ class Steps:
             "tool", self.shown(title), self.shown(text), number, children=self.lines(call.steps)
         )
 
-    def _model(self, call: ModelStep) -> Line:
+    def _model(self, call: ModelCall) -> Line:
         if call.error or not call.reply:
             text = _("failed") if call.error else _("did not finish")
         elif asked := [each["name"] for each in call.reply.tool_calls]:

@@ -24,31 +24,6 @@ from modelsaw.walk import kind_of
 MAIN = "main"
 
 
-@dataclass(frozen=True)
-class ModelCall:
-    """One request to a model: all that it was given, and its reply."""
-
-    agent: str  # "main", a subagent, or middleware such as the summariser.
-    model: str
-    context: Any = field(repr=False)
-    messages: list[BaseMessage] = field(repr=False)
-    tools: dict[str, dict[str, Any]] = field(repr=False)  # Each schema, by the tool's name.
-    reply: AIMessage | None = field(repr=False)
-    settings: dict[str, Any] = field(repr=False)  # The rest of the request.
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    """One run of a tool."""
-
-    agent: str
-    name: str
-    context: Any = field(repr=False)
-    args: dict[str, Any] = field(repr=False)
-    result: Any = field(repr=False)
-    error: BaseException | None = field(repr=False)
-
-
 class Failure(NamedTuple):
     """Where an exception arose."""
 
@@ -64,7 +39,7 @@ class Event:
     name: str
     metadata: dict[str, Any]
     parent: "Event | None"
-    agent: str
+    agent: str  # "main", a subagent, or middleware such as the summariser.
     depth: int
     began: int  # By the recorder's count of events.
     ended: float = math.inf
@@ -112,18 +87,23 @@ class Event:
         asked: dict[str | None, int] = {}
         for _kind, group in groupby(found, type):
             ordered += sorted(group, key=lambda step: asked.get(vars(step).get("id"), len(asked)))
-            if isinstance(last := ordered[-1], ModelStep) and last.reply:
+            if isinstance(last := ordered[-1], ModelCall) and last.reply:
                 asked = {call["id"]: number for number, call in enumerate(last.reply.tool_calls)}
         return ordered
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ModelStep(Event):
+class ModelCall(Event):
+    """One request to a model: all that it was given, and its reply."""
+
     model: str
     messages: list[BaseMessage]
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # The rest of the request.
     # If middleware made the call, as for a summary, the agent that the middleware belongs to.
     middleware_of: str | None = None
+
+    def __repr__(self) -> str:
+        return f"ModelCall(agent={self.agent!r}, model={self.model!r})"
 
     @cached_property
     def tools(self) -> dict[str, upstream.Schema]:
@@ -135,11 +115,16 @@ class ModelStep(Event):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ToolStep(Event):
+class ToolCall(Event):
+    """One run of a tool."""
+
     args: dict[str, Any]
     id: str | None  # Of the model's tool call.
     tool: Any
     copy_after: Any = None
+
+    def __repr__(self) -> str:
+        return f"ToolCall(agent={self.agent!r}, name={self.name!r})"
 
     @property
     def inner_agent(self) -> str:
@@ -166,7 +151,7 @@ class ToolStep(Event):
         return super().error
 
 
-Step = ModelStep | ToolStep
+Step = ModelCall | ToolCall
 
 
 class Invocation:
@@ -193,8 +178,8 @@ class Invocation:
 
         self.steps = [root] if isinstance(root, Step) else root.steps
         self.calls = list(walk(self.steps))  # With those inside a tool straight after it.
-        self.model_calls = [call for call in self.calls if isinstance(call, ModelStep)]
-        self.tool_calls = [call for call in self.calls if isinstance(call, ToolStep)]
+        self.model_calls = [call for call in self.calls if isinstance(call, ModelCall)]
+        self.tool_calls = [call for call in self.calls if isinstance(call, ToolCall)]
         self.context = self.calls[0].context if self.calls and not self.graph else outermost.context
 
         pauses = [event.raised for event in family if isinstance(event.raised, GraphInterrupt)]
@@ -218,7 +203,7 @@ class Invocation:
             return None
         if isinstance(output, dict) and upstream.holds_a_response(output):
             return literal(output["structured_response"])
-        replies = [step.reply for step in self.steps if isinstance(step, ModelStep)]
+        replies = [step.reply for step in self.steps if isinstance(step, ModelCall)]
         last = _last_message(output) or next(reversed(replies), None)
         return as_text(last.content) if last and last.type != "human" else None
 

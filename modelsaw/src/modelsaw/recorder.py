@@ -18,7 +18,7 @@ from langgraph.runtime import Runtime, get_runtime
 
 from modelsaw import upstream
 from modelsaw.language import N_
-from modelsaw.record import MAIN, Event, Failure, Invocation, ModelStep, Step, ToolStep
+from modelsaw.record import MAIN, Event, Failure, Invocation, ModelCall, Step, ToolCall
 from modelsaw.values import dump
 from modelsaw.walk import are_the_same, copy_containers, read
 
@@ -105,17 +105,17 @@ class Recorder(BaseCallbackHandler):
                 event.context = get_runtime().context
             event.copy = self._copy_of(event.context)
             if run_id not in self.events:  # Its code began in a block that has since ended.
-                _missed_calls.report(kind is ModelStep, name, run_id)
+                _missed_calls.report(kind is ModelCall, name, run_id)
         return event
 
     def _end(self, run_id: UUID, output: Any = None, raised: BaseException | None = None) -> None:
         if event := self._find(run_id):
             event.output, event.raised, event.ended = output, raised, next(_clock)
-            if isinstance(event, ToolStep):
+            if isinstance(event, ToolCall):
                 event.copy_after = self._copy_of(event.context)
             if frame := self._frames.pop(event, None):
                 event.at_breakpoint = upstream.paused_in(frame)
-            if event.error and raised and (event.call or type(event) is ToolStep):
+            if event.error and raised and (event.call or type(event) is ToolCall):
                 event.failure = _locate(raised, event.copy)
             for block in self.blocks:
                 block._invocations = None
@@ -167,7 +167,7 @@ class Recorder(BaseCallbackHandler):
             self._end(run_id, raised=error)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
-        if isinstance(self._find(run_id), ModelStep):
+        if isinstance(self._find(run_id), ModelCall):
             self._end(run_id, AIMessage(dump(outputs)))
         else:
             is_top_level = details.get("parent_run_id") not in self.events
@@ -178,7 +178,7 @@ class Recorder(BaseCallbackHandler):
         model = str(upstream.model_name(details.get("metadata") or {}) or name)
         sent, settings = list(map(self._sent, messages[0])), details.get("invocation_params") or {}
         facts = {"model": model, "messages": sent, "input": sent, "settings": settings}
-        step = self._start(ModelStep, name, details, **facts)
+        step = self._start(ModelCall, name, details, **facts)
         if not step.middleware_of and (middleware := upstream.calling_middleware(step.metadata)):
             step.agent, step.middleware_of = middleware, step.agent
 
@@ -197,7 +197,7 @@ class Recorder(BaseCallbackHandler):
         # LangChain passes the `ToolRuntime` in. The model did not send it.
         args = {name: value for name, value in given.items() if type(value) is not ToolRuntime}
         facts = {"id": details.get("tool_call_id"), "tool": upstream.starting_tool()}
-        self._start(ToolStep, serialized.get("name"), details, args=copy_containers(args), **facts)
+        self._start(ToolCall, serialized.get("name"), details, args=copy_containers(args), **facts)
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
         is_message = issubclass(type(output), BaseMessage)  # Middleware may edit it later.

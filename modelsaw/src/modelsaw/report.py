@@ -13,7 +13,7 @@ from modelsaw.language import _
 from modelsaw.notes import notes
 from modelsaw.outline import LINE, Outline, outline
 from modelsaw.private import Private, PrivateSearch
-from modelsaw.record import Invocation, ModelStep, as_text
+from modelsaw.record import Invocation, ModelCall, as_text
 from modelsaw.recorder import Recorder
 from modelsaw.search import Requests, Text, searches_of, texts_of
 from modelsaw.secrets import Secrets, describe
@@ -66,7 +66,7 @@ class Report:
         is_secret = type(value) in SECRET_TYPES or texts[0] in self.secrets.texts
         return Finder(secrets=texts) if is_secret else Finder(texts)
 
-    def first_sight(self, finder: Finder, agent: str | None) -> tuple[ModelStep, Text] | None:
+    def first_sight(self, finder: Finder, agent: str | None) -> tuple[ModelCall, Text] | None:
         calls = (c for c in self.model_calls if agent in (None, c.agent, c.middleware_of))
         return self.requests.first_sight(finder, calls)
 

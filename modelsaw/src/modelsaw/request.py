@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from modelsaw import upstream
 from modelsaw.language import N_, _
-from modelsaw.record import MAIN, ModelStep
+from modelsaw.record import MAIN, ModelCall
 from modelsaw.values import text_of
 from modelsaw.walk import Contents, Shape, read
 
@@ -129,7 +129,7 @@ def _not_built_in(text: str, built_in_text: str) -> str:
     return "\n".join(line for line in lines if line.strip() not in built_in_text)
 
 
-def _tools_text(call: ModelStep) -> str:
+def _tools_text(call: ModelCall) -> str:
     texts: list[str] = []
     built_in = upstream.built_in_names(call.tools)
     built_in_text = upstream.built_in_text() if built_in else ""
@@ -156,7 +156,7 @@ def part_of(message: BaseMessage) -> RequestPart:
     return RequestPart.USER_MESSAGE
 
 
-def in_call(part: RequestPart, call: ModelStep) -> RequestPart:
+def in_call(part: RequestPart, call: ModelCall) -> RequestPart:
     """Only the main agent hears from the user. In other calls, relabel a "user" message."""
     if part is not RequestPart.USER_MESSAGE:
         return part
@@ -165,14 +165,14 @@ def in_call(part: RequestPart, call: ModelStep) -> RequestPart:
     return part if call.agent == MAIN else RequestPart.TASK
 
 
-def sent_settings(call: ModelStep) -> Iterator[tuple[str, Any, RequestPart]]:
+def sent_settings(call: ModelCall) -> Iterator[tuple[str, Any, RequestPart]]:
     for name, value in call.settings.items():
         if name not in NOT_IN_THE_BODY and not name.startswith("ls_") and value is not None:
             is_format = name.startswith("response_")
             yield name, value, RequestPart.RESPONSE_FORMAT if is_format else RequestPart.SETTINGS
 
 
-def other_texts(call: ModelStep) -> Iterator[tuple[RequestPart, str]]:
+def other_texts(call: ModelCall) -> Iterator[tuple[RequestPart, str]]:
     """The text of a request besides its messages."""
     yield RequestPart.TOOL_SCHEMA, _tools_text(call)
     for name, value, part in sent_settings(call):

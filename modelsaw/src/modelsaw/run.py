@@ -12,7 +12,6 @@ from modelsaw.private import Private
 from modelsaw.record import Invocation, ModelCall, ToolCall
 from modelsaw.recorder import Recorder, recording
 from modelsaw.report import Report
-from modelsaw.values import declared
 from modelsaw.views import to_html, to_text
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
@@ -32,12 +31,12 @@ class Run:
     @property
     def model_calls(self) -> list[ModelCall]:
         """Every request to a model, a subagent's included."""
-        return [_public(ModelCall, call) for call in report_of(self).model_calls]
+        return report_of(self).model_calls
 
     @property
     def tool_calls(self) -> list[ToolCall]:
         """Every tool that ran. One that was asked for and never ran is not here."""
-        return [_public(ToolCall, call) for call in report_of(self).tool_calls]
+        return report_of(self).tool_calls
 
     @property
     def _last(self) -> Invocation | None:
@@ -117,10 +116,6 @@ class Run:
     def _fail_with(self, message: str) -> None:
         if message:
             raise AssertionError(report_of(self).secrets.mask(message, 4 * LINE))
-
-
-def _public(kind: Any, step: Any) -> Any:
-    return kind(**{name: getattr(step, name) for name in declared(kind)})
 
 
 def report_of(run: Run) -> Report:

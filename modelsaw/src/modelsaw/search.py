@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from modelsaw.fields import Field
 from modelsaw.finder import Finder, Span, fold, searchable
 from modelsaw.language import _
-from modelsaw.record import Invocation, ModelStep
+from modelsaw.record import Invocation, ModelCall
 from modelsaw.request import RequestPart, in_call, message_text, other_texts, part_of
 from modelsaw.values import text_of
 from modelsaw.walk import SECRET_TYPES
@@ -42,7 +42,7 @@ class Requests:
         self._messages: dict[int, Text] = {}  # By `id`, since a message has no hash.
         self._other_parts: dict[int, list[Text]] = {}
 
-    def texts(self, call: ModelStep) -> Iterator[Text]:
+    def texts(self, call: ModelCall) -> Iterator[Text]:
         for message in call.messages:
             if id(message) not in self._messages:
                 tool = message.name if message.type == "tool" else None
@@ -55,8 +55,8 @@ class Requests:
         yield from self._other_parts[id(call)]
 
     def first_sight(
-        self, finder: Finder, calls: Iterable[ModelStep]
-    ) -> tuple[ModelStep, Text] | None:
+        self, finder: Finder, calls: Iterable[ModelCall]
+    ) -> tuple[ModelCall, Text] | None:
         """The first request, and the text in it, that holds one of the finder's values."""
         values_in = cache(finder.values_in)
         for call in calls:
@@ -111,7 +111,7 @@ class FieldSearch:
                 found.setdefault(value, widest[1])
         return found
 
-    def matches_in(self, call: ModelStep) -> list[Match]:
+    def matches_in(self, call: ModelCall) -> list[Match]:
         found: dict[tuple[RequestPart, int], Field | None] = {}
         for each in self._requests.texts(call):
             for value, longer in self._values_in(each.text).items():

@@ -25,7 +25,7 @@ from modelsaw.examples import (
 )
 from modelsaw.language import _
 from modelsaw.permission import Permission
-from modelsaw.record import MAIN, Event, ModelStep, ToolStep
+from modelsaw.record import MAIN, Event, ModelCall, ToolCall
 from modelsaw.trial import Moment, Start, TooManySteps
 from modelsaw.upstream import Schema
 from modelsaw.values import dump
@@ -160,17 +160,17 @@ class Scout(Attempt):
             graph_id = self.id_of(graph, (*outer.id, node, calls))
             self.entered[event] = Entered(graph, graph_id, tools[-1].inner_agent if tools else node)
 
-    def around(self, event: Event) -> tuple[Entered, list[ToolStep]]:
+    def around(self, event: Event) -> tuple[Entered, list[ToolCall]]:
         """The graph that an event is in, and the tool calls between the two."""
-        graph, tools = Entered(None, (), ""), list[ToolStep]()
+        graph, tools = Entered(None, (), ""), list[ToolCall]()
         for each in event.ancestors:
             if each in self.entered:
                 graph, tools = self.entered[each], []
-            elif isinstance(each, ToolStep):
+            elif isinstance(each, ToolCall):
                 tools.append(each)
         return graph, tools
 
-    def place_of(self, request: ModelStep) -> Place:
+    def place_of(self, request: ModelCall) -> Place:
         graph, tools = self.around(request)
         context = ""
         if graph.holder and request.copy is not request.ancestors[0].copy:
@@ -287,7 +287,7 @@ class Survey:
             finding = Finding(ending, target, told, detail, tuple(needs))
             self.keep(agent.name, target.tool, finding)
 
-    def _note_request(self, made: Scout, request: ModelStep, way: Plan) -> None:
+    def _note_request(self, made: Scout, request: ModelCall, way: Plan) -> None:
         place, moment = made.place_of(request), made.moments[request]
         offered = request.tools
         # A summary, or a tool's own question to a model, is no agent unless it is offered tools.

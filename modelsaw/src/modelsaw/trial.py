@@ -21,7 +21,7 @@ from modelsaw import graphs, upstream
 from modelsaw.language import _
 from modelsaw.models import LocalModel, ModelError
 from modelsaw.permission import Permission
-from modelsaw.record import ModelStep, ToolStep
+from modelsaw.record import ModelCall, ToolCall
 from modelsaw.recorder import Recorder, copy_message, recording
 from modelsaw.walk import copy_containers
 
@@ -108,7 +108,7 @@ class Start(NamedTuple):
     """A tool that started, or was stopped as it did."""
 
     name: str
-    event: ToolStep | None  # None if it started in a plain Python thread.
+    event: ToolCall | None  # None if it started in a plain Python thread.
     is_permitted: bool
 
 
@@ -205,7 +205,7 @@ class Trial(Recorder):
         asked = (each for call in self.model_calls if call.reply for each in call.reply.tool_calls)
         return [each["name"] for each in asked if each["id"] not in done]
 
-    def reply_to(self, event: ModelStep) -> AIMessage:
+    def reply_to(self, event: ModelCall) -> AIMessage:
         reply: Any = (self.replies or {}).get(self.moments[event]) or AIMessage("")
         if isinstance(reply, BaseException):
             raise reply
@@ -241,10 +241,10 @@ class Trial(Recorder):
         event: Any = self.events[details["run_id"]]
         self.moments[event] = self._moment_of(event)
 
-    def _moment_of(self, event: ModelStep) -> Moment:
+    def _moment_of(self, event: ModelCall) -> Moment:
         path: tuple[Hashable, ...] = ()
         for each in [*event.ancestors, event][1:]:
-            if isinstance(each, ToolStep):
+            if isinstance(each, ToolCall):
                 path += (self.call_names.get(each.id, each.id),)
             else:
                 path += (str(upstream.node_path(each.metadata)),)
@@ -269,7 +269,7 @@ class Trial(Recorder):
         )
         self.stop(Stop(message))
 
-    def _admit(self, name: str, event: ToolStep | None) -> None:
+    def _admit(self, name: str, event: ToolCall | None) -> None:
         start = Start(name, event, self.permission.allows(name, event.tool if event else None))
         self.on_start(start)
         if not start.is_permitted:
@@ -281,7 +281,7 @@ class Trial(Recorder):
     # What happened.
 
     @property
-    def model_calls(self) -> list[ModelStep]:
+    def model_calls(self) -> list[ModelCall]:
         return [call for record in self.invocations() for call in record.model_calls]
 
     @property
