@@ -174,7 +174,7 @@ def test_a_match_inside_another_fields_value_does_not_count_in_the_table():
     context = {"a": "红色", "b": "粉红色", "c": "ann@x.com", "d": "mary.ann@x.com"}
     run = shown(context | {"e": "acme", "f": "acme"}, "粉红色 mary.ann@x.com acme")
     rows = table(run)
-    assert (rows["a"], rows["c"]) == tuple(f"○ not found, except inside {n}" for n in "bd")
+    assert rows["a"] == rows["c"] == "○ not found"
     assert all(run.model_saw(value) for value in context.values())  # Their text was sent.
     assert rows["e"] == rows["f"] == "● seen: system prompt (main)" and run.model_saw("mary")
     assert table(shown(context, "粉红色 红色"))["a"].startswith("● seen")

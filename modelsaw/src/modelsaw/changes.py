@@ -18,7 +18,7 @@ from pydantic import BaseModel
 
 from modelsaw.finder import Span
 from modelsaw.record import ModelCall
-from modelsaw.request import RequestPart, in_call, message_text, part_of, sent_settings
+from modelsaw.request import RequestPart, sent_settings
 from modelsaw.values import dump
 
 IDS = ("id", "tool_call_id")
@@ -58,18 +58,13 @@ def pieces_of(calls: Iterable[ModelCall]) -> Pieces:
         made[call.agent] += 1
         request = call.agent, made[call.agent]
         for number, message in enumerate(call.messages):
-            where = call.agent, in_call(part_of(message), call)
-            pieces[request, "text", number] = Piece(
-                message_text(message).replace("\0", " "), *where
-            )
-            pieces[request, "structure", number] = Piece(_structure_of(message), *where)
+            part, text, _tool = call.text_in(message)
+            pieces[request, "text", number] = Piece(text.replace("\0", " "), call.agent, part)
+            pieces[request, "structure", number] = Piece(_structure_of(message), call.agent, part)
         schemas = {name: _json(schema) for name, schema in call.tools.items()}
         for name, text in {"": ", ".join(call.tools), **schemas}.items():
             pieces[request, "tool", name] = Piece(text, call.agent, RequestPart.TOOL_SCHEMA)
-        for name, value, part in [
-            ("model", call.model, RequestPart.SETTINGS),
-            *sent_settings(call),
-        ]:
+        for name, value, part in sent_settings({"model": call.model, **call.settings}):
             pieces[request, "setting", name] = Piece(f"{name}={_json(value)}", call.agent, part)
     return pieces
 

@@ -192,6 +192,23 @@ class Finder:
     def values_in(self, text: str) -> set[str]:
         return {value for _span, value in self.matches(fold(text))}
 
+    def values_within(self, text: str) -> set[tuple[str, str]]:
+        """Each value in a text, with the longer value that it is a part of there, or else itself.
+
+        So "Ann" is within "Mary Ann", if both are values and the text has only the second.
+        """
+
+        def longest_first(match: tuple[Span, str]) -> Span:
+            (start, end), _value = match
+            return start, -end
+
+        found, outer_span, outer = set(), (0, 0), ""
+        for span, value in sorted(self.matches(fold(text)), key=longest_first):
+            if span[1] > outer_span[1]:
+                outer_span, outer = span, value
+            found.add((value, value if span == outer_span else outer))
+        return found
+
     def merged(self, text: str) -> list[Span]:
         """The start and end of each match in a text, in order, with overlapping matches joined."""
         if not (self.needles and text):

@@ -5,7 +5,6 @@ import inspect
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -15,7 +14,7 @@ from modelsaw.fields import NO_SECRET
 from modelsaw.finder import Finder, searchable
 from modelsaw.language import _
 from modelsaw.record import Event, Failure, Invocation, ModelCall, ToolCall
-from modelsaw.search import Requests
+from modelsaw.search import sightings
 from modelsaw.values import declared, text_of, values_by_name
 from modelsaw.walk import MAX_VALUES, kind_of
 
@@ -28,9 +27,7 @@ class Note(NamedTuple):
         return _("{advice} See lesson {lesson:02}.").format(**self._asdict())
 
 
-def notes(
-    records: list[Invocation], everyone: list[Invocation], requests: Requests
-) -> Iterator[Any]:
+def notes(records: list[Invocation], everyone: list[Invocation]) -> Iterator[Note | str]:
     """The notes on `records`. `everyone` is every call in the block."""
     if not records:
         yield _("Nothing was recorded. Call an agent or a model inside the `with watch()` block.")
@@ -46,7 +43,7 @@ def notes(
         yield from signatures(record)
         yield from _changed(record)
         yield from _chosen_by_the_model(record)
-    yield from _secrets_seen(records, everyone, requests)
+    yield from _secrets_seen(records, everyone)
     yield from _unknown_secrets(everyone)
 
 
@@ -333,27 +330,23 @@ def _chosen_by_the_model(record: Invocation) -> Iterator[Note]:
                     yield Note(text.format(field=name, tool=call.name), 6)
 
 
-def _secrets_seen(
-    records: list[Invocation], everyone: list[Invocation], requests: Requests
-) -> Iterator[Note]:
+def _secrets_seen(records: list[Invocation], everyone: list[Invocation]) -> Iterator[Note]:
     """The first time that each secret field was sent, even if it was another call's."""
     names: dict[str, set[str]] = defaultdict(set)
     for record in everyone:
         for field in record.secret_fields:
             for text in filter(searchable, field.secrets):
                 names[text].add(field.name)
-    values_in, noted = cache(Finder(secrets=names).values_in), set[str]()
-    for call in (call for record in records if names for call in record.model_calls):
-        for part, text, _tool in requests.texts(call):
-            for name in sorted(
-                {name for value in values_in(text) for name in names[value]} - noted
-            ):
-                noted.add(name)
-                advice = _(
-                    "The secret field {field} reached the model of {agent}, in the {part}. "
-                    "Use it inside a tool, and keep it out of prompts, results and error text."
-                )
-                yield Note(advice.format(field=name, agent=call.agent, part=part), 14)
+    calls = [call for record in records for call in record.model_calls] if names else []
+    noted: set[str] = set()
+    for call, text, value in sightings(Finder(secrets=names), calls):
+        for name in sorted(names[value] - noted):
+            noted.add(name)
+            advice = _(
+                "The secret field {field} reached the model of {agent}, in the {part}. "
+                "Use it inside a tool, and keep it out of prompts, results and error text."
+            )
+            yield Note(advice.format(field=name, agent=call.agent, part=text.part), 14)
 
 
 def _unknown_secrets(everyone: list[Invocation]) -> Iterator[Note]:

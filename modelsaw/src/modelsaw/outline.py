@@ -15,7 +15,7 @@ from modelsaw.finder import Finder, searchable
 from modelsaw.language import N_, _, ngettext
 from modelsaw.record import Invocation, ModelCall, Step, ToolCall, as_text
 from modelsaw.request import RequestPart
-from modelsaw.search import Match, Search, searched_for
+from modelsaw.search import Seen, fields_seen, searched_for
 from modelsaw.secrets import Secrets, describe
 from modelsaw.values import literal
 
@@ -63,8 +63,8 @@ def tokens(calls: list[ModelCall]) -> str:
 class Steps:
     """Turns steps into lines, until `room` characters are used. Model inputs may use half."""
 
-    def __init__(self, search: Search, secrets: Secrets, room: int) -> None:
-        self.search, self.secrets = search, secrets
+    def __init__(self, seen: Seen, secrets: Secrets, room: int) -> None:
+        self.seen, self.secrets = seen, secrets
         self.room, self.reserve = room, room // 2
         self.number, self.is_shortened = 0, False
 
@@ -122,13 +122,9 @@ class Steps:
             text = _("asked for {tools}").format(tools=", ".join(asked))
         else:
             text = _("answered")
-        names: dict[RequestPart, dict[str, None]] = {}
-        for found in self.search.matches[id(call)]:
-            if not found.inside:
-                names.setdefault(found.part, {})[found.field.name] = None
         saw = "; ".join(
-            _("{fields} in the {part}").format(fields=", ".join(here), part=str(part))
-            for part, here in names.items()
+            _("{fields} in the {part}").format(fields=_listed(f.name for f in fields), part=part)
+            for part, fields in self.seen[call].items()
         )
         head = "model", self.shown(call.agent), self.shown(text), self.number, self.shown(saw)
         count, offered = len(call.messages), len(call.tools)
@@ -159,6 +155,10 @@ class Steps:
         return role, self.shown("\n".join(filter(None, parts)), BLOCK)
 
 
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(names))
+
+
 def _offer(tool: tuple[str, dict[str, Any]]) -> str:
     name, schema = tool
     arguments = (schema.get("parameters") or schema.get("input_schema") or {}).get("properties", {})
@@ -176,40 +176,35 @@ class Row(NamedTuple):
     where: str
 
 
-def rows(search: Search, secrets: Secrets, is_whole: bool) -> list[Row]:
-    found: dict[Field, list[Match]] = {field: [] for field in search.record.fields}
-    for matches in search.matches.values():
-        for each in matches:
-            found[each.field].append(each)
+def rows(record: Invocation, seen: Seen, secrets: Secrets, is_whole: bool) -> list[Row]:
+    # For each field, the agents that saw it in each part.
+    found: dict[Field, dict[RequestPart, list[str]]] = {field: {} for field in record.fields}
+    for call, parts in seen.items():
+        for part, fields in parts.items():
+            for field in fields:
+                found[field].setdefault(part, []).append(call.agent)
     # If they do not all fit, those that were seen are kept, and then the outermost.
     kept = set(sorted(found, key=lambda f: (not found[f], f.name.count(".")))[:MAX_ROWS])
     table, mask = [], secrets.mask
     for field in filter(kept.__contains__, found):
-        seen, where = _answer(field, found[field], search)
-        if seen is False and not is_whole:
-            seen, where = None, _("not known: the record is incomplete")
-        table.append(Row(mask(field.name, 100), mask(field.shown, 200), seen, mask(where, LINE)))
+        is_seen: bool | None = None
+        if found[field]:
+            places = (f"{part} ({_listed(agents)})" for part, agents in found[field].items())
+            is_seen, where = True, "; ".join(places)
+        elif not field.texts:
+            where = _("has no text to search for")
+        elif record.model_calls and set(field.texts) - set(searched_for(field)):
+            where = _("too short to search for")
+        elif not is_whole:
+            where = _("not known: the record is incomplete")
+        else:
+            is_seen, where = False, _("not found")
+        table.append(Row(mask(field.name, 100), mask(field.shown, 200), is_seen, mask(where, LINE)))
     if left_out := len(found) - len(kept):
         table.append(
             Row("...", "", None, _("{count:,} more fields are not shown.").format(count=left_out))
         )
     return table
-
-
-def _answer(field: Field, found: list[Match], search: Search) -> tuple[bool | None, str]:
-    agents: dict[RequestPart, dict[str, None]] = {}
-    for each in found:
-        if not each.inside:
-            agents.setdefault(each.part, {})[each.agent] = None
-    if agents:
-        return True, "; ".join(f"{part} ({', '.join(names)})" for part, names in agents.items())
-    if found and found[0].inside:
-        return False, _("not found, except inside {field}").format(field=found[0].inside.name)
-    if not field.texts:
-        return None, _("has no text to search for")
-    if search.record.model_calls and set(field.texts) - set(searched_for(field)):
-        return None, _("too short to search for")
-    return False, _("not found")
 
 
 ROOM = 100_000  # A view shows at most about this many characters of a run's text.
@@ -249,13 +244,15 @@ class Outline(NamedTuple):
         return _(FOOTNOTE) if any(section.rows for section in self.sections) else ""
 
 
-def outline(searches: list[Search], secrets: Secrets, notes: list[str], is_whole: bool) -> Outline:
-    many = len(searches) > MAX_CALLS
-    drawn = searches[:1] if many else searches
+def outline(
+    records: list[Invocation], secrets: Secrets, notes: list[str], is_whole: bool
+) -> Outline:
+    many = len(records) > MAX_CALLS
+    drawn = records[:1] if many else records
     return Outline(
-        secrets.mask(_header([search.record for search in searches]), LINE),
-        [secrets.mask(line, LINE) for line in _summary(searches)] if many else [],
-        [_section(search, secrets, ROOM // len(drawn), is_whole) for search in drawn],
+        secrets.mask(_header(records), LINE),
+        _summary(records) if many else [],
+        [_section(record, secrets, ROOM // len(drawn), is_whole) for record in drawn],
         notes[:MAX_NOTES],
     )
 
@@ -271,45 +268,35 @@ def _header(records: list[Invocation]) -> str:
     return models_named(call.model for call in calls) + tokens(calls) or _("No model was called")
 
 
-def _summary(searches: list[Search]) -> list[str]:
-    records = [search.record for search in searches]
-    seen: Counter[str] = Counter()
-    for search in searches:
-        matches = (each for found in search.matches.values() for each in found)
-        seen.update({each.field.name for each in matches if not each.inside})
-    endings = Counter(_ending(record)[0] for record in records)
+def _summary(records: list[Invocation]) -> list[str]:
+    counted = Counter(_ending(record)[0] for record in records)
+    endings = ", ".join(f"{name} {count:,}" for name, count in sorted(counted.items()))
+    text = _("{count:,} calls. They ended with: {endings}")
     return [
-        _("{count:,} calls. They ended with: {endings}").format(
-            count=len(records), endings=_counts(endings)
-        ),
-        _("Calls in which a model saw each field: {fields}").format(
-            fields=_counts(seen) or _("(none)")
-        ),
+        text.format(count=len(records), endings=endings),
         _("The first call is below. For another, look at run.invocations[n]."),
     ]
 
 
-def _counts(counted: Counter[str]) -> str:
-    return ", ".join(f"{name} {count:,}" for name, count in sorted(counted.items()))
-
-
-def _section(search: Search, secrets: Secrets, room: int, is_whole: bool) -> Section:
-    record, steps = search.record, Steps(search, secrets, room)
+def _section(record: Invocation, secrets: Secrets, room: int, is_whole: bool) -> Section:
+    seen = fields_seen(record)
+    steps = Steps(seen, secrets, room)
     lines = steps.lines(record.steps)
     if steps.is_shortened:
         text = _("Some of this is left out, to keep the view short. All of it is kept in the Run.")
         lines.append(Line("", text))
     label, text = _ending(record)
     asked = (_("User"), secrets.mask(record.question, LINE)) if record.question else None
-    seen = {s.field for found in search.matches.values() for s in found if not s.field.secret}
+    found = {field for parts in seen.values() for fields in parts.values() for field in fields}
+    texts = (text for field in found if not field.secret for text in field.texts)
     return Section(
         opening=(_("Resumed"), "") if record.resumed else asked,
         lines=lines,
         ending=(label, secrets.mask(text, BLOCK)),
         failed=record.error is not None,
-        rows=rows(search, secrets, is_whole),
+        rows=rows(record, seen, secrets, is_whole),
         no_rows=_why_no_rows(record),
-        values=Finder(text for field in seen for text in field.texts if searchable(text)),
+        values=Finder(filter(searchable, texts)),
     )
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from modelsaw.finder import Finder, Span, fold
+from modelsaw.finder import Finder
 from modelsaw.language import _
 from modelsaw.record import Invocation
-from modelsaw.request import RequestPart, message_text
-from modelsaw.search import Requests, Text, texts_of
+from modelsaw.request import RequestPart, Text, message_text
+from modelsaw.search import texts_of
 from modelsaw.secrets import Secrets
 from modelsaw.values import dump
 
@@ -60,25 +60,16 @@ class PrivateSearch:
             self._value_of |= {text: texts[0] for texts in values for text in texts}
             self.calls.append((record, frozenset(texts[0] for texts in values)))
         self._finder = Finder(self._value_of, self._value_of.keys() & secrets.texts)
-        self._requests, self._values_in = Requests(), cache(self._search)
+        self._values_in = cache(self._search)
         self.reached: set[str] = set()  # The values that the application sent to their own user.
         self.strays = list(self._strays())
 
     def _search(self, text: str, own: Values) -> set[str]:
         """The values in a text. Another user's does not count as a part of one of `own`."""
         found: set[str] = set()
-        end_of_own = 0
-
-        def position(match: tuple[Span, str]) -> tuple[int, int, bool]:
-            (start, end), written = match
-            return start, -end, self._value_of[written] not in own
-
-        for (_start, end), written in sorted(self._finder.matches(fold(text)), key=position):
-            value = self._value_of[written]
-            if value in own:
-                end_of_own = max(end_of_own, end)
-            if value in own or end > end_of_own:
-                found.add(value)
+        for written, outer in self._finder.values_within(text):
+            if self._value_of[written] in own or self._value_of[outer] not in own:
+                found.add(self._value_of[written])
         return found
 
     def _strays(self) -> Iterator[Stray]:
@@ -90,7 +81,7 @@ class PrivateSearch:
             if record.resumed:
                 excused |= before_a_pause.get(thread, set())
             for call in record.model_calls:
-                for each in self._requests.texts(call):
+                for each in call.texts:
                     found = self._values_in(each.text, own) - excused
                     if each.part is not RequestPart.REPLY:
                         self.reached |= found & own

@@ -18,6 +18,7 @@ from langgraph.types import Command
 
 from modelsaw import upstream
 from modelsaw.fields import Field, fields
+from modelsaw.request import RequestPart, Text, other_texts, text_in
 from modelsaw.values import literal, secret_keys, values_by_name
 from modelsaw.walk import kind_of
 
@@ -99,6 +100,8 @@ class ModelCall(Event):
     model: str
     messages: list[BaseMessage]
     settings: dict[str, Any]  # The rest of the request.
+    # The recorder's calls share this, so a message that is sent again and again is read once.
+    texts_read: dict[tuple[int, RequestPart], Text]
     # If middleware made the call, as for a summary, the agent that the middleware belongs to.
     middleware_of: str | None = None
 
@@ -112,6 +115,21 @@ class ModelCall(Event):
     @property
     def reply(self) -> AIMessage | None:
         return self.output
+
+    def text_in(self, message: BaseMessage) -> Text:
+        """One of its messages as text. Only the main agent's "user" is really the user."""
+        users_part = RequestPart.USER_MESSAGE if self.agent == MAIN else RequestPart.TASK
+        if self.middleware_of:
+            users_part = RequestPart.FROM_MIDDLEWARE
+        key = id(message), users_part  # A message has no hash.
+        if key not in self.texts_read:
+            self.texts_read[key] = text_in(message, users_part)
+        return self.texts_read[key]
+
+    @cached_property
+    def texts(self) -> list[Text]:
+        """All that a search looks through."""
+        return [*map(self.text_in, self.messages), *other_texts(self.settings)]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -65,6 +65,7 @@ class Recorder(BaseCallbackHandler):
         # The stack frames of outermost graphs, kept to read their context or a breakpoint later.
         self._frames: dict[Event, FrameType] = {}
         self._messages: dict[Any, BaseMessage] = {}
+        self._texts_read: dict[Any, Any] = {}
         self._copies: dict[int, Any] = {}  # The last copy of each context, by the context's id.
 
     def invocations(self) -> list[Invocation]:
@@ -178,7 +179,7 @@ class Recorder(BaseCallbackHandler):
         model = str(upstream.model_name(details.get("metadata") or {}) or name)
         sent, settings = list(map(self._sent, messages[0])), details.get("invocation_params") or {}
         facts = {"model": model, "messages": sent, "input": sent, "settings": settings}
-        step = self._start(ModelCall, name, details, **facts)
+        step = self._start(ModelCall, name, details, texts_read=self._texts_read, **facts)
         if not step.middleware_of and (middleware := upstream.calling_middleware(step.metadata)):
             step.agent, step.middleware_of = middleware, step.agent
 

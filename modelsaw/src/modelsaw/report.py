@@ -15,7 +15,8 @@ from modelsaw.outline import LINE, Outline, outline
 from modelsaw.private import Private, PrivateSearch
 from modelsaw.record import Invocation, ModelCall, as_text
 from modelsaw.recorder import Recorder
-from modelsaw.search import Requests, Text, searches_of, texts_of
+from modelsaw.request import Text
+from modelsaw.search import sightings, texts_of
 from modelsaw.secrets import Secrets, describe
 from modelsaw.views import excerpts, pair_text, quoted, where_it_stands
 from modelsaw.walk import SECRET_TYPES
@@ -39,7 +40,6 @@ class Report:
         self.model_calls = [call for record in self.records for call in record.model_calls]
         self.tool_calls = [call for record in self.records for call in record.tool_calls]
         self.gaps = sorted(map(_, recorder.gaps))
-        self.requests = Requests()
 
     @cached_property
     def secrets(self) -> Secrets:
@@ -48,7 +48,7 @@ class Report:
     def notes(self, secrets: Secrets) -> list[str]:
         found = list(self.gaps)
         try:
-            found.extend(map(str, notes(self.records, self.everyone, self.requests)))
+            found.extend(map(str, notes(self.records, self.everyone)))
         except Exception as error:  # A fault in a note must not stop the run from being drawn.
             text = _(
                 "Some notes may be missing, because the search for mistakes failed with {error}. "
@@ -58,17 +58,16 @@ class Report:
         return [secrets.mask(text, 2 * LINE) for text in dict.fromkeys(found)]
 
     def outline(self, secrets: Secrets) -> Outline:
-        searches = searches_of(self.records, self.requests)
-        return outline(searches, secrets, self.notes(secrets), is_whole=not self.gaps)
+        return outline(self.records, secrets, self.notes(secrets), is_whole=not self.gaps)
 
     def finder_for(self, value: Any) -> Finder:
         texts = texts_of(value)
         is_secret = type(value) in SECRET_TYPES or texts[0] in self.secrets.texts
         return Finder(secrets=texts) if is_secret else Finder(texts)
 
-    def first_sight(self, finder: Finder, agent: str | None) -> tuple[ModelCall, Text] | None:
+    def first_sight(self, finder: Finder, agent: str | None) -> tuple[ModelCall, Text, str] | None:
         calls = (c for c in self.model_calls if agent in (None, c.agent, c.middleware_of))
-        return self.requests.first_sight(finder, calls)
+        return next(sightings(finder, calls), None)
 
     def why_nothing_to_search(self, agent: str | None = None) -> str:
         agents = list(dict.fromkeys(call.agent for call in self.model_calls))
@@ -154,7 +153,7 @@ class Report:
         finder, secrets = self.finder_for(value), self.secrets | Secrets(texts_of(value))
         if not (sight := self.first_sight(finder, agent)):
             return secrets.mask(self.why_untested(agent) or self.why_cut_short())
-        call, (part, text, _tool) = sight
+        call, (part, text, _tool), _value = sight
         return _(
             "The value reached the model of {agent}, in the {part}.\n    {text}\n"
             "Use it inside a tool, and keep it out of prompts, results and error text."

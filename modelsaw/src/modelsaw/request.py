@@ -8,14 +8,13 @@ import re
 from collections.abc import Iterator
 from enum import Enum
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel
 
 from modelsaw import upstream
 from modelsaw.language import N_, _
-from modelsaw.record import MAIN, ModelCall
 from modelsaw.values import text_of
 from modelsaw.walk import Contents, Shape, read
 
@@ -58,6 +57,14 @@ class RequestPart(Enum):
 
     def __str__(self) -> str:
         return _(self.value)
+
+
+class Text(NamedTuple):
+    """One message of a request, or one of its other parts."""
+
+    part: RequestPart
+    text: str
+    tool: str | None = None  # For a tool's result, the tool.
 
 
 def _data(value: Any) -> Iterator[str]:
@@ -129,11 +136,12 @@ def _not_built_in(text: str, built_in_text: str) -> str:
     return "\n".join(line for line in lines if line.strip() not in built_in_text)
 
 
-def _tools_text(call: ModelCall) -> str:
+def _tools_text(settings: dict[str, Any]) -> str:
     texts: list[str] = []
-    built_in = upstream.built_in_names(call.tools)
+    tools = upstream.tools_offered(settings)  # Two may share a name.
+    built_in = upstream.built_in_names(dict(tools))
     built_in_text = upstream.built_in_text() if built_in else ""
-    for name, schema in upstream.tools_offered(call.settings):  # Two may share a name.
+    for name, schema in tools:
         # Only deepagents' own wording is removed, because an application's tool may have the same
         # name.
         if name in built_in:
@@ -143,38 +151,30 @@ def _tools_text(call: ModelCall) -> str:
     return "\0".join(filter(None, texts))
 
 
-def part_of(message: BaseMessage) -> RequestPart:
-    """Which part of a request a message is, judged from the message alone. `in_call` refines it."""
+def text_in(message: BaseMessage, users_part: RequestPart) -> Text:
+    """`users_part` is what a message in the user's role stands for in this request."""
+    text = message_text(message)
     if message.type == "system" or getattr(message, "role", None) in ("system", "developer"):
-        return RequestPart.SYSTEM_PROMPT
+        return Text(RequestPart.SYSTEM_PROMPT, text)
     if message.type in ("tool", "function"):
-        return RequestPart.TOOL_RESULT
+        return Text(RequestPart.TOOL_RESULT, text, message.name)
     if message.type not in ("human", "chat"):
-        return RequestPart.REPLY
+        return Text(RequestPart.REPLY, text)
     if upstream.written_by_middleware(message):
-        return RequestPart.FROM_MIDDLEWARE
-    return RequestPart.USER_MESSAGE
+        return Text(RequestPart.FROM_MIDDLEWARE, text)
+    return Text(users_part, text)
 
 
-def in_call(part: RequestPart, call: ModelCall) -> RequestPart:
-    """Only the main agent hears from the user. In other calls, relabel a "user" message."""
-    if part is not RequestPart.USER_MESSAGE:
-        return part
-    if call.middleware_of:
-        return RequestPart.FROM_MIDDLEWARE
-    return part if call.agent == MAIN else RequestPart.TASK
-
-
-def sent_settings(call: ModelCall) -> Iterator[tuple[str, Any, RequestPart]]:
-    for name, value in call.settings.items():
+def sent_settings(settings: dict[str, Any]) -> Iterator[tuple[str, Any, RequestPart]]:
+    for name, value in settings.items():
         if name not in NOT_IN_THE_BODY and not name.startswith("ls_") and value is not None:
             is_format = name.startswith("response_")
             yield name, value, RequestPart.RESPONSE_FORMAT if is_format else RequestPart.SETTINGS
 
 
-def other_texts(call: ModelCall) -> Iterator[tuple[RequestPart, str]]:
+def other_texts(settings: dict[str, Any]) -> Iterator[Text]:
     """The text of a request besides its messages."""
-    yield RequestPart.TOOL_SCHEMA, _tools_text(call)
-    for name, value, part in sent_settings(call):
+    yield Text(RequestPart.TOOL_SCHEMA, _tools_text(settings))
+    for name, value, part in sent_settings(settings):
         if name != "tool_choice" or value not in ("auto", "any", "none", "required"):
-            yield part, "\0".join(_filled_in({name: value}))
+            yield Text(part, "\0".join(_filled_in({name: value})))
