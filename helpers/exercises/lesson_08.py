@@ -10,7 +10,6 @@ from helpers.exercises.running import ask, call, use_middleware, use_tool
 from helpers.exercises.shapes import as_tool, assert_parameters
 from helpers.language import N_, _
 from modelsaw.record import ToolCall
-from modelsaw.run import report_of
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ MEMBERS = (cast.RAVI.as_a(Member, plan="bronze"), cast.SOFIA.as_a(Member, plan="
 def lost_context(answer: Any) -> None:
     for member in MEMBERS:
         run = ask(answer, member, [call("consult"), call("get_plan"), "Reported."])
-        inside = [step for made in report_of(run).tool_calls for step in made.steps]
+        inside = [step for made in run.tool_calls for step in made.steps]
         plans = [step.result for step in inside if isinstance(step, ToolCall)]
         assert plans, _(
             "The expert's get_plan did not run. Keep `consult`, and call the expert in it."

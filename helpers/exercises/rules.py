@@ -19,7 +19,6 @@ from typing import Any
 from helpers.language import _
 from modelsaw import Run
 from modelsaw.changes import Pieces, changes, pieces_of
-from modelsaw.run import report_of
 
 Rerun = Callable[[Any], Run]  # Repeats a run with a different context.
 # A difference must appear this many times in a row, so that a random reply is not blamed on a
@@ -116,7 +115,7 @@ def _changed(context: Any, names: list[str]) -> Any:
 
 
 def _sent(run: Run) -> Pieces:
-    return pieces_of(report_of(run).model_calls)
+    return pieces_of(run.model_calls)
 
 
 def _another(value: Any) -> Any:

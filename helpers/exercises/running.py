@@ -19,7 +19,7 @@ from modelsaw.examples import example_input
 from modelsaw.graphs import needs_async
 from modelsaw.notes import read_wrongly, signatures
 from modelsaw.permission import Permission
-from modelsaw.run import report_of
+from modelsaw.run import records_of
 from modelsaw.secrets import describe
 from modelsaw.trial import OtherModel, Trial, marked
 from modelsaw.upstream import refused_arguments
@@ -80,7 +80,7 @@ def carry_out(trial: Trial, context: Any, config: Any, is_async: bool | None = N
 
 def causes(run: Run) -> list[str]:
     """Advice on each mistake that the record of a failed run shows."""
-    records = report_of(run).records
+    records = records_of(run)
     notes = (note for each in records for note in (*read_wrongly(each), *signatures(each)))
     return list(dict.fromkeys(note.advice for note in notes))
 

@@ -12,7 +12,6 @@ from langchain_core.messages import AIMessage, BaseMessage
 from modelsaw import Run
 from modelsaw.changes import Change, changes, pieces_of
 from modelsaw.record import MAIN, ModelCall
-from modelsaw.run import report_of
 
 WORD = re.compile(r"[A-Za-z0-9]+(?:[-:.][0-9]+)*|.", re.S)  # Or one of any other character.
 CLOSE = 1  # Differences with up to twice this many words between them are shown together.
@@ -29,7 +28,7 @@ class Stop(Enum):
 def differences(before: Run, now: Run) -> tuple[list[Change], Stop | None]:
     """What differs, up to the point where the two runs take different steps."""
     found: dict[tuple[str, str], Change] = {}
-    made = (call for run in (before, now) for call in report_of(run).tool_calls)
+    made = (call for run in (before, now) for call in run.tool_calls)
     reports = {(call.agent, call.id) for call in made if call.steps}
     for old, new in zip_longest(_agent_calls(before), _agent_calls(now)):
         if old is None or new is None or old.agent != new.agent:
@@ -69,7 +68,7 @@ def was_sent_earlier_messages(run: Run) -> bool:
 
 def _agent_calls(run: Run) -> list[ModelCall]:
     """The model calls that agents made, without those that middleware made."""
-    return [call for call in report_of(run).model_calls if not call.middleware_of]
+    return [call for call in run.model_calls if not call.middleware_of]
 
 
 def _asked(call: ModelCall) -> Any:

@@ -17,7 +17,7 @@ from helpers.language import N_, _
 from modelsaw import Run
 from modelsaw.fields import fields
 from modelsaw.outline import BLOCK, LINE, signature
-from modelsaw.run import notebook_kernel, report_of
+from modelsaw.run import notebook_kernel, secrets_of
 from modelsaw.secrets import Secrets
 from modelsaw.values import dump, literal
 
@@ -225,7 +225,7 @@ class Form:
             input = talk.answer_to_pause(approve=request.action is Action.APPROVE)
         code = talk.as_python(input, request.written)
         run, error = talk.send(input, request.context)
-        self.secrets |= report_of(run).secrets
+        self.secrets |= secrets_of(run)
         return (
             run,
             code,
@@ -237,11 +237,7 @@ class Form:
         remarks = after_a_decision(action, run) if action in DECISIONS else []
         if error is None:
             return remarks
-        if ran := [
-            signature(c.name, c.args)
-            for c in report_of(run).tool_calls
-            if not (c.error or c.paused)
-        ]:
+        if ran := [signature(c.name, c.args) for c in run.tool_calls if not (c.error or c.paused)]:
             text = _(
                 "These tools ran before the failure, and their changes were not undone: {calls}."
             )

@@ -9,7 +9,7 @@ from helpers.language import _
 from modelsaw import Run
 from modelsaw.changes import Change
 from modelsaw.outline import BLOCK, LINE, Outline
-from modelsaw.run import report_of
+from modelsaw.run import outline_of, records_of, secrets_of
 from modelsaw.secrets import Secrets, describe
 from modelsaw.views import (
     GREY,
@@ -68,15 +68,13 @@ class Trial:
 
     @property
     def resumed(self) -> bool:
-        return any(
-            record.resumed or record.question is None for record in report_of(self.run).records[:1]
-        )
+        return any(record.resumed or record.question is None for record in records_of(self.run)[:1])
 
 
 def views_of(run: Run, error: BaseException | None, secrets: Secrets) -> tuple[str, Outline | str]:
     if error is not None and run.error is None:
         return error_html(error, secrets), f"{_('Error')}: {secrets.mask(describe(error), BLOCK)}"
-    plan = report_of(run).outline(secrets | report_of(run).secrets)
+    plan = outline_of(run, secrets | secrets_of(run))
     return to_html(plan), plan
 
 

@@ -163,6 +163,6 @@ def test_a_typed_dict_with_dataclass_on_it_is_drawn(context):
 
 
 def test_a_fault_in_a_note_does_not_stop_the_run_from_being_drawn(monkeypatch):
-    monkeypatch.setattr("modelsaw.report.notes", lambda *arguments: 1 / 0)
+    monkeypatch.setattr("modelsaw.run.notes", lambda *arguments: 1 / 0)
     run = watched(create_agent(offline_model()))
     assert "Answer:" in repr(run) and "ZeroDivisionError" in run.notes[0]

@@ -24,7 +24,7 @@ from pydantic import BaseModel, Field, HttpUrl, SecretStr
 from test_run_view import table
 
 from helpers import get_model, offline_model, scripted_model, watch
-from modelsaw.run import report_of
+from modelsaw.run import records_of
 from tests.support.agents import Guest, ask, both_views, call, hotel, subagent, watched
 from tests.support.server import message
 
@@ -243,7 +243,7 @@ def test_a_back_reference_is_not_followed():
     org = {"name": "initech", "users": []}
     org["users"] = [{"id": f"user-{n}", "org": org} for n in range(1000)]
     run = shown({user["id"]: user for user in org["users"]}, "user-7")
-    assert sum(len(each.texts) for each in report_of(run).records[0].fields) < 5000
+    assert sum(len(each.texts) for each in records_of(run)[0].fields) < 5000
     assert "user-7.id = 'user-7'  ->  SEEN" in repr(run)
 
 

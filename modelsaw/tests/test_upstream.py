@@ -25,7 +25,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from helpers import scripted_model, watch
 from modelsaw import graphs, upstream
-from modelsaw.run import report_of
+from modelsaw.run import records_of
 from modelsaw.values import literal
 from tests.support.agents import (
     THREAD,
@@ -115,7 +115,7 @@ def test_node_and_calling_middleware_and_written_by_middleware():
         scripted_model("Short."), trigger=("messages", 2), keep=("messages", 2)
     )
     run = watched(hotel(middleware=[summarise]), context=Guest())
-    first, summary, last = report_of(run).model_calls
+    first, summary, last = run.model_calls
     assert (summary.agent, first.agent) == ("SummarizationMiddleware", "main")
     assert upstream.written_by_middleware(last.messages[0])
 
@@ -133,7 +133,7 @@ def test_what_is_read_from_the_callers_frame(is_async):
             asyncio.run(agent.ainvoke(ask("Which room?"), THREAD, context={"room": "Iris"}))
         else:
             agent.invoke(ask("Which room?"), THREAD, context={"room": "Iris"})
-    (record,) = report_of(run).records
+    (record,) = records_of(run)
     assert record.graph is agent
     assert literal(record.given) == "{'room': 'Iris'}"
     assert (record.configurable, record.interrupted) == ({"thread_id": "1"}, True)

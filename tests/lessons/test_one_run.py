@@ -17,7 +17,7 @@ from helpers import scripted_model, watch
 from helpers.places import LESSONS as FOLDER
 from helpers.places import PACKAGE
 from modelsaw.models import OfflineModel
-from modelsaw.run import report_of
+from modelsaw.run import records_of, secrets_of
 from tests.support.agents import deep_hotel, watched
 from tests.support.forms import reply
 from tests.support.lessons import LESSONS, cells, exercises, fresh_names, run_cell, up_to_the_form
@@ -59,7 +59,7 @@ def test_the_lessons_that_declare_a_secret_are_the_ones_checked_for_it(number):
 @pytest.mark.parametrize("edition", [".", "zh"])
 def test_no_stored_output_holds_a_lessons_secret(number, secret, edition):
     assert number in IN_A_SERVER or any(
-        secret in text for text in report_of(run_twice(number).run).secrets.texts
+        secret in text for text in secrets_of(run_twice(number).run).texts
     )
     notebook = nbformat.read(FOLDER / edition / LESSONS[number].name, as_version=4)
     assert secret not in json.dumps([cell.get("outputs") for cell in notebook.cells])
@@ -74,7 +74,7 @@ def test_the_stand_ins_source_knows_no_lesson_and_no_runtime():
     for number in LESSONS:
         run = run_twice(number).run
         taught |= {name for step in run.model_calls for name in (step.agent, *step.tools)}
-        for field in (field for record in report_of(run).records for field in record.fields):
+        for field in (field for record in records_of(run) for field in record.fields):
             taught |= {field.name, *field.texts}
     deepagents_own = {*watched(deep_hotel()).model_calls[0].tools, "general-purpose", "main"}
     taught = {word for word in taught - deepagents_own - {"True", "False", "None"} if len(word) > 2}

@@ -64,7 +64,8 @@ def pieces_of(calls: Iterable[ModelCall]) -> Pieces:
         schemas = {name: _json(schema) for name, schema in call.tools.items()}
         for name, text in {"": ", ".join(call.tools), **schemas}.items():
             pieces[request, "tool", name] = Piece(text, call.agent, RequestPart.TOOL_SCHEMA)
-        for name, value, part in sent_settings({"model": call.model, **call.settings}):
+        settings = [*sent_settings({"model": call.model}), *sent_settings(call.settings)]
+        for name, value, part in settings:
             pieces[request, "setting", name] = Piece(f"{name}={_json(value)}", call.agent, part)
     return pieces
 

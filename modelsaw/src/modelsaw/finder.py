@@ -159,6 +159,7 @@ class Finder:
             self._add(value, spellings(value))
         for secret in secrets:
             self._add(secret, _secret_spellings(secret))
+        self.longest = max(map(len, self.needles), default=0)
         self._lengths: dict[str, set[int]] = defaultdict(set)
         self._one_by_one: list[str] = []
         for needle in self.needles:

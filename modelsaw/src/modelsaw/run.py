@@ -5,16 +5,27 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from langchain_core.messages import ToolMessage
+
 from modelsaw import upstream
+from modelsaw.changes import changes, pieces_of
+from modelsaw.finder import Finder
 from modelsaw.language import _
-from modelsaw.outline import LINE, Outline
-from modelsaw.private import Private
-from modelsaw.record import Invocation, ModelCall, ToolCall
+from modelsaw.notes import notes
+from modelsaw.outline import LINE, Outline, outline
+from modelsaw.private import Private, PrivateSearch
+from modelsaw.record import Invocation, ModelCall, ToolCall, as_text
 from modelsaw.recorder import Recorder, recording
-from modelsaw.report import Report
-from modelsaw.views import to_html, to_text
+from modelsaw.request import Text
+from modelsaw.search import sightings, texts_of
+from modelsaw.secrets import Secrets, describe
+from modelsaw.views import excerpts, pair_text, quoted, to_html, to_text, where_it_stands
+from modelsaw.walk import SECRET_TYPES
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
+
+MAX_SHOWN = 3  # Differences or leaks, in one message.
+TEST_MODELS = ("scripted", "every-tool")
 
 
 class Run:
@@ -26,21 +37,21 @@ class Run:
     @property
     def invocations(self) -> "list[Run]":
         """A `Run` for each top-level call in the block."""
-        return [Run(self._recorder, record) for record in report_of(self).records]
+        return [Run(self._recorder, record) for record in records_of(self)]
 
     @property
     def model_calls(self) -> list[ModelCall]:
         """Every request to a model, a subagent's included."""
-        return report_of(self).model_calls
+        return [call for record in records_of(self) for call in record.model_calls]
 
     @property
     def tool_calls(self) -> list[ToolCall]:
         """Every tool that ran. One that was asked for and never ran is not here."""
-        return report_of(self).tool_calls
+        return [call for record in records_of(self) for call in record.tool_calls]
 
     @property
     def _last(self) -> Invocation | None:
-        records = report_of(self).records
+        records = records_of(self)
         return records[-1] if records else None
 
     @property
@@ -61,8 +72,7 @@ class Run:
     @property
     def notes(self) -> list[str]:
         """Mistakes that the record shows, each with its fix. An unsafe agent may get no note."""
-        report = report_of(self)
-        return report.notes(report.secrets)
+        return _notes_on(self, secrets_of(self))
 
     def model_saw(self, text: Any, agent: str | None = None) -> bool:
         """Whether the text was anywhere in a request to a model. `agent` limits this to one agent.
@@ -72,27 +82,65 @@ class Run:
         Latin word or of a number. If the record is empty or incomplete, this raises `ValueError`
         instead of returning False.
         """
-        report = report_of(self)
-        sight = report.first_sight(report.finder_for(text), agent)
-        if problem := report.why_nothing_to_search(agent) or (
-            "" if sight else " ".join(report.gaps)
-        ):
+        is_seen = any(self._sightings(text, agent))
+        if problem := _why_nothing_to_search(self, agent):
             raise ValueError(problem)
-        return bool(sight)
+        if _gaps_in(self) and not is_seen:
+            raise ValueError(" ".join(_gaps_in(self)))
+        return is_seen
 
     def assert_seen(self, value: Any, agent: str | None = None) -> None:
         """Fail unless the value was in a request to a model. `agent` limits this to one agent."""
-        self._fail_with(report_of(self).why_not_seen(value, agent))
+        is_seen = any(self._sightings(value, agent))
+        self._fail_with(why_untested(self, agent))
+        if not is_seen:
+            message = _(
+                "{value!r} was in no request to a model. Tools that ran: {tools}. Use print(run) "
+                "to see each request."
+            )
+            if type(value) not in SECRET_TYPES:
+                value = secrets_of(self).mask(texts_of(value)[0])
+            tools = ", ".join(dict.fromkeys(call.name for call in self.tool_calls))
+            self._fail_with(message.format(value=value, tools=tools or _("(none)")))
 
     def assert_not_seen(self, value: Any, agent: str | None = None) -> None:
         """Fail if the value was in a request, or if the run is too incomplete to rule that out."""
-        self._fail_with(report_of(self).why_seen(value, agent))
+        secrets = secrets_of(self) | Secrets(texts_of(value))
+        for call, (part, text, _tool), found in self._sightings(value, agent):
+            message = _(
+                "The value reached the model of {agent}, in the {part}.\n    {text}\n"
+                "Use it inside a tool, and keep it out of prompts, results and error text."
+            )
+            shown = quoted(text, found, secrets)
+            self._fail_with(message.format(agent=call.agent, part=part, text=shown))
+        self._fail_with(secrets.mask(why_untested(self, agent) or _why_cut_short(self)))
 
     def assert_same_input(self, other: "Run") -> None:
         """Fail unless the models of both runs were sent the same requests, apart from ids."""
         if not isinstance(other, Run):
             raise TypeError(_("assert_same_input takes the Run of another watch() block."))
-        self._fail_with(report_of(self).why_different(report_of(other)))
+        ours, theirs = secrets_of(self), secrets_of(other)
+        secrets = ours | theirs
+        for run in self, other:
+            self._fail_with(secrets.mask(why_untested(run) or _why_cut_short(run)))
+        if set(self.model_calls) & set(other.model_calls):
+            self._fail_with(
+                _("Both runs hold the same call. Record each in a watch() block of its own.")
+            )
+        before, after = pieces_of(self.model_calls), pieces_of(other.model_calls)
+        if before == after:
+            return
+        text = _("The models of the two runs were not sent the same. Requests: {one} and {other}.")
+        lines = [text.format(one=len(self.model_calls), other=len(other.model_calls))]
+        # A message is sent again with each request, so keep each difference only once.
+        distinct = {(c.before, c.after): c for c in changes(before, after, {}, {})}
+        for change in list(distinct.values())[:MAX_SHOWN]:
+            lines.append(where_it_stands(change))
+            if ours.texts == theirs.texts:
+                lines += pair_text(excerpts(change, secrets))
+            else:  # What changed may be a hashed secret, which no mask can recognise.
+                lines[-1] += _(": masked, since the two runs have different secrets")
+        self._fail_with("\n".join(lines))
 
     def assert_isolated(self, private: Private, in_turn: bool = False) -> None:
         """Fail if a request made for one user holds a value that only other users have.
@@ -101,25 +149,149 @@ class Run:
         It also fails if the calls could not have shown a leak: if a value never reached its own
         user, or if no two users' calls overlapped. `in_turn=True` waives the overlap.
         """
-        self._fail_with(report_of(self).why_not_isolated(private, in_turn))
+        calls = [(record, record.context) for record in records_of(self)]
+        secrets = secrets_of(self)
+        search, lines = PrivateSearch(calls, private, secrets), []
+        for number, agent, value, (part, text, _tool) in search.strays[:MAX_SHOWN]:
+            line = _(
+                "In call {number}, the model of {agent} was sent {value!r}, in the {part}. Only "
+                "another user has that value."
+            )
+            lines.append(line.format(number=number + 1, agent=agent, value=value, part=part))
+            lines.append("    " + quoted(text, value, secrets))
+        if lines:
+            advice = _(
+                "Find what the calls share, such as a cache, a client, a middleware or a thread, "
+                "or a lookup that does not filter by the user in runtime.context."
+            )
+            self._fail_with("\n".join([*lines, advice]))
+        self._fail_with(why_untested(self) or _why_cut_short(self) or search.why_unproven(in_turn))
 
     def __repr__(self) -> str:
-        return to_text(self._outline())
+        return to_text(outline_of(self, secrets_of(self)))
 
     def _repr_html_(self) -> str:
-        return to_html(self._outline())
+        return to_html(outline_of(self, secrets_of(self)))
 
-    def _outline(self) -> Outline:
-        report = report_of(self)
-        return report.outline(report.secrets)
+    def _sightings(self, value: Any, agent: str | None) -> Iterator[tuple[ModelCall, Text, str]]:
+        texts = texts_of(value)
+        is_secret = type(value) in SECRET_TYPES or texts[0] in secrets_of(self).texts
+        calls = (c for c in self.model_calls if agent in (None, c.agent, c.middleware_of))
+        return sightings(Finder(secrets=texts) if is_secret else Finder(texts), calls)
 
     def _fail_with(self, message: str) -> None:
+        """Fail, unless the message is empty."""
         if message:
-            raise AssertionError(report_of(self).secrets.mask(message, 4 * LINE))
+            raise AssertionError(secrets_of(self).mask(message, 4 * LINE))
 
 
-def report_of(run: Run) -> Report:
-    return Report(run._recorder, run._only)
+# These are functions, so that a `Run` has no public name but the documented ones.
+
+
+def records_of(run: Run) -> list[Invocation]:
+    return [run._only] if run._only else run._recorder.invocations()
+
+
+def secrets_of(run: Run) -> Secrets:
+    """Those of the whole block, because a shared thread can pass one call's secret to another."""
+    everyone = run._recorder.invocations()
+    return Secrets.of(field for record in everyone for field in record.secret_fields)
+
+
+def outline_of(run: Run, secrets: Secrets) -> Outline:
+    return outline(records_of(run), secrets, _notes_on(run, secrets), is_whole=not _gaps_in(run))
+
+
+def _gaps_in(run: Run) -> list[str]:
+    return sorted(map(_, run._recorder.gaps))
+
+
+def _notes_on(run: Run, secrets: Secrets) -> list[str]:
+    found = _gaps_in(run)
+    try:
+        found.extend(map(str, notes(records_of(run), run._recorder.invocations())))
+    except Exception as error:  # A fault in a note must not stop the run from being drawn.
+        text = _(
+            "Some notes may be missing, because the search for mistakes failed with {error}. "
+            "The record itself is not affected."
+        )
+        found.append(text.format(error=describe(error)))
+    return [secrets.mask(text, 2 * LINE) for text in dict.fromkeys(found)]
+
+
+# Each of these says why a run proves nothing, or returns "" if there is no such reason.
+
+
+def why_untested(run: Run, agent: str | None = None) -> str:
+    """The record is empty or incomplete, or a test model's call never reached its tool."""
+    problem = _why_nothing_to_search(run, agent) or " ".join(_gaps_in(run))
+    return problem or next(_script_mistakes(run), "")
+
+
+def _why_nothing_to_search(run: Run, agent: str | None) -> str:
+    agents = list(dict.fromkeys(call.agent for call in run.model_calls))
+    if not agents:
+        return " ".join(_gaps_in(run)) or _(
+            "No model call was recorded, so there is nothing to search. "
+            "Call the agent inside the `with watch()` block, and look at run.error."
+        )
+    if agent not in (None, *agents):
+        return _(
+            "No model call was recorded for the agent {agent!r}, only for {agents}. "
+            "Check the name. If it is a subagent, the model did not delegate to it: "
+            "name it in the request."
+        ).format(agent=agent, agents=agents)
+    return ""
+
+
+def _script_mistakes(run: Run) -> Iterator[str]:
+    sent = (message for call in run.model_calls for message in call.messages)
+    answers = {m.tool_call_id: m.content for m in sent if isinstance(m, ToolMessage)}
+    errors = {call.id: call.error for call in run.tool_calls}
+    ran = {call.name for call in run.tool_calls}
+    for call in run.model_calls:
+        for each in call.reply.tool_calls if call.reply and call.model in TEST_MODELS else ():
+            tool, told = each["name"], as_text(answers.get(str(each["id"]), ""))
+            if upstream.says_no_such_tool(told):
+                yield _(
+                    "The scripted call to {tool} named nothing that the agent has. "
+                    "Correct the name. The agent said: {told}"
+                ).format(tool=tool, told=told)
+            elif upstream.refused_arguments(errors.get(each["id"])):
+                yield _(
+                    "The tool {tool} refused the arguments of the scripted call, so its code "
+                    "did not run. Correct the arguments."
+                ).format(tool=tool)
+            elif not (tool in call.tools or tool in ran or each["id"] in answers):
+                yield _(
+                    "The scripted call to {tool} was the reply to a request that did not offer "
+                    "it, and nothing ran it. If middleware asks the model first, give that "
+                    "request a reply of its own."
+                ).format(tool=tool)
+
+
+def _why_cut_short(run: Run) -> str:
+    """A run that stopped early never made its later requests, where a value might be."""
+    paused_threads: list[str] = []
+    for record in records_of(run):
+        if record.error:
+            message = _("The run failed, so its later requests were never made: {error}")
+            return message.format(error=describe(record.error))
+        if record.is_unfinished:
+            return _(
+                "The run did not finish, so its later requests were never made. Read each "
+                "stream to its end, and wait for each call, inside the `with watch()` block."
+            )
+        if record.resumed and str(record.thread) in paused_threads:
+            paused_threads.remove(str(record.thread))
+        if record.interrupted:
+            paused_threads.append(str(record.thread))
+    if paused_threads:
+        return _(
+            "The run is paused, so its later requests were never made. Resume it inside the "
+            "`with watch()` block."
+        )
+    return ""
 
 
 @contextmanager

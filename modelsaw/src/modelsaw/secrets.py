@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from pydantic import ValidationError
 
@@ -24,8 +25,10 @@ class Secrets:
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self.texts = frozenset(texts)
-        self.finder = Finder(secrets=self.texts)
-        self.longest = max(map(len, self.finder.needles), default=0)
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(secrets=self.texts)
 
     @classmethod
     def of(cls, fields: Iterable[Field]) -> "Secrets":
@@ -44,9 +47,9 @@ class Secrets:
 
     def part(self, text: str, start: int, end: int) -> str:
         """Mask `text[start:end]`. It searches past both ends, in case a cut splits a secret."""
-        shown, at, origin = "", start, max(0, start - self.longest - 1)
+        shown, at, origin = "", start, max(0, start - self.finder.longest - 1)
         if self.texts and start < end:
-            for first, last in self.finder.merged(text[origin : end + self.longest + 1]):
+            for first, last in self.finder.merged(text[origin : end + self.finder.longest + 1]):
                 if origin + first < end and origin + last > start:
                     shown, at = shown + text[at : max(at, origin + first)] + MASK, origin + last
         shown += text[at:end]

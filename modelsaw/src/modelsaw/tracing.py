@@ -30,9 +30,8 @@ from modelsaw.finder import Finder, fold, searchable
 from modelsaw.language import N_, _
 from modelsaw.permission import MayRun, Permission
 from modelsaw.record import as_text
-from modelsaw.report import Report
 from modelsaw.request import RequestPart
-from modelsaw.run import require_dict_input
+from modelsaw.run import Run, require_dict_input, why_untested
 from modelsaw.search import searched_for
 from modelsaw.secrets import Secrets, describe
 from modelsaw.trial import Puppet, TooManySteps, Trial, marked
@@ -315,7 +314,7 @@ class Comparison:
     @cached_property
     def _obstacle(self) -> str:
         """A problem that prevents a "no effect" verdict for every field, or "" if there is none."""
-        if problem := self.first.why_unfinished or Report(self.first).why_untested():
+        if problem := self.first.why_unfinished or why_untested(Run(self.first)):
             return problem
         if self._carries_over:
             return _(
@@ -408,7 +407,7 @@ class Trace(Result):
 
     def __init__(self, effects: list[Effect], first: TracedRun, secrets: Secrets) -> None:
         super().__init__(secrets, (call.model for call in first.model_calls))
-        self._effects, self._first = effects, Report(first)
+        self._effects, self._first = effects, Run(first)
         # What a secret changed may hold a hash of it, which no mask can recognise.
         self._tainted = {
             change.before.text

@@ -204,9 +204,9 @@ def excerpts(change: Change, secrets: Secrets) -> Pair:
     return _excerpt(change.before.text, old, secrets), _excerpt(change.after.text, new, secrets)
 
 
-def quoted(text: str, finder: Finder, secrets: Secrets) -> str:
-    """The first match in a text, with a little of what is around it."""
-    span = next(iter(finder.merged(text)), (0, 0))
+def quoted(text: str, value: str, secrets: Secrets) -> str:
+    """The first match of a value in a text, with a little of what is around it."""
+    span = next(iter(Finder(secrets=[value]).merged(text)), (0, 0))
     return "".join(_excerpt(text.replace("\0", " "), span, secrets))
 
 
