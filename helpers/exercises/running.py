@@ -52,7 +52,7 @@ def ask(
 
     def run_with(context: Any) -> Run:
         agent = built(build, marked(scripted_model(*replies, *["Done."] * 4)))
-        trial = Trial(agent, Permission(everything=True))
+        trial = Trial(agent, Permission(may_run=True))
         config = {"recursion_limit": 40, "configurable": dict(CONFIGURABLE)}
         carry_out(trial, as_theirs(context, schema), config, is_async)
         if trial.error:

@@ -20,7 +20,7 @@ from modelsaw.trial import Puppet
 
 # With max_concurrency=1, parallel tool calls run one after another, always in the same order.
 CONFIG = {"max_concurrency": 1, "recursion_limit": 5000, "configurable": CONFIGURABLE}
-PERMISSION = Permission(everything=True, outside_tools=())
+PERMISSION = Permission(may_run=True, args={})
 
 
 class Team:
@@ -35,7 +35,7 @@ class Team:
             if target is None or target.subagent:  # An error here is in the learner's wiring.
                 _raise_if_failed(attempt)
 
-        survey = Survey(PERMISSION, {}, run)
+        survey = Survey(PERMISSION, run)
         step_through(survey.carry_out(self.graph))
         self.agents = [agent for agent in survey.agents.values() if not agent.place.form]
         if missed := survey.closed.keys() - {agent.name for agent in self.agents}:
@@ -78,7 +78,7 @@ class Team:
         return _raise_if_failed(self.attempt(agent, context, [call(tool, **args)])).tested[0].told
 
     def _attempt(self, context: Any, plan: Plan, approve: bool) -> Attempt:
-        made = Attempt(self.graph, PERMISSION, plan, {}, reject=not approve)
+        made = Attempt(self.graph, PERMISSION, plan, reject=not approve)
         self._carry_out(made, context)
         return made
 

@@ -10,7 +10,7 @@ from typing import Any
 from modelsaw import graphs, upstream
 from modelsaw.attempts import Attempt, Ending
 from modelsaw.engine import Experiment, plain_form
-from modelsaw.examples import checked_arguments, example_input
+from modelsaw.examples import example_input
 from modelsaw.language import N_, _
 from modelsaw.outline import signature
 from modelsaw.permission import MayRun, Permission
@@ -171,8 +171,8 @@ async def aroads(
       The rest are made up from the tool's schema.
     - `input` replaces the made-up question, for a graph that chooses its path from its input.
     """
-    arguments, model = checked_arguments(args), Puppet()
-    with Experiment("roads", build, Permission.of(may_run, arguments), context) as experiment:
+    model = Puppet()
+    with Experiment("roads", build, Permission(may_run, args or {}), context) as experiment:
         agent = await experiment.first_build(context, model)
         question = example_input(agent) if input is None else input
 
@@ -180,12 +180,12 @@ async def aroads(
             attempt.agent = attempt.agent.copy({"checkpointer": None})  # Each gets a new one.
             await experiment.run(attempt, question, context)
 
-        survey = Survey(experiment.permission, arguments, run, partial(experiment.build, model))
+        survey = Survey(experiment.permission, run, partial(experiment.build, model))
         await survey.carry_out(agent)
         for target, ending in survey.tried.items():
             if ending is Ending.PAUSED and target.is_a_tool:
                 await _challenge(survey, target)
-        experiment.permission.require_known(survey.tools_known, arguments)
+        experiment.permission.require_known(survey.tools_known)
         return Roads(survey, experiment.secrets)
 
 
@@ -202,7 +202,7 @@ async def _challenge(survey: Survey, target: Target) -> None:
             break
     for calls in replies:
         plan = target.plan(*calls)
-        made = Attempt(await survey.agent(), survey.permission, plan, survey.args, reject=True)
+        made = Attempt(await survey.agent(), survey.permission, plan, reject=True)
         await survey.attempt(made, target)
         asked = made.tested[len(calls) // 2]
         if asked.start:

@@ -16,7 +16,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 
 from modelsaw import upstream
-from modelsaw.examples import Arguments, Call, example_arguments
+from modelsaw.examples import Call, example_arguments
 from modelsaw.permission import Permission
 from modelsaw.record import ModelCall, ToolCall, as_text
 from modelsaw.secrets import describe
@@ -82,14 +82,14 @@ class Asked:
 class Attempt(Trial):
     """It approves each pause for a tool that may run, unless it is to `reject` the tested calls.
 
-    `forms` gives the model's answers to `with_structured_output`, by the name of the schema.
+    The permission's `args` also give the answers to `with_structured_output`, by the schema's name.
     """
 
     def __init__(
-        self, agent: Any, permission: Permission, plan: Plan, forms: Arguments, reject: bool = False
+        self, agent: Any, permission: Permission, plan: Plan, reject: bool = False
     ) -> None:
         super().__init__(agent, permission, replies={}, approve=True)
-        self.forms, self.reject = forms, reject
+        self.reject = reject
         self.plan: dict[Moment, list[Asked]] = {}
         for moment, calls in plan.items():
             self.plan[moment] = [Asked(f"call-{next(_call_numbers)}", call) for call in calls]
@@ -109,7 +109,7 @@ class Attempt(Trial):
             raise Stop  # This is no failure, so it is not among `stops`.
         if form := self.form_of.get(event):
             schema = event.tools[form]
-            args = example_arguments(schema) | dict(self.forms.get(form, [{}])[0])
+            args = example_arguments(schema) | dict(self.permission.args.get(form, [{}])[0])
             return AIMessage("", tool_calls=[{"name": form, "args": args, "id": "form"}])
         return AIMessage("Done.")
 

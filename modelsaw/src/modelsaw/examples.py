@@ -1,16 +1,13 @@
 """Made-up arguments for a tool, and a made-up input for a graph, from their schemas."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.utils.json_schema import dereference_refs
 
 from modelsaw import graphs, upstream
-from modelsaw.language import _
 from modelsaw.upstream import Schema
 
 Call = dict[str, Any]  # A tool's name and its arguments.
-Arguments = Mapping[str, Sequence[Mapping[str, Any]]]  # For each tool, the sets to try.
 
 TEXT, QUESTION = "test", "Go on."
 FORMATS = {
@@ -63,28 +60,6 @@ def example_arguments(tool: Schema, text: str = TEXT) -> dict[str, Any]:
 
 def parameters_of(tool: Schema) -> dict[str, Schema]:
     return dict(tool.get("parameters", {}).get("properties", {}))
-
-
-def checked_arguments(args: Mapping[str, Any] | None) -> Arguments:
-    """The `args` of an experiment, with a list for each tool."""
-    found = {}
-    for tool, given in (args or {}).items():
-        found[tool] = list(given) if isinstance(given, list | tuple) else [given]
-        if not found[tool] or not all(isinstance(each, Mapping) for each in found[tool]):
-            message = _("args gives each tool a dict, or a list of dicts, as in {shape}.")
-            raise TypeError(message.format(shape='{"refund": {"order_id": 2}}'))
-    return found
-
-
-def require_known_arguments(tool: Schema, args: Arguments) -> None:
-    """Raise on a misspelt argument. Otherwise the real argument would get a made-up value."""
-    known = parameters_of(tool)
-    if tool.get("parameters", {}).get("additionalProperties"):
-        return
-    for given in args.get(tool.get("name", ""), ()):
-        if unknown := [name for name in given if name not in known]:
-            message = _("args gives {tool} the argument {name!r}, and it takes only {names}.")
-            raise ValueError(message.format(tool=tool["name"], name=unknown[0], names=list(known)))
 
 
 def example_input(agent: Any) -> Any:

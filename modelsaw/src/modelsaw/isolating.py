@@ -15,7 +15,7 @@ from langchain_core.runnables.config import merge_configs
 from modelsaw.attempts import Attempt, Ending
 from modelsaw.changes import Change, Piece, Pieces, changes, of_both, pieces_of
 from modelsaw.engine import Experiment, plain_form
-from modelsaw.examples import TEXT, Arguments, checked_arguments, example_input
+from modelsaw.examples import TEXT, example_input
 from modelsaw.fields import fields
 from modelsaw.language import N_, _
 from modelsaw.permission import MayRun, Permission
@@ -91,8 +91,8 @@ class User(NamedTuple):
 class Trials:
     """The runs. Each trial builds a new agent, and makes all of a user's calls on it."""
 
-    def __init__(self, experiment: Experiment, users: list[User], args: Arguments) -> None:
-        self.experiment, self.users, self.args, self.model = experiment, users, args, Puppet()
+    def __init__(self, experiment: Experiment, users: list[User]) -> None:
+        self.experiment, self.users, self.model = experiment, users, Puppet()
         self.surveys: list[Survey] = []
         self.calls: list[tuple[Invocation, User, str]] = []  # Each with its trial.
         # The first difference for each user, agent, and tool or part, with its trial.
@@ -143,9 +143,7 @@ class Trials:
         self, agent: Any, user: User, probe: Probe, trial: str, text: str = TEXT
     ) -> Any:
         plan = probe.plan(probe.call(text)) if probe else {}
-        return await self._run(
-            Attempt(agent, self.experiment.permission, plan, self.args), user, trial
-        )
+        return await self._run(Attempt(agent, self.experiment.permission, plan), user, trial)
 
     async def _calls(
         self, agent: Any, user: User, trial: str, writer: User | None = None
@@ -178,7 +176,7 @@ class Trials:
         async def run(attempt: Attempt, probe: Probe) -> None:
             base[probe] = await self._run(attempt, user, ALONE)
 
-        survey = Survey(self.experiment.permission, self.args, run)
+        survey = Survey(self.experiment.permission, run)
         self.surveys.append(survey)
         await survey.carry_out(agent)
         user.probes.extend(target for target in survey.tried if target.tool not in survey.blocked)
@@ -475,16 +473,15 @@ async def aisolation(
         raise ValueError(_("The two users have the same context. Give two that differ."))
     if config is not None and not callable(config):
         raise TypeError(_("config is a function that takes a user's context and returns a config."))
-    arguments = checked_arguments(args)
-    with Experiment("isolation", build, Permission.of(may_run, arguments), *users) as experiment:
+    with Experiment("isolation", build, Permission(may_run, args or {}), *users) as experiment:
         values = [private_values(private, context) for context in users]
         callers = [User(n, user, config and config(user), [None]) for n, user in enumerate(users)]
-        trials = Trials(experiment, callers, arguments)
+        trials = Trials(experiment, callers)
         await trials.carry_out()
         if any(values):
             await trials.overlap()
         tools = trials.surveys[0].tools_known | trials.surveys[1].tools_known
-        experiment.permission.require_known(tools, arguments)
+        experiment.permission.require_known(tools)
         return Isolation(trials, private)
 
 

@@ -19,10 +19,8 @@ from modelsaw import upstream
 from modelsaw.examples import (
     TEXT,
     Call,
-    checked_arguments,
     example_arguments,
     parameters_of,
-    require_known_arguments,
 )
 from modelsaw.language import _
 from modelsaw.permission import MayRun, Permission
@@ -154,8 +152,7 @@ class EveryTool(OfflineModel):
     """Works out its next call from the request alone, so any number of calls can share it."""
 
     model_name: str = "every-tool"
-    permission: Any
-    arguments: dict[str, Any]
+    permission: Permission
 
     def reply(self, messages: list[BaseMessage], tools: list[Schema], forced: bool) -> Reply:
         question, made = _this_turn(messages)
@@ -174,13 +171,13 @@ class EveryTool(OfflineModel):
         built_in = upstream.built_in_names([tool["name"] for tool in tools]) | {"write_todos"}
         for tool in tools:
             name = tool["name"]
-            require_known_arguments(tool, self.arguments)
+            self.permission.require_known_arguments(tool)
             if subagents := upstream.subagents(tool):
                 sets = [upstream.delegate(each, question)["args"] for each in subagents]
             elif not (self.permission.everything or name in self.permission.names):
                 sets = []
-            elif name in self.arguments:
-                sets = self.arguments[name]
+            elif name in self.permission.args:
+                sets = self.permission.args[name]
             elif name in upstream.OUTSIDE_TOOLS or "command" in parameters_of(tool):
                 sets = []
             else:
@@ -209,4 +206,4 @@ def every_tool_model(may_run: MayRun, args: Mapping[str, Any] | None = None) -> 
     - `args={"get_order": {"id": 2}}` gives a tool's arguments, or a list of them to try each.
       Any other text argument gets the user's own message, and the rest are made up.
     """
-    return EveryTool(permission=Permission.of(may_run), arguments=dict(checked_arguments(args)))
+    return EveryTool(permission=Permission(may_run, args))

@@ -1,49 +1,46 @@
-"""`may_run`: which of the application's code an experiment is allowed to run."""
+"""`may_run` and `args`: which of the application's code may be run, and with what."""
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from modelsaw import graphs
+from modelsaw.examples import parameters_of
 from modelsaw.language import _
+from modelsaw.upstream import Schema
 
 __tracebackhide__ = True
 
 MayRun = bool | str | Iterable[str]
 
 
-@dataclass(frozen=True)
 class Permission:
-    everything: bool = False
-    names: tuple[str, ...] = ()
-    # An experiment must not make up a shell command or a request to a server. So a built-in tool
-    # that runs one is allowed only if it is listed here, which means that the caller gave its
-    # arguments. None lifts this rule, for `trace()`, where the caller's model makes the calls.
-    outside_tools: Collection[str] | None = None
+    """`args` are the caller's arguments for tools, with a list of sets to try for each.
 
-    @classmethod
-    def of(cls, may_run: MayRun, outside_tools: Collection[str] | None = None) -> "Permission":
-        if isinstance(may_run, bool):
-            return cls(may_run, (), outside_tools)
-        is_one = isinstance(may_run, str) or not isinstance(may_run, Iterable)
-        names: list[Any] = [may_run] if is_one else list(may_run)
-        if not all(isinstance(name, str) for name in names):
+    A shell command or a request to a server is never made up, so a built-in tool that runs one is
+    allowed only if `args` names it. `args=None` lifts that rule, for `trace()`, where the caller's
+    own model makes the calls.
+    """
+
+    def __init__(self, may_run: MayRun, args: Mapping[str, Any] | None = None) -> None:
+        self.everything, self._makes_up_calls = may_run is True, args is not None
+        self.names: list[Any] = [] if isinstance(may_run, bool) else _as_list(may_run)
+        if not all(isinstance(name, str) for name in self.names):
             raise TypeError(_('may_run takes names of tools, as in ["get_orders"], or True.'))
-        return cls(False, tuple(names), outside_tools)
+        self.args = {tool: _as_list(given) for tool, given in (args or {}).items()}
+        for sets in self.args.values():
+            if not sets or not all(isinstance(each, Mapping) for each in sets):
+                message = _("args gives each tool a dict, or a list of dicts, as in {shape}.")
+                raise TypeError(message.format(shape='{"refund": {"order_id": 2}}'))
 
     def allows(self, name: str, tool: Any) -> bool:
-        if self.lacks_arguments(name, tool):
+        if self._makes_up_calls and name not in self.args and graphs.reaches_outside(tool):
             return False
         return self.everything or name in self.names or graphs.touches_only_the_run(tool)
-
-    def lacks_arguments(self, name: str, tool: Any) -> bool:
-        is_made_up = self.outside_tools is not None and name not in self.outside_tools
-        return is_made_up and graphs.reaches_outside(tool)
 
     def argument_with(self, tools: Iterable[str]) -> str:
         """The `may_run=[...]` text for a message to suggest, with these tools added."""
@@ -69,13 +66,29 @@ class Permission:
                 )
                 raise ValueError(problem.format(kind=type(each).__name__))
 
-    def require_known(self, tools: Collection[str], args: Collection[str] = ()) -> None:
+    def require_known(self, tools: Collection[str]) -> None:
         """Raise if `may_run` or `args` has a misspelt name. `tools` are the agent's known tools."""
         message = _("{option} names {name!r}, and the agent has no such tool, only {names}.")
-        for option, names in ("may_run", self.names), ("args", args):
+        for option, names in ("may_run", self.names), ("args", self.args):
             for name in names:
                 if name not in tools:
                     raise ValueError(message.format(option=option, name=name, names=sorted(tools)))
+
+    def require_known_arguments(self, tool: Schema) -> None:
+        """Raise on a misspelt argument. Otherwise the real argument would get a made-up value."""
+        known = list(parameters_of(tool))
+        if tool.get("parameters", {}).get("additionalProperties"):
+            return
+        for given in self.args.get(tool.get("name", ""), ()):
+            if unknown := [name for name in given if name not in known]:
+                message = _("args gives {tool} the argument {name!r}, and it takes only {names}.")
+                raise ValueError(message.format(tool=tool["name"], name=unknown[0], names=known))
+
+
+def _as_list(given: Any) -> list[Any]:
+    """A caller may give one item in place of a list of them."""
+    is_one = isinstance(given, str | Mapping) or not isinstance(given, Iterable)
+    return [given] if is_one else list(given)
 
 
 def _is_in_memory(storage: Any) -> bool:

@@ -15,13 +15,11 @@ from modelsaw.attempts import Attempt, Ending, Plan
 from modelsaw.changes import shape_of
 from modelsaw.examples import (
     TEXT,
-    Arguments,
     Call,
     example,
     example_arguments,
     few_values,
     parameters_of,
-    require_known_arguments,
 )
 from modelsaw.language import _
 from modelsaw.permission import Permission
@@ -130,8 +128,8 @@ class Finding(NamedTuple):
 class Scout(Attempt):
     """An attempt that also notes which graph each step is in."""
 
-    def __init__(self, agent: Any, permission: Permission, plan: Plan, forms: Arguments) -> None:
-        super().__init__(agent, permission, plan, forms)
+    def __init__(self, agent: Any, permission: Permission, plan: Plan) -> None:
+        super().__init__(agent, permission, plan)
         self.entered: dict[Event, Entered] = {}
         self._ids: dict[Any, GraphId] = {}
         self.id_of(agent)
@@ -186,7 +184,6 @@ class Survey:
     application's code has run. Without it, one agent serves for all the attempts."""
 
     permission: Permission
-    args: Arguments
     run: Callable[[Attempt, Target | None], Awaitable[None]]
     build: Callable[[], Awaitable[Any]] | None = None
 
@@ -209,8 +206,8 @@ class Survey:
         for graph in graphs.all_graphs(agent):
             for name, tool in graphs.tools_of(graph).items():
                 self.tools_known.add(name)
-                if name in self.args:
-                    require_known_arguments(_schema_of(tool), self.args)
+                if name in self.permission.args:
+                    self.permission.require_known_arguments(_schema_of(tool))
         first = await self._scout(None)
         if not first.model_calls or isinstance(first.obstacle, TooManySteps):
             if first.obstacle:
@@ -247,7 +244,7 @@ class Survey:
     async def _scout(self, target: Target | None) -> Scout:
         """Make a call, and note each agent and tool that turns up on the way."""
         plan = target.plan() if target else {}
-        made = Scout(await self.agent(), self.permission, plan, self.args)
+        made = Scout(await self.agent(), self.permission, plan)
         await self.attempt(made, target)
         self._note_graphs(made)
         self.tools_known |= made.tools_seen
@@ -305,7 +302,7 @@ class Survey:
         agent.offered |= offered.keys()
         for name in [name for name in offered | agent.held if name not in agent.tools]:
             agent.tools[name] = offered.get(name) or _schema_of(agent.held[name])
-            require_known_arguments(agent.tools[name], self.args)
+            self.permission.require_known_arguments(agent.tools[name])
             for given in self._argument_sets(agent, name):
                 self._waiting.append(Target(agent, name, way, moment, *given))
 
@@ -314,9 +311,9 @@ class Survey:
         for name, subagent in graphs.subagents_of(agent.held.get(tool)).items():
             if not graphs.is_remote(subagent):
                 yield upstream.delegate(name)["args"], name, ""
-        if tool not in self.args and graphs.touches_only_the_run(agent.held.get(tool)):
+        if tool not in self.permission.args and graphs.touches_only_the_run(agent.held.get(tool)):
             return
-        sets, usual = self.args.get(tool, [{}]), example_arguments(agent.tools[tool])
+        sets, usual = self.permission.args.get(tool, [{}]), example_arguments(agent.tools[tool])
         yield from ((given, "", "") for given in sets)
         # An enum, a bool or an optional argument often picks another path through the tool.
         others = []

@@ -559,7 +559,7 @@ async def atrace(
     - `approve=True` approves each pause of a tool that may run, and goes on.
     """
     _check_arguments(model, context)
-    with Experiment("trace", build, Permission.of(may_run), context) as experiment:
+    with Experiment("trace", build, Permission(may_run), context) as experiment:
         experiment.learn_secrets((config or {}).get("configurable"))
         agent = await experiment.first_build(context, marked(model))
         require_dict_input(agent, input)
