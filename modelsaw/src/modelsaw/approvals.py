@@ -185,7 +185,6 @@ async def aroads(
         for target, ending in survey.tried.items():
             if ending is Ending.PAUSED and target.is_a_tool:
                 await _challenge(survey, target)
-        experiment.permission.require_known(survey.tools_known)
         return Roads(survey, experiment.secrets)
 
 

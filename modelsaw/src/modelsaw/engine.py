@@ -11,7 +11,7 @@ import math
 import sys
 import time
 import traceback
-from collections.abc import Callable, Coroutine, Iterable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from functools import wraps
@@ -24,11 +24,11 @@ from pydantic import ValidationError
 
 from modelsaw import graphs, upstream
 from modelsaw.contexts import fresh
-from modelsaw.fields import Field, fields
+from modelsaw.fields import fields
 from modelsaw.language import _
 from modelsaw.permission import Permission
 from modelsaw.recorder import current_recorder
-from modelsaw.run import notebook_kernel
+from modelsaw.run import Run, notebook_kernel, secrets_of
 from modelsaw.secrets import Secrets, describe
 from modelsaw.trial import Trial
 from modelsaw.values import secret_keys
@@ -85,14 +85,18 @@ def plain_form(
 
 
 class Experiment:
-    """As a `with` block, it shows progress, and masks the secrets in an error."""
+    """As a `with` block, it shows progress, and masks the secrets in an error.
+
+    At its end it refuses a misspelt tool. Middleware may add tools, so only then are all known.
+    """
 
     def __init__(self, name: str, build: Any, permission: Permission, *contexts: Any) -> None:
         self.name, self._build, self.permission = name, build, permission
         self.is_async = False
         # The field names given to any `watch(secrets=...)` block around the experiment.
         self.secret_names: frozenset[str] = getattr(current_recorder.get(), "secrets", frozenset())
-        self._secret_texts: set[str] = set()
+        self.secrets = Secrets()
+        self._tools: set[str] = set()  # Each that the agent has been seen to have.
         self._runs, self._quiet_since = 0, time.monotonic()
         self._display: Any = None
         for context in contexts:
@@ -104,21 +108,16 @@ class Experiment:
     def __exit__(self, kind: Any, error: BaseException | None, where: Any) -> None:
         if self._display:
             self._display.update({}, raw=True)
-        if isinstance(error, Exception):
+        if error is None:
+            self.permission.require_known(self._tools)
+        elif isinstance(error, Exception):
             printed = "".join(traceback.format_exception(error, limit=0))
             # A Pydantic error quotes a shortened input, in which the search might miss a secret.
             if isinstance(error, ValidationError) or self.secrets.finder.merged(printed):
                 raise ValueError(self.secrets.mask(describe(error), 2000)) from None
 
-    @property
-    def secrets(self) -> Secrets:
-        return Secrets(self._secret_texts)
-
     def learn_secrets(self, holder: Any) -> None:
-        self.learn_fields(fields(holder, self.secret_names))
-
-    def learn_fields(self, found: Iterable[Field]) -> None:
-        self._secret_texts.update(text for field in found for text in field.secrets)
+        self.secrets |= Secrets.of(fields(holder, self.secret_names))
 
     async def first_build(self, context: Any, *arguments: Any) -> Any:
         """Build the agent, see how it must be called, and refuse it if that is not safe."""
@@ -138,6 +137,7 @@ class Experiment:
         self.is_async = not (_has_no_loop.get() or graphs.needs_sync(agent))
         self.secret_names |= secret_keys(agent.context_schema)
         self.learn_secrets(context)  # The schema may have named more of them.
+        self._tools.update(tool.name for tool in graphs.all_tools(agent))
         if not self.permission.everything:
             again = await self.build(*arguments) if graphs.storage_of(agent) else agent
             self.permission.require_safe(agent, again)
@@ -161,7 +161,9 @@ class Experiment:
     async def run(self, trial: Trial, input: Any, context: Any, config: Any = None) -> None:
         self._count_run()
         await trial.run(input, fresh(context), config, self.is_async)
-        self.learn_fields(field for record in trial.invocations() for field in record.secret_fields)
+        self.secrets |= secrets_of(Run(trial))
+        self._tools.update(name for call in trial.model_calls for name in call.tools)
+        self._tools.update(start.name for start in trial.starts)
 
     async def run_at_once(
         self, calls: Sequence[Callable[[BaseCallbackHandler], Coroutine[Any, Any, None]]]

@@ -158,6 +158,10 @@ def all_graphs(agent: Any) -> list[Any]:
     return found
 
 
+def all_tools(agent: Any) -> list[BaseTool]:
+    return [tool for graph in all_graphs(agent) for tool in tools_of(graph).values()]
+
+
 def parts(agent: Any) -> list[Any]:
     """An agent's graphs, nodes, middleware and tools, with those of the agents in it."""
     found: dict[int, Any] = {}

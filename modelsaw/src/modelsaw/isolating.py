@@ -480,8 +480,6 @@ async def aisolation(
         await trials.carry_out()
         if any(values):
             await trials.overlap()
-        tools = trials.surveys[0].tools_known | trials.surveys[1].tools_known
-        experiment.permission.require_known(tools)
         return Isolation(trials, private)
 
 

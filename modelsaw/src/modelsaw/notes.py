@@ -210,8 +210,7 @@ def signatures(record: Invocation) -> Iterator[Note]:
     """Notes on the parameters that LangChain fills in."""
     tools = {call.name: call.tool for call in record.tool_calls if call.tool}
     if record.error:  # The run may have failed before the faulty tool could start.
-        for graph in graphs.all_graphs(record.graph):
-            tools |= graphs.tools_of(graph)
+        tools |= {tool.name: tool for tool in graphs.all_tools(record.graph)}
     errors = {call.name: call.error for call in record.tool_calls}
     for name, tool in tools.items():
         yield from signature_faults(tool, errors.get(name))

@@ -193,7 +193,6 @@ class Survey:
     # Each agent, node or tool that the survey could not look inside, with a line that says why.
     closed: dict[str, str] = field(default_factory=dict)
     blocked: dict[str, None] = field(default_factory=dict)  # An ordered set of tools.
-    tools_known: set[str] = field(default_factory=set)
 
     _agent: Any = None
     _waiting: deque[Target] = field(default_factory=deque)
@@ -203,11 +202,9 @@ class Survey:
 
     async def carry_out(self, agent: Any) -> None:
         self._agent = agent
-        for graph in graphs.all_graphs(agent):
-            for name, tool in graphs.tools_of(graph).items():
-                self.tools_known.add(name)
-                if name in self.permission.args:
-                    self.permission.require_known_arguments(_schema_of(tool))
+        for tool in graphs.all_tools(agent):
+            if tool.name in self.permission.args:
+                self.permission.require_known_arguments(_schema_of(tool))
         first = await self._scout(None)
         if not first.model_calls or isinstance(first.obstacle, TooManySteps):
             if first.obstacle:
@@ -247,7 +244,6 @@ class Survey:
         made = Scout(await self.agent(), self.permission, plan)
         await self.attempt(made, target)
         self._note_graphs(made)
-        self.tools_known |= made.tools_seen
         # A request that is offered tools comes first. One before it may be middleware's own.
         for request in sorted(made.moments, key=lambda each: not each.tools):
             self._note_request(made, request, plan)

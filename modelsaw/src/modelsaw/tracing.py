@@ -13,7 +13,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from modelsaw import contexts, graphs, upstream
+from modelsaw import contexts, upstream
 from modelsaw.changes import (
     Change,
     Piece,
@@ -579,13 +579,11 @@ async def atrace(
         replies = {moment: step.error or step.reply for step, moment in first.moments.items()}
         name = model._get_ls_params().get("ls_model_name") or type(model).__name__
         understudy = Understudy(original=model, model_name=name, profile=model.profile)
-        tools = {tool for graph in graphs.all_graphs(agent) for tool in graphs.tools_of(graph)}
 
         async def replay(context: Any) -> TracedRun:
             agent = await experiment.build(understudy)
             run = TracedRun(agent, experiment.permission, replies, approve)
             await experiment.run(run, input, context, config)
-            tools.update(run.tools_seen)
             return run
 
         base = await replay(context)
@@ -593,7 +591,6 @@ async def atrace(
         comparison = Comparison(dump(input), first, base, await replay(context))
         for each in changed:
             comparison.judge(*each)
-        experiment.permission.require_known(tools | first.tools_seen)
         return Trace(effects, first, experiment.secrets)
 
 
@@ -626,9 +623,11 @@ def _effects_to_find(
         effects = [each for each in effects if any(map(each.is_within, [*wanted, *vary]))]
     for effect in effects:
         if effect.name in vary:  # The class may reject the value, and quote it in the error.
-            experiment.learn_fields([effect.field_with(vary[effect.name])])
+            experiment.secrets |= Secrets(effect.field_with(vary[effect.name]).secrets)
         _choose_values(effect, context, vary)
-        experiment.learn_fields(effect.field_with(value) for value, _made in effect.variants)
+        experiment.secrets |= Secrets.of(
+            effect.field_with(value) for value, _made in effect.variants
+        )
     return effects
 
 

@@ -187,10 +187,9 @@ class Trial(Recorder):
 
     def waiting_without_leave(self) -> list[str]:
         """The tools that approving this pause would start, although they may not run."""
-        held = [graphs.tools_of(graph) for graph in graphs.all_graphs(self.agent)]
-        found = []
+        held, found = graphs.all_tools(self.agent), []
         for name in self._tools_waiting():
-            tools: list[Any] = [each[name] for each in held if name in each] or [None]
+            tools: list[Any] = [tool for tool in held if tool.name == name] or [None]
             if not all(self.permission.allows(name, tool) for tool in tools):
                 found.append(name)
         return found
@@ -283,12 +282,6 @@ class Trial(Recorder):
     @property
     def model_calls(self) -> list[ModelCall]:
         return [call for record in self.invocations() for call in record.model_calls]
-
-    @property
-    def tools_seen(self) -> set[str]:
-        """Each tool that was offered to a model, or that started."""
-        offered = {name for call in self.model_calls for name in call.tools}
-        return offered | {start.name for start in self.starts}
 
     @property
     def blocked_tools(self) -> list[str]:
