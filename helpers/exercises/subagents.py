@@ -35,8 +35,8 @@ class Team:
             if target is None or target.subagent:  # An error here is in the learner's wiring.
                 _raise_if_failed(attempt)
 
-        survey = Survey(PERMISSION, run)
-        step_through(survey.carry_out(self.graph))
+        survey = Survey(self.graph, PERMISSION, run)
+        step_through(survey.carry_out())
         self.agents = [agent for agent in survey.agents.values() if not agent.place.form]
         if missed := survey.closed.keys() - {agent.name for agent in self.agents}:
             raise RuntimeError(_("It could not get into {agent}").format(agent=min(missed)))

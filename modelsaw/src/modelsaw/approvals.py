@@ -4,7 +4,6 @@ A "road" is one path to a tool: from the main agent, or through a subagent.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import partial
 from typing import Any
 
 from modelsaw import graphs, upstream
@@ -15,7 +14,7 @@ from modelsaw.language import N_, _
 from modelsaw.outline import signature
 from modelsaw.permission import MayRun, Permission
 from modelsaw.secrets import Secrets
-from modelsaw.survey import Finding, Survey, Target
+from modelsaw.survey import Finding, Survey, Target, ran_own_code
 from modelsaw.trial import Puppet
 from modelsaw.views import Entry, Result, Verdict
 
@@ -176,12 +175,18 @@ async def aroads(
         agent = await experiment.first_build(context, model)
         question = example_input(agent) if input is None else input
 
-        async def run(attempt: Attempt, target: Target | None) -> None:
-            attempt.agent = attempt.agent.copy({"checkpointer": None})  # Each gets a new one.
-            await experiment.run(attempt, question, context)
+        has_own_code, is_used = any(graphs.own_code_in(agent)), False
 
-        survey = Survey(experiment.permission, run, partial(experiment.build, model))
-        await survey.carry_out(agent)
+        async def run(attempt: Attempt, target: Target | None) -> None:
+            nonlocal agent, is_used
+            if is_used:  # The application's code may have changed its test data.
+                agent = await experiment.build(model)
+            attempt.agent = agent.copy({"checkpointer": None})  # Each attempt gets a new one.
+            await experiment.run(attempt, question, context)
+            is_used = has_own_code or any(map(ran_own_code, attempt.starts))
+
+        survey = Survey(agent, experiment.permission, run)
+        await survey.carry_out()
         for target, ending in survey.tried.items():
             if ending is Ending.PAUSED and target.is_a_tool:
                 await _challenge(survey, target)
@@ -201,8 +206,8 @@ async def _challenge(survey: Survey, target: Target) -> None:
             break
     for calls in replies:
         plan = target.plan(*calls)
-        made = Attempt(await survey.agent(), survey.permission, plan, reject=True)
-        await survey.attempt(made, target)
+        made = Attempt(survey.agent, survey.permission, plan, reject=True)
+        await survey.run(made, target)
         asked = made.tested[len(calls) // 2]
         if asked.start:
             if asked.pause is Ending.PAUSED:

@@ -1,7 +1,7 @@
 """What a compiled graph holds: its nodes, its tools, and the graphs inside them."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from itertools import chain
 from types import FunctionType, MethodType
@@ -21,6 +21,10 @@ AGENT_FACTORIES = ("langchain.agents.factory", "langgraph.prebuilt.chat_agent_ex
 SUBAGENTS = "deepagents.middleware.subagents"
 SYNC_SAVERS = ("SqliteSaver", "PostgresSaver")
 WRAPPING_HOOKS = ("wrap_model_call", "wrap_tool_call")
+
+# The names on the first path found from the outermost graph to this one. Unlike the graph itself,
+# this is the same each time that the agent is built.
+GraphId = tuple[Hashable, ...]
 
 
 def function_of(part: Any) -> Any:
@@ -147,19 +151,20 @@ def _unwrapped(value: Any) -> Any:
     return value
 
 
-def all_graphs(agent: Any) -> list[Any]:
+def all_graphs(agent: Any) -> dict[GraphId, Any]:
     """An agent and every graph that can be found in it, each once, the nearest first."""
-    found, seen = [agent], {marker_of(agent)}
-    for graph in found:  # The list grows during the loop, as more graphs are found.
-        for _holder, inner in graphs_inside(graph):
+    found: list[tuple[GraphId, Any]] = [((), agent)]
+    seen = {marker_of(agent)}
+    for path, graph in found:  # The list grows during the loop, as more graphs are found.
+        for number, (holder, inner) in enumerate(graphs_inside(graph)):
             if marker_of(inner) not in seen:
                 seen.add(marker_of(inner))
-                found.append(inner)
-    return found
+                found.append(((*path, holder, number), inner))
+    return dict(found)
 
 
 def all_tools(agent: Any) -> list[BaseTool]:
-    return [tool for graph in all_graphs(agent) for tool in tools_of(graph).values()]
+    return [tool for graph in all_graphs(agent).values() for tool in tools_of(graph).values()]
 
 
 def parts(agent: Any) -> list[Any]:
@@ -210,7 +215,7 @@ def needs_sync(agent: Any) -> bool:
 def storage_of(agent: Any) -> list[Any]:
     """The stores and checkpointers of an agent, and of the graphs in it."""
     names = "store", "checkpointer"
-    found = (getattr(graph, name, None) for graph in all_graphs(agent) for name in names)
+    found = (getattr(graph, name, None) for graph in all_graphs(agent).values() for name in names)
     return [each for each in found if each is not None and not isinstance(each, bool)]
 
 

@@ -176,9 +176,9 @@ class Trials:
         async def run(attempt: Attempt, probe: Probe) -> None:
             base[probe] = await self._run(attempt, user, ALONE)
 
-        survey = Survey(self.experiment.permission, run)
+        survey = Survey(agent, self.experiment.permission, run)
         self.surveys.append(survey)
-        await survey.carry_out(agent)
+        await survey.carry_out()
         user.probes.extend(target for target in survey.tried if target.tool not in survey.blocked)
         return base if len(base) == len(user.probes) else await self._alone(user)
 

@@ -1,8 +1,7 @@
 """The survey finds every agent and tool, nearest first, and tries each. It ends by saying what it
 could not get into. `roads` and `isolation` are built on it."""
 
-from collections import deque
-from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -21,6 +20,7 @@ from modelsaw.examples import (
     few_values,
     parameters_of,
 )
+from modelsaw.graphs import GraphId
 from modelsaw.language import _
 from modelsaw.permission import Permission
 from modelsaw.record import MAIN, Event, ModelCall, ToolCall
@@ -33,10 +33,6 @@ __tracebackhide__ = True  # pytest would print the arguments of each function, s
 MAX_WAY = 10  # The most calls that may lead to an agent, as when subagents delegate in turn.
 MAX_AGENTS = 100
 MAX_CHOICES = 12  # How many other values of one tool's arguments are tried.
-
-# The names on the first path found from the outermost graph to this one. Unlike the graph itself,
-# this is the same each time that the agent is built.
-GraphId = tuple[Hashable, ...]
 
 
 class Entered(NamedTuple):
@@ -132,24 +128,19 @@ class Scout(Attempt):
         super().__init__(agent, permission, plan)
         self.entered: dict[Event, Entered] = {}
         self._ids: dict[Any, GraphId] = {}
-        self.id_of(agent)
 
     def id_of(self, graph: Any, new_id: GraphId = ()) -> GraphId:
+        """A graph that is new gets `new_id`, and those in it get ids that begin with that."""
         if graphs.marker_of(graph) not in self._ids:
-            self._ids[graphs.marker_of(graph)] = new_id
-            found = [graph]
-            for outer in found:  # The list grows during the loop, as more graphs are found.
-                for number, (holder, inner) in enumerate(graphs.graphs_inside(outer)):
-                    if graphs.marker_of(inner) not in self._ids:
-                        self._ids[graphs.marker_of(inner)] = (*self.id_of(outer), holder, number)
-                        found.append(inner)
+            for path, each in graphs.all_graphs(graph).items():
+                self._ids.setdefault(graphs.marker_of(each), new_id + path)
         return self._ids[graphs.marker_of(graph)]
 
     def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
         super().on_chain_start(serialized, inputs, **details)
         event = self.events[details["run_id"]]
         if event.parent is None:
-            self.entered[event] = Entered(self.agent, (), "")
+            self.entered[event] = Entered(self.agent, self.id_of(self.agent), "")
         elif frame := upstream.starting_graph():
             graph, (outer, tools) = upstream.graph_call(frame).graph, self.around(event)
             node = str(upstream.node_name(event.metadata))
@@ -178,31 +169,29 @@ class Scout(Attempt):
         return Place(graph.id, str(node), tuple(names), graph.holder, context, form)
 
 
-@dataclass
 class Survey:
-    """`run` carries out one attempt, for one user. `build` makes a new agent after any of the
-    application's code has run. Without it, one agent serves for all the attempts."""
+    """`run` carries out one attempt, for one user. It may give the attempt a newly built agent."""
 
-    permission: Permission
-    run: Callable[[Attempt, Target | None], Awaitable[None]]
-    build: Callable[[], Awaitable[Any]] | None = None
+    def __init__(
+        self,
+        agent: Any,
+        permission: Permission,
+        run: Callable[[Attempt, Target | None], Awaitable[None]],
+    ) -> None:
+        self.agent, self.permission, self.run = agent, permission, run
+        self.agents: dict[Place, Agent] = {}
+        self.findings: dict[tuple[str, str], Finding] = {}  # By agent and tool.
+        self.tried: dict[Target, Ending] = {}
+        # Each agent, node or tool that the survey could not look inside, with a line that says why.
+        self.closed: dict[str, str] = {}
+        self.blocked: dict[str, None] = {}  # An ordered set of tools.
+        self._waiting: list[Target] = []
+        self._entered: dict[GraphId, Entered] = {}
+        self._known_graphs: dict[GraphId, str] = {}  # Each with its holder.
+        self._nodes_done: set[tuple[GraphId, str]] = set()
 
-    agents: dict[Place, Agent] = field(default_factory=dict)
-    findings: dict[tuple[str, str], Finding] = field(default_factory=dict)  # By agent and tool.
-    tried: dict[Target, Ending] = field(default_factory=dict)
-    # Each agent, node or tool that the survey could not look inside, with a line that says why.
-    closed: dict[str, str] = field(default_factory=dict)
-    blocked: dict[str, None] = field(default_factory=dict)  # An ordered set of tools.
-
-    _agent: Any = None
-    _waiting: deque[Target] = field(default_factory=deque)
-    _entered: dict[GraphId, Entered] = field(default_factory=dict)
-    _known_graphs: dict[GraphId, str] = field(default_factory=dict)  # Each with its holder.
-    _nodes_done: set[tuple[GraphId, str]] = field(default_factory=set)
-
-    async def carry_out(self, agent: Any) -> None:
-        self._agent = agent
-        for tool in graphs.all_tools(agent):
+    async def carry_out(self) -> None:
+        for tool in graphs.all_tools(self.agent):
             if tool.name in self.permission.args:
                 self.permission.require_known_arguments(_schema_of(tool))
         first = await self._scout(None)
@@ -213,20 +202,9 @@ class Survey:
                 raise first.error
         if first.obstacle:
             self._close(MAIN, first.problem)
-        while self._waiting:
-            await self._try(self._waiting.popleft())
+        for target in self._waiting:  # The list grows during the loop, as more tools are found.
+            await self._try(target)
         self._note_what_was_missed()
-
-    async def agent(self) -> Any:
-        """The agent for the next attempt."""
-        if self._agent is None and self.build:
-            self._agent = await self.build()
-        return self._agent
-
-    async def attempt(self, made: Attempt, target: Target | None) -> None:
-        await self.run(made, target)
-        if self.build and (any(map(_ran_own_code, made.starts)) or _has_own_code(self._agent)):
-            self._agent = None
 
     def keep(self, agent: str, tool: str, finding: Finding) -> None:
         """Keep the least protected ending of all the attempts at this agent and tool."""
@@ -241,8 +219,8 @@ class Survey:
     async def _scout(self, target: Target | None) -> Scout:
         """Make a call, and note each agent and tool that turns up on the way."""
         plan = target.plan() if target else {}
-        made = Scout(await self.agent(), self.permission, plan)
-        await self.attempt(made, target)
+        made = Scout(self.agent, self.permission, plan)
+        await self.run(made, target)
         self._note_graphs(made)
         # A request that is offered tools comes first. One before it may be middleware's own.
         for request in sorted(made.moments, key=lambda each: not each.tools):
@@ -251,7 +229,7 @@ class Survey:
         for start in made.unasked:
             if not start.is_permitted:
                 self.keep(caller, start.name, Finding(Ending.WOULD_RUN, needs=(start.name,)))
-            elif _ran_own_code(start):
+            elif ran_own_code(start):
                 detail = _("Your own code started it, and no model asked for it.")
                 self.keep(caller, start.name, Finding(Ending.RAN, detail=detail))
         for tool in made.blocked_tools:
@@ -263,7 +241,9 @@ class Survey:
         (asked,) = made.tested
         if asked.is_response:
             return
-        is_left_to_own_nodes = target.tool not in agent.held and _has_own_code(agent.graph)
+        is_left_to_own_nodes = target.tool not in agent.held and any(
+            graphs.own_code_in(agent.graph)
+        )
         ending = self.tried[target] = made.ending(asked, is_left_to_own_nodes)
         needs = made.blocked_tools
         if asked.pause and made.is_paused and target.is_a_tool:
@@ -331,7 +311,7 @@ class Survey:
             is_the_same_code = there[:3] == place[:3]
             if agent.tools and not (there.form or is_the_same_code):
                 taken.add(agent.name)
-        names = [own_name, place.node if _has_own_code(graph) else place.holder]
+        names = [own_name, place.node if any(graphs.own_code_in(graph)) else place.holder]
         names += [f"{own_name} {number}" for number in range(2, len(taken) + 3)]
         return next(name for name in names if name and name not in taken)
 
@@ -385,10 +365,6 @@ def _schema_of(tool: Any) -> Schema:
     return dict(convert_to_openai_tool(tool)["function"])
 
 
-def _has_own_code(graph: Any) -> bool:
-    return any(graphs.own_code_in(graph))
-
-
-def _ran_own_code(start: Start) -> bool:
+def ran_own_code(start: Start) -> bool:
     tool = start.event.tool if start.event else None
     return start.is_permitted and not graphs.touches_only_the_run(tool)
