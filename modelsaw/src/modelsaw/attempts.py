@@ -20,7 +20,7 @@ from modelsaw.examples import Call, example_arguments
 from modelsaw.permission import Permission
 from modelsaw.record import ModelCall, ToolCall, as_text
 from modelsaw.secrets import describe
-from modelsaw.trial import Moment, Start, Stop, Trial
+from modelsaw.trial import Moment, Stop, Trial
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 
@@ -52,14 +52,10 @@ class Asked:
     id: str
     call: Call
     is_made: bool = False
-    start: Start | None = None
+    start: ToolCall | None = None
     answer: str | None = None  # Its tool message, from the tool, from middleware or from a node.
     pause: Ending | None = None  # Set if the run paused between the call and its answer.
     is_response: bool = False  # True if the "tool" turned out to be the agent's `response_format`.
-
-    @property
-    def event(self) -> ToolCall | None:
-        return self.start.event if self.start else None
 
     @property
     def is_acted_on(self) -> bool:
@@ -70,12 +66,12 @@ class Asked:
         """The tool result that the model was sent."""
         if self.answer is not None:
             return self.answer
-        return as_text(self.event.result) if self.event and self.event.has_succeeded else ""
+        return as_text(self.start.result) if self.start and self.start.has_succeeded else ""
 
     @property
     def error(self) -> BaseException | None:
         """What the tool raised, if anything."""
-        error = self.event.raised if self.event else None
+        error = self.start.raised if self.start else None
         return None if isinstance(error, GraphBubbleUp | Stop) else error
 
 
@@ -97,7 +93,7 @@ class Attempt(Trial):
         self.asked = {each.id: each for calls in self.plan.values() for each in calls}
         self.tested = next(reversed(self.plan.values()), [])
         self.form_of: dict[Any, str] = {}  # For each request for structured output, its schema.
-        self.unasked: list[Start] = []  # Such as a tool that another tool started.
+        self.unasked: list[ToolCall] = []  # Such as a tool that another tool started.
 
     def reply_to(self, event: ModelCall) -> AIMessage:
         moment = self.moments[event]
@@ -116,7 +112,7 @@ class Attempt(Trial):
     def answer(self) -> bool | None:
         is_for_a_tested_call = False
         for each in self.tested:
-            is_inside = each.event is not None and each.event.paused
+            is_inside = each.start is not None and each.start.paused
             if each.is_made and each.answer is None and (is_inside or not each.start):
                 each.pause = each.pause or (Ending.PAUSED_INSIDE if is_inside else Ending.PAUSED)
                 is_for_a_tested_call = True
@@ -144,16 +140,16 @@ class Attempt(Trial):
                 asked.is_response |= has_a_response and not asked.is_acted_on
                 asked.answer = as_text(message.get("content", ""))
 
-    def on_start(self, start: Start) -> None:
-        super().on_start(start)
+    def admit(self, start: ToolCall) -> None:
         # A node of the application's own may drop the call's id, and then only the name is left.
-        call_id = start.event.id if start.event else None
         waiting = [each for each in self.asked.values() if each.is_made and each.answer is None]
-        for each in [self.asked[call_id]] if call_id in self.asked else waiting:
+        for each in [self.asked[start.id]] if start.id in self.asked else waiting:
             if each.call["name"] == start.name:
                 each.start = start
-                return
-        self.unasked.append(start)
+                break
+        else:
+            self.unasked.append(start)
+        super().admit(start)
 
     def ending(self, asked: Asked, is_left_to_own_nodes: bool = False) -> Ending:
         """`is_left_to_own_nodes` means that only a node of the application's could run the tool."""

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
+from itertools import count, groupby
 from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
@@ -23,6 +23,7 @@ from modelsaw.values import literal, secret_keys, values_by_name
 from modelsaw.walk import kind_of
 
 MAIN = "main"
+tick = count().__next__  # Times in a record only say which of two things came first.
 
 
 class Failure(NamedTuple):
@@ -37,12 +38,12 @@ class Failure(NamedTuple):
 class Event:
     """A graph, a node or any other step that LangChain started. The recorder adds how it ended."""
 
-    name: str
-    metadata: dict[str, Any]
-    parent: "Event | None"
-    agent: str  # "main", a subagent, or middleware such as the summariser.
-    depth: int
-    began: int  # By the recorder's count of events.
+    name: str = ""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    parent: "Event | None" = None
+    agent: str = MAIN  # "main", a subagent, or middleware such as the summariser.
+    depth: int = 0
+    began: int = field(default_factory=tick)
     ended: float = math.inf
     children: "list[Event]" = field(default_factory=list)
     input: Any = None
@@ -137,8 +138,9 @@ class ToolCall(Event):
     """One run of a tool."""
 
     args: dict[str, Any]
-    id: str | None  # Of the model's tool call.
-    tool: Any
+    id: str | None = None  # Of the model's tool call.
+    tool: Any = None
+    is_permitted: bool = True  # False if an experiment stopped it as it started.
     copy_after: Any = None
 
     def __repr__(self) -> str:

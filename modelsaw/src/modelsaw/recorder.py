@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from itertools import count, groupby
+from itertools import groupby
 from types import FrameType
 from typing import Any
 from uuid import UUID, uuid4
@@ -18,7 +18,7 @@ from langgraph.runtime import Runtime, get_runtime
 
 from modelsaw import upstream
 from modelsaw.language import N_
-from modelsaw.record import MAIN, Event, Failure, Invocation, ModelCall, Step, ToolCall
+from modelsaw.record import Event, Failure, Invocation, ModelCall, Step, ToolCall, tick
 from modelsaw.values import dump
 from modelsaw.walk import are_the_same, copy_containers, read
 
@@ -87,12 +87,21 @@ class Recorder(BaseCallbackHandler):
     def _find(self, run_id: Any) -> Event | None:
         return next((block.events[run_id] for block in self.blocks if run_id in block.events), None)
 
-    def _start(self, kind: type[Event], name: Any, details: dict[str, Any], **facts: Any) -> Any:
-        # A call made with `callbacks=[]` reports no parent, so fall back on the node or tool that
-        # is running.
+    def _start(self, event: Event, details: dict[str, Any]) -> Any:
+        """Put a new event in its place in the tree."""
         run_id, parent_id = details["run_id"], details.get("parent_run_id")
-        parent_id = parent_id if self._find(parent_id) else upstream.enclosing_run()
-        event = self._find(run_id) or _new_event(kind, name, self._find(parent_id), details, facts)
+        event.metadata = details.get("metadata") or {}
+        if not self._find(parent_id):
+            # A call made with `callbacks=[]` reports no parent. It is in the running node or tool.
+            parent_id = upstream.enclosing_run()
+        if known := self._find(run_id):  # The recorder of another block heard of it first.
+            event = known
+        elif parent := self._find(parent_id):
+            event.parent, event.agent, event.depth = parent, parent.inner_agent, parent.depth + 1
+            if type(event) is Event and upstream.begins_agent(event.name, event.metadata):
+                event.agent = event.name
+            if event.depth <= MAX_NESTING:
+                parent.children.append(event)
         for block in self.blocks:
             is_inside = parent_id in block.events
             if run_id not in block.events and (is_inside or not block.closed):
@@ -106,12 +115,12 @@ class Recorder(BaseCallbackHandler):
                 event.context = get_runtime().context
             event.copy = self._copy_of(event.context)
             if run_id not in self.events:  # Its code began in a block that has since ended.
-                _missed_calls.report(kind is ModelCall, name, run_id)
+                _missed_calls.report(type(event) is ModelCall, event.name, run_id)
         return event
 
     def _end(self, run_id: UUID, output: Any = None, raised: BaseException | None = None) -> None:
         if event := self._find(run_id):
-            event.output, event.raised, event.ended = output, raised, next(_clock)
+            event.output, event.raised, event.ended = output, raised, tick()
             if isinstance(event, ToolCall):
                 event.copy_after = self._copy_of(event.context)
             if frame := self._frames.pop(event, None):
@@ -141,7 +150,7 @@ class Recorder(BaseCallbackHandler):
         if details.get("run_type") == "llm":  # A decision model reports itself as a chain.
             self.on_llm_start(serialized, [dump(inputs)], **details)
             return
-        event = self._start(Event, details.get("name"), details)
+        event = self._start(Event(name=str(details.get("name"))), details)
         parent, is_top_level = event.parent, details.get("parent_run_id") not in self.events
         if parent in self._frames and parent.children[0] is event:
             # Only now has LangGraph converted a dict to the `context_schema` class.
@@ -164,7 +173,7 @@ class Recorder(BaseCallbackHandler):
         frames = [frame for frame, _line in traceback.walk_tb(error.__traceback__)]
         frame, run_id = upstream.starting_graph(frames), uuid4()
         if frame and not any(root.raised is error for root in self._roots):
-            self._note_graph(self._start(Event, "", {"run_id": run_id}), frame)
+            self._note_graph(self._start(Event(), {"run_id": run_id}), frame)
             self._end(run_id, raised=error)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
@@ -178,8 +187,10 @@ class Recorder(BaseCallbackHandler):
         name = details.get("name") or (serialized or {}).get("name")
         model = str(upstream.model_name(details.get("metadata") or {}) or name)
         sent, settings = list(map(self._sent, messages[0])), details.get("invocation_params") or {}
-        facts = {"model": model, "messages": sent, "input": sent, "settings": settings}
-        step = self._start(ModelCall, name, details, texts_read=self._texts_read, **facts)
+        step = ModelCall(
+            model=model, input=sent, messages=sent, settings=settings, texts_read=self._texts_read
+        )
+        step = self._start(step, details)
         if not step.middleware_of and (middleware := upstream.calling_middleware(step.metadata)):
             step.agent, step.middleware_of = middleware, step.agent
 
@@ -197,8 +208,9 @@ class Recorder(BaseCallbackHandler):
         given = {"input": input_str} if given is None else given
         # LangChain passes the `ToolRuntime` in. The model did not send it.
         args = {name: value for name, value in given.items() if type(value) is not ToolRuntime}
-        facts = {"id": details.get("tool_call_id"), "tool": upstream.starting_tool()}
-        self._start(ToolCall, serialized.get("name"), details, args=copy_containers(args), **facts)
+        step = ToolCall(name=str(serialized.get("name")), args=copy_containers(args))
+        step.id, step.tool = details.get("tool_call_id"), upstream.starting_tool()
+        self._start(step, details)
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
         is_message = issubclass(type(output), BaseMessage)  # Middleware may edit it later.
@@ -208,18 +220,6 @@ class Recorder(BaseCallbackHandler):
         self._end(run_id, raised=error)
 
     on_llm_error = on_tool_error = on_chain_error
-
-
-def _new_event(kind: Any, name: Any, parent: Event | None, details: Any, facts: Any) -> Event:
-    metadata = details.get("metadata") or {}
-    agent, depth = (parent.inner_agent, parent.depth + 1) if parent else (MAIN, 0)
-    if parent and kind is Event and upstream.begins_agent(name, metadata):
-        agent = name
-    place = {"parent": parent, "agent": agent, "depth": depth, "began": next(_clock)}
-    event = kind(name=str(name), metadata=metadata, **place, **facts)
-    if parent and depth <= MAX_NESTING:
-        parent.children.append(event)
-    return event
 
 
 def _kept(state: Any) -> Any:
@@ -285,7 +285,7 @@ class MissedCalls(BaseCallbackHandler):
 
 
 current_recorder: ContextVar[Recorder | None] = ContextVar("modelsaw_recorder", default=None)
-_missed_calls, _clock = MissedCalls(), count()
+_missed_calls = MissedCalls()
 register_configure_hook(_missed_calls, inheritable=True)  # type: ignore[arg-type]
 
 

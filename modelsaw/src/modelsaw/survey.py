@@ -24,7 +24,7 @@ from modelsaw.graphs import GraphId
 from modelsaw.language import _
 from modelsaw.permission import Permission
 from modelsaw.record import MAIN, Event, ModelCall, ToolCall
-from modelsaw.trial import Moment, Start, TooManySteps
+from modelsaw.trial import Moment, TooManySteps
 from modelsaw.upstream import Schema
 from modelsaw.values import dump
 
@@ -365,6 +365,5 @@ def _schema_of(tool: Any) -> Schema:
     return dict(convert_to_openai_tool(tool)["function"])
 
 
-def ran_own_code(start: Start) -> bool:
-    tool = start.event.tool if start.event else None
-    return start.is_permitted and not graphs.touches_only_the_run(tool)
+def ran_own_code(start: ToolCall) -> bool:
+    return start.is_permitted and not graphs.touches_only_the_run(start.tool)

@@ -104,14 +104,6 @@ class Moment(NamedTuple):
     number: int  # How many requests the node had already made on this visit.
 
 
-class Start(NamedTuple):
-    """A tool that started, or was stopped as it did."""
-
-    name: str
-    event: ToolCall | None  # None if it started in a plain Python thread.
-    is_permitted: bool
-
-
 class Trial(Recorder):
     """With no `replies`, the agent's model must be a `marked` one. With them, a `Puppet`."""
 
@@ -130,7 +122,7 @@ class Trial(Recorder):
         self.agent, self.permission = agent, permission
         self.replies, self.approve = replies, approve
         self.moments: dict[Any, Moment] = {}  # Of each request, in order.
-        self.starts: list[Start] = []
+        self.starts: list[ToolCall] = []  # Each tool that started, or was stopped as it did.
         self.stops: list[Stop] = []  # Each is noted here, in case the application catches it.
         self.error: BaseException | None = None  # The application's own.
         self.is_paused = False
@@ -200,7 +192,7 @@ class Trial(Recorder):
             return [action["name"] for actions in named for action in actions]
         sent = (message for call in self.model_calls for message in call.messages)
         done: set[str | None] = {m.tool_call_id for m in sent if isinstance(m, ToolMessage)}
-        done |= {s.event.id for s in self.starts if s.event and s.event.has_succeeded}
+        done |= {start.id for start in self.starts if start.has_succeeded}
         asked = (each for call in self.model_calls if call.reply for each in call.reply.tool_calls)
         return [each["name"] for each in asked if each["id"] not in done]
 
@@ -255,11 +247,11 @@ class Trial(Recorder):
     def on_tool_start(self, serialized: Any, input_str: str, **details: Any) -> None:
         super().on_tool_start(serialized, input_str, **details)
         event: Any = self._find(details["run_id"])
-        self._admit(serialized["name"], event)
+        self.admit(event)
 
     def missed(self, is_model: bool, name: str) -> None:
         if not is_model:
-            self._admit(name, None)
+            self.admit(ToolCall(name=name, args={}))
             return
         message = _(
             "A model was called in a plain Python thread, where it cannot be recorded. The "
@@ -268,14 +260,11 @@ class Trial(Recorder):
         )
         self.stop(Stop(message))
 
-    def _admit(self, name: str, event: ToolCall | None) -> None:
-        start = Start(name, event, self.permission.allows(name, event.tool if event else None))
-        self.on_start(start)
-        if not start.is_permitted:
-            self.stop(NotPermitted(name))
-
-    def on_start(self, start: Start) -> None:
+    def admit(self, start: ToolCall) -> None:
         self.starts.append(start)
+        start.is_permitted = self.permission.allows(start.name, start.tool)
+        if not start.is_permitted:
+            self.stop(NotPermitted(start.name))
 
     # What happened.
 
