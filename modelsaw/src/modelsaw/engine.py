@@ -11,7 +11,7 @@ import math
 import sys
 import time
 import traceback
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from functools import wraps
@@ -172,13 +172,13 @@ class Experiment:
 
         Each call is given a callback for its config, which keeps it in step with the others.
         """
-        meeting = Meeting([0] * len(calls))
+        steps = [0.0] * len(calls)
 
         async def make(number: int) -> None:
             try:
-                await calls[number]((TaskPace if self.is_async else Pace)(meeting, number))
+                await calls[number]((TaskPace if self.is_async else Pace)(steps, number))
             finally:
-                meeting.steps[number] = math.inf
+                steps[number] = math.inf
 
         if self.is_async:
             await asyncio.gather(*map(make, range(len(calls))))
@@ -207,27 +207,6 @@ class Experiment:
         self._display.update({"text/plain": text}, raw=True)
 
 
-class Meeting:
-    """How far each of several overlapping calls has got."""
-
-    def __init__(self, steps: list[float]) -> None:
-        self.steps, self.is_given_up = steps, False
-
-    def arrive(self, number: int) -> Callable[[], bool]:
-        """Count a step of one call. The result says whether that call must still wait."""
-        self.steps[number] += 1
-        step, deadline = self.steps[number], time.monotonic() + PATIENCE
-
-        def must_wait() -> bool:
-            if self.is_given_up or min(self.steps) >= step:
-                return False
-            # Another call may be waiting for a lock that this one holds.
-            self.is_given_up |= time.monotonic() > deadline
-            return True
-
-        return must_wait
-
-
 class Pace(BaseCallbackHandler):
     """Holds a call back as each node and tool starts, until the other calls have come as far.
 
@@ -236,17 +215,26 @@ class Pace(BaseCallbackHandler):
 
     run_inline = True
 
-    def __init__(self, meeting: Meeting, number: int) -> None:
-        self.meeting, self.number = meeting, number
+    def __init__(self, steps: list[float], number: int) -> None:
+        self.steps, self.number = steps, number  # How far each call has got, and which one this is.
+
+    def pauses(self) -> Iterator[float]:
+        """Count a step, and give a time to sleep for as long as another call is behind."""
+        self.steps[self.number] += 1
+        deadline = time.monotonic() + PATIENCE
+        while min(self.steps) < self.steps[self.number]:
+            if time.monotonic() > deadline:
+                # Another call may be waiting for a lock that this one holds, so let all go on.
+                self.steps[:] = [math.inf] * len(self.steps)
+            yield MOMENT
 
     def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
         if upstream.begins_node(details.get("tags")):
             self.on_tool_start(serialized, inputs)
 
     def on_tool_start(self, serialized: Any, input_str: Any, **details: Any) -> None:
-        must_wait = self.meeting.arrive(self.number)
-        while must_wait():
-            time.sleep(MOMENT)
+        for seconds in self.pauses():
+            time.sleep(seconds)
 
 
 class TaskPace(Pace):
@@ -257,6 +245,5 @@ class TaskPace(Pace):
             await self.on_tool_start(serialized, inputs)
 
     async def on_tool_start(self, serialized: Any, input_str: Any, **details: Any) -> None:  # type: ignore[override]
-        must_wait = self.meeting.arrive(self.number)
-        while must_wait():
-            await asyncio.sleep(MOMENT)
+        for seconds in self.pauses():
+            await asyncio.sleep(seconds)
