@@ -2,10 +2,11 @@
 
 import dataclasses
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from enum import Enum
 from typing import Any, NamedTuple
 
+from modelsaw.finder import LONG, searchable
 from modelsaw.values import (
     MASK,
     Member,
@@ -21,13 +22,12 @@ from modelsaw.walk import Contents, Shape, layout_of, read
 
 NO_SECRET = ("", "None", "True", "False")
 SHORT = 3  # A shorter text, such as 1, turns up everywhere.
-LONG = 6  # A text of this length is unlikely to turn up by chance.
 SHOWN_PARTS = 40  # A view shows at most this many items of one field's value.
 MAX_NAME_PARTS = 3  # A record nested deeper than `user.address.city` is one field.
 A_NAME = re.compile(r"[A-Za-z_]{1,15}")
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Field:
     """One field of a context.
 
@@ -36,15 +36,13 @@ class Field:
     """
 
     name: str
-    shown: str = dataclasses.field(repr=False)
-    texts: tuple[str, ...] = dataclasses.field(repr=False)
+    shown: str
+    texts: tuple[str, ...]
     secret: bool
-    secrets: tuple[str, ...] = dataclasses.field(repr=False)  # The secret text that it holds.
-    # Maps an enum member's value to its name, since a prompt may contain either.
-    aliases: dict[str, str] = dataclasses.field(default_factory=dict, repr=False, compare=False)
+    secrets: tuple[str, ...]  # The secret text that it holds.
     # The texts that change only if some code changes them. A client or a database row also
     # changes by itself, as it loads values.
-    steady: tuple[str, ...] = dataclasses.field(default=(), repr=False, compare=False)
+    steady: tuple[str, ...] = dataclasses.field(compare=False)
 
 
 class Place(NamedTuple):
@@ -80,13 +78,25 @@ def fields(context: Any, named: Collection[str] = ()) -> list[Field]:
             for inner, inner_place in _parts(value, place, named):
                 add((*path, inner.name), inner.value, inner.secret, inner_place)
             return
-        held = _Texts(named, objects_read)
-        held.gather(value, place, is_named=sounds_secret(name) or name in named)
-        if place.is_data or held.secrets:
+        texts, secrets, steady = [], [], []
+        is_named = sounds_secret(name) or name in named
+        for simple, where in _simple_values(value, place, is_named, named, objects_read):
+            text = text_of(simple)
+            if text is None:
+                continue
+            within = secrets_within(text)
+            if 0 < where.secret_from <= len(text) and text not in NO_SECRET:
+                within.append(text)
+            secrets += within
+            texts += [text] if where.is_data else within
+            if where.is_data and issubclass(type(simple), Enum) and searchable(simple.name or ""):
+                texts.append(simple.name)  # A prompt may hold either its value or its name.
+            if where.is_steady:
+                steady.append(text)
+        if place.is_data or secrets:
             shown = MASK if secret else literal(value, named, SHOWN_PARTS)
-            texts, secrets, path = tuple(held.texts), tuple(held.secrets), path or ("context",)
-            facts = shown, texts, secret, secrets, held.aliases, tuple(held.steady)
-            found.append(Field(".".join(path), *facts))
+            name = name if path else "context"
+            found.append(Field(name, shown, tuple(texts), secret, tuple(secrets), tuple(steady)))
 
     add((), context, False, Place())
     return found
@@ -142,47 +152,26 @@ def _is_label(name: str) -> bool:
     return not re.search(r"\d", name) and sounds_secret(re.split("[-_]", name)[-1])
 
 
-@dataclasses.dataclass
-class _Texts:
-    """The text of every simple value inside one field. Each dict is used as an ordered set."""
-
-    named: Collection[str]
-    objects_read: set[tuple[Contents, Place]]  # Shared by all fields, so a client is read once.
-    texts: dict[str, None] = dataclasses.field(default_factory=dict)
-    secrets: dict[str, None] = dataclasses.field(default_factory=dict)
-    aliases: dict[str, str] = dataclasses.field(default_factory=dict)
-    steady: list[str] = dataclasses.field(default_factory=list)
-
-    def gather(self, value: Any, place: Place, is_named: bool) -> None:
-        waiting, data_read = [(value, place, is_named)], set[tuple[Contents, Place]]()
-        while waiting:
-            value, place, is_named = waiting.pop()
-            if type(value) is not Contents:
-                self._add(value, place)
-                continue
-            already = data_read if place.is_data else self.objects_read
-            if (value, place) in already:
-                continue
+def _simple_values(
+    value: Any,
+    place: Place,
+    is_named: bool,
+    named: Collection[str],
+    objects_read: set[tuple[Contents, Place]],
+) -> Iterator[tuple[Any, Place]]:
+    """Those inside one field. All fields share `objects_read`, so that a client is read once."""
+    waiting, data_read = [(value, place, is_named)], set[tuple[Contents, Place]]()
+    while waiting:
+        value, place, is_named = waiting.pop()
+        already = data_read if place.is_data else objects_read
+        if type(value) is not Contents:
+            yield value, place
+        elif (value, place) not in already:
             already.add((value, place))
             if place.secret_from:
-                for key in secret_dict_keys(value):
-                    self._add(key, place)
-            for part, where in reversed(_parts(value, place, self.named, is_named)):
+                yield from ((key, place) for key in secret_dict_keys(value))
+            for part, where in reversed(_parts(value, place, named, is_named)):
                 # A reference back is not followed. If 1,000 users each refer to their company,
                 # every user would seem to hold the values of all the others.
                 if type(part.value) is not Contents or part.value.level > value.level:
                     waiting.append((part.value, where, part.secret and sounds_secret(part.name)))
-
-    def _add(self, value: Any, place: Place) -> None:
-        text = text_of(value)
-        if text is None:
-            return
-        secrets = secrets_within(text)
-        if 0 < place.secret_from <= len(text) and text not in NO_SECRET:
-            secrets.append(text)
-        self.secrets |= dict.fromkeys(secrets)
-        self.texts |= dict.fromkeys([text] if place.is_data else secrets)
-        if place.is_steady:
-            self.steady.append(text)
-        if place.is_data and issubclass(type(value), Enum) and value.name:
-            self.aliases[text] = value.name

@@ -12,8 +12,6 @@ from datetime import datetime
 from decimal import Decimal
 from urllib.parse import quote, quote_plus
 
-from modelsaw.fields import LONG
-
 LATIN = re.compile("[0-9a-zà-öø-ɏ]")
 ESCAPE = re.compile(r"(\\[nrt]|\\u[0-9a-f]{4}|%[0-9a-f]{2})$")
 DECIMAL_POINT = re.compile(r"(?<=\d)\.\d")
@@ -22,6 +20,7 @@ DECIMAL_POINT = re.compile(r"(?<=\d)\.\d")
 GROUPED = re.compile(r"(?<![\d,\[])\d{1,3}(?:,\d{3})+(?![\d\]]|,\d)")
 NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?")
 DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
+LONG = 6  # A text of this length is unlikely to turn up by chance.
 UNMISTAKABLE = 10  # A value of this length matches anywhere, even inside a longer word.
 
 # Given a text and a match's start and end, says whether the match is the whole value and not a part

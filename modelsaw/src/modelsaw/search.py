@@ -37,7 +37,7 @@ def sightings(finder: Finder, calls: Iterable[ModelCall]) -> Iterator[tuple[Mode
 
 def searched_for(field: Field) -> list[str]:
     """The texts that show that a model saw this field. Short ones would prove nothing."""
-    texts = [] if field.secret else [*field.texts, *field.aliases.values()]
+    texts = [] if field.secret else field.texts
     return [text for text in dict.fromkeys([*texts, *field.secrets]) if searchable(text)]
 
 

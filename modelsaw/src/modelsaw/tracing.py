@@ -393,10 +393,9 @@ def _shows(change: Change, old: Field, new: Field) -> bool:
     before, after = fold(change.before.text), fold(change.after.text)
     moved = []
     for value, here, there in (old, before, after), (new, after, before):
-        texts = [*value.texts, *value.aliases.values()]
-        finder = Finder(texts)
+        finder = Finder(value.texts)
         if len(set(finder.matches(here))) > len(set(finder.matches(there))):
-            moved.append(texts)
+            moved.append(value.texts)
     # A text such as 3 or True appears by chance. It counts only if the old value left and the new
     # one came.
     return len(moved) == 2 or any(all(map(searchable, texts)) for texts in moved)
