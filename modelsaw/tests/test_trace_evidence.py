@@ -539,6 +539,26 @@ def test_a_dicts_key_and_a_messages_metadata_are_read(wrap):
     assert writing(to_the_stream, wrap).reached("token") == {"stream"}
 
 
+def test_an_object_that_is_in_its_own_set_is_no_proof():
+    def wrap(token):
+        member = Hides(token)
+        member.group = {member}
+        return member
+
+    with pytest.raises(AssertionError, match="cannot read all that is in it"):
+        writing(to_the_stream, wrap).assert_no_effect("token")
+
+
+def test_a_token_that_is_nested_too_deep_to_read_is_no_proof():
+    def wrap(value):
+        for _ in range(150):
+            value = [value]
+        return value
+
+    with pytest.raises(AssertionError, match="cannot read all that is in it"):
+        writing(to_the_stream, wrap).assert_no_effect("token")
+
+
 def test_plain_data_of_each_kind_is_proof():
     plain = [Guest(), deque([{1}]), ValueError("No."), Document("Text."), date(2026, 1, 1)]
     writing(to_the_stream, lambda token: plain).assert_no_effect("token")

@@ -157,6 +157,7 @@ def text_of(value: Any) -> str | None:
 
 
 MAX_DEPTH = 6  # Lists and records that are nested deeper than this are not shown.
+MAX_DUMPED_DEPTH = 100  # Anything deeper counts as unread.
 OF_A_MESSAGE = {
     "content",
     "name",
@@ -224,42 +225,27 @@ def dump(value: Any, unread: set[str] | None = None) -> str:
 
     Only plain data is written in full. The class of any other object is added to `unread`.
     """
-    unread = set() if unread is None else unread
-    texts, written, waiting = [], set(), [read(value)]
-    while waiting:
-        value = waiting.pop()
+    classes, done = set() if unread is None else unread, set()
+
+    def written(value: Any, depth: int) -> str:
         if type(value) is not Contents:
-            texts.append(text_of(value) or "")
-        elif value in written:
-            texts.append("...")
-        else:
-            written.add(value)
-            waiting += reversed(_pieces(value, unread))
-            if value.is_cut_short or value.attributes or value.shape is Shape.OBJECT:
-                unread.add(value.kind.__name__)
-    return "".join(texts)
+            return text_of(value) or ""
+        is_too_deep = depth > MAX_DUMPED_DEPTH
+        if is_too_deep or value.is_cut_short or value.attributes or value.shape is Shape.OBJECT:
+            classes.add(value.kind.__name__)
+        if is_too_deep or value in done:
+            return "..."
+        done.add(value)
+        if issubclass(value.kind, BaseMessage):
+            parts = (written(part, depth + 1) for name, part in value.items if name in OF_A_MESSAGE)
+            return " ".join(text for text in parts if text not in ("", "None", "[]", "{}"))
+        if value.shape in (Shape.SEQUENCE, Shape.SECRET):
+            items = [written(item, depth + 1) for _key, item in value.items]
+            if issubclass(value.kind, set | frozenset):
+                items.sort()
+            return items[0] if value.shape is Shape.SECRET else f"[{', '.join(items)}]"
+        pairs = value.items + [each for each in value.attributes if not each[0].startswith("_")]
+        items = [written(key, depth + 1) + ": " + written(item, depth + 1) for key, item in pairs]
+        return "{" + ", ".join(items) + "}"
 
-
-def _pieces(value: Contents, unread: set[str]) -> list[Any]:
-    """The items of a container, with the brackets and commas that go around and between them."""
-    if issubclass(value.kind, BaseMessage):
-        held = [part for name, part in value.items if name in OF_A_MESSAGE and not _is_empty(part)]
-        return _separated([[part] for part in held], " ")
-    if value.shape is Shape.SECRET:
-        return [value.items[0][1]]
-    if issubclass(value.kind, set | frozenset):
-        return ["[", ", ".join(sorted(dump(item, unread) for _key, item in value.items)), "]"]
-    if value.shape is Shape.SEQUENCE:
-        return ["[", *_separated([[item] for _key, item in value.items], ", "), "]"]
-    pairs = value.items + [each for each in value.attributes if not each[0].startswith("_")]
-    return ["{", *_separated([[key, ": ", item] for key, item in pairs], ", "), "}"]
-
-
-def _is_empty(value: Any) -> bool:
-    if type(value) is Contents:
-        return value.kind in (list, dict) and not value.items
-    return value is None or value == ""
-
-
-def _separated(groups: list[list[Any]], separator: str) -> list[Any]:
-    return [part for group in groups for part in (separator, *group)][1:]
+    return written(read(value), 0)
