@@ -18,7 +18,7 @@ from helpers.exercises.contexts import learners_names
 from helpers.language import _
 from helpers.places import PACKAGE
 from modelsaw.secrets import describe
-from modelsaw.values import declared
+from modelsaw.walk import declared
 
 STANDARD_LIBRARY = os.path.dirname(traceback.__file__)
 OURS = (str(PACKAGE), os.path.dirname(modelsaw.__file__))

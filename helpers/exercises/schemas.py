@@ -8,7 +8,7 @@ from helpers.exercises.errors import Raised
 from helpers.exercises.running import ask
 from helpers.language import _
 from modelsaw.secrets import describe
-from modelsaw.values import declared
+from modelsaw.walk import declared
 
 
 def fields_of(answer: Any) -> list[str]:

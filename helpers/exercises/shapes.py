@@ -17,7 +17,7 @@ from helpers.language import _
 from modelsaw.contexts import hints
 from modelsaw.graphs import function_of
 from modelsaw.notes import signature_faults
-from modelsaw.values import declared
+from modelsaw.walk import declared
 
 
 def called(answer: Any, *arguments: Any) -> Any:

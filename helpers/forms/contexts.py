@@ -10,7 +10,8 @@ from uuid import UUID
 
 from helpers.forms.controls import Control
 from modelsaw.contexts import changed, fresh, value_at
-from modelsaw.values import MASK, declared, literal, members
+from modelsaw.values import MASK, literal, members
+from modelsaw.walk import declared
 
 Path = tuple[str, ...]
 

@@ -13,7 +13,8 @@ from pydantic import SecretStr
 
 from helpers.language import N_, _
 from modelsaw.contexts import hints, is_record, unwrap
-from modelsaw.values import declared, members, sounds_secret, text_of
+from modelsaw.values import members, sounds_secret, text_of
+from modelsaw.walk import declared
 
 UNCHANGED = object()
 NESTED = 12  # A record inside the context gets controls if it has at most this many fields.

@@ -7,11 +7,11 @@ as it is.
 import dataclasses
 import datetime
 import re
-import types
 from contextlib import suppress
 from decimal import Decimal
-from enum import Enum
+from enum import EnumType
 from functools import cached_property
+from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 from uuid import UUID
 
@@ -19,7 +19,7 @@ from pydantic import BaseModel, SecretBytes, SecretStr
 from typing_extensions import NotRequired, ReadOnly, Required  # noqa: UP035
 
 from modelsaw.values import dump, values_by_name
-from modelsaw.walk import copy_containers, field_names, is_simple, layout_of, look_inside
+from modelsaw.walk import copy_containers, declared, is_simple, layout_of, look_inside
 
 __tracebackhide__ = True
 
@@ -33,7 +33,7 @@ def is_record(value: Any) -> bool:
     kind: Any = type(value)
     if issubclass(kind, dict):
         return True
-    return bool(field_names(kind)) and not layout_of(kind).has_descriptors
+    return bool(declared(kind)) and not layout_of(kind).has_descriptors
 
 
 def value_at(record: Any, path: tuple[str, ...]) -> Any:
@@ -105,7 +105,7 @@ def _built_by_its_class(context: Any, changes: dict[str, Any]) -> Any:
         return kind.model_validate(values, by_name=True, by_alias=False)
     settable = {field.name for field in dataclasses.fields(context) if field.init}
     made = dataclasses.replace(context, **{n: v for n, v in values.items() if n in settable})
-    for name in changes.keys() & set(field_names(kind)) - settable:
+    for name in changes.keys() & set(declared(kind)) - settable:
         _set(made, name, changes[name])
     return made
 
@@ -124,30 +124,38 @@ def hints(schema: Any) -> dict[str, Any]:
     return found
 
 
+def _alternatives(hint: Any) -> list[Any]:
+    """The types in a union, or else the one type, without wrappers such as `Annotated`."""
+    hint = getattr(hint, "__value__", hint)  # Unwrap an alias made by a `type` statement.
+    if get_origin(hint) in (Annotated, Required, NotRequired, ReadOnly):
+        return _alternatives(get_args(hint)[0])
+    if get_origin(hint) in (Union, UnionType):
+        return [kind for each in get_args(hint) for kind in _alternatives(each)]
+    return [hint]
+
+
 def unwrap(hint: Any) -> tuple[Any, bool]:
     """The type inside `X | None`, and whether None is allowed."""
-    while get_origin(hint) in (Annotated, Required, NotRequired, ReadOnly):
-        hint = get_args(hint)[0]
-    if get_origin(hint) not in (Union, types.UnionType):
-        return hint, False
-    others = [kind for kind in get_args(hint) if kind is not type(None)]
-    return unwrap(others[0])[0] if len(others) == 1 else Any, len(others) < len(get_args(hint))
+    kinds = _alternatives(hint)
+    others = [kind for kind in kinds if kind is not NoneType]
+    return others[0] if len(others) == 1 else Any, NoneType in kinds
 
 
 def values_of(hint: Any) -> list[Any] | None:
     """Every value of a bool, a `Literal`, an enum or a union of these. None for any other type."""
-    hint = getattr(hint, "__value__", hint)  # Unwrap an alias made by a `type` statement.
-    origin, inner = get_origin(hint), get_args(hint)
-    if origin is Literal:
-        return list(inner)
-    if origin in (Annotated, Required, NotRequired, ReadOnly):
-        return values_of(inner[0])
-    if origin in (Union, types.UnionType):
-        parts = [[None] if each is type(None) else values_of(each) for each in inner]
-        return None if None in parts else [value for part in parts for value in part or ()]
-    if hint is bool:
-        return [True, False]
-    return list(hint) if isinstance(hint, type) and issubclass(hint, Enum) else None
+    values: list[Any] = []
+    for kind in _alternatives(hint):
+        if get_origin(kind) is Literal:
+            values += get_args(kind)
+        elif kind is bool:
+            values += [True, False]
+        elif isinstance(kind, EnumType):
+            values += kind
+        elif kind is NoneType and hint is not NoneType:
+            values.append(None)
+        else:
+            return None
+    return values
 
 
 # Paths and addresses are never made up, because a tool would really open them.

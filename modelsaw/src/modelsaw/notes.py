@@ -15,8 +15,8 @@ from modelsaw.finder import Finder, searchable
 from modelsaw.language import _
 from modelsaw.record import Event, Failure, Invocation, ModelCall, ToolCall
 from modelsaw.search import sightings
-from modelsaw.values import declared, text_of, values_by_name
-from modelsaw.walk import MAX_VALUES, kind_of
+from modelsaw.values import text_of, values_by_name
+from modelsaw.walk import MAX_VALUES, declared, kind_of
 
 
 class Note(NamedTuple):

@@ -35,8 +35,9 @@ from modelsaw.run import Run, require_dict_input, why_untested
 from modelsaw.search import searched_for
 from modelsaw.secrets import Secrets, describe
 from modelsaw.trial import Puppet, TooManySteps, Trial, marked
-from modelsaw.values import MASK, declared, dump, literal, members
+from modelsaw.values import MASK, dump, literal, members
 from modelsaw.views import Entry, Result, Verdict, excerpts, where_it_stands
+from modelsaw.walk import declared
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 

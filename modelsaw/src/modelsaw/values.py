@@ -1,8 +1,7 @@
 """A value's fields, which of them are secret, and the value as text."""
 
-import dataclasses
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from enum import Enum
 from functools import lru_cache
@@ -10,9 +9,18 @@ from typing import Any, NamedTuple, get_args
 from urllib.parse import unquote
 
 from langchain_core.messages import BaseMessage
-from pydantic import BaseModel
 
-from modelsaw.walk import SECRET_TYPES, Contents, Shape, is_simple, kind_of, look_inside, read
+from modelsaw.walk import (
+    SECRET_HINT,
+    SECRET_TYPES,
+    Contents,
+    Shape,
+    declared,
+    is_simple,
+    kind_of,
+    look_inside,
+    read,
+)
 
 # These words mean a secret wherever they appear in a name, as in `password_hash`.
 ANYWHERE = re.compile(
@@ -68,7 +76,6 @@ def secrets_within(text: str) -> list[str]:
 
 
 MASK = "[secret]"
-SECRET_HINT = re.compile(r"\bSecret(Str|Bytes)?\b")
 
 
 class Member(NamedTuple):
@@ -77,23 +84,6 @@ class Member(NamedTuple):
     name: str
     value: Any
     secret: bool
-
-
-@lru_cache(maxsize=32)
-def declared(schema: Any) -> Mapping[str, bool]:
-    """The field names of a dataclass or Pydantic class, each with whether it is a secret."""
-    if isinstance(schema, type) and issubclass(schema, BaseModel):
-        return {
-            name: _is_declared_secret(field.repr, field.annotation)
-            for name, field in schema.model_fields.items()
-        }
-    if dataclasses.is_dataclass(schema):
-        return {f.name: _is_declared_secret(f.repr, f.type) for f in dataclasses.fields(schema)}
-    return {}
-
-
-def _is_declared_secret(in_repr: bool, hint: Any) -> bool:
-    return not in_repr or bool(SECRET_HINT.search(str(hint)))
 
 
 @lru_cache(maxsize=32)

@@ -12,6 +12,7 @@ import dataclasses
 import datetime
 import inspect
 import operator
+import re
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
@@ -55,6 +56,7 @@ SEQUENCES = (list, tuple, set, frozenset, deque)
 CODE = (type, ModuleType, FunctionType, MethodType)
 # The dicts in which Python and Pydantic store an object's attributes.
 HOLDERS = ("__dict__", "__pydantic_extra__", "__pydantic_private__")
+SECRET_HINT = re.compile(r"\bSecret(Str|Bytes)?\b")
 
 
 class Shape(Enum):
@@ -90,15 +92,21 @@ class Layout(NamedTuple):
     has_descriptors: bool  # Whether its fields run code when they are read or set.
 
 
-def field_names(kind: Any) -> list[str]:
-    """The fields that a dataclass or a Pydantic class declares."""
-    if not isinstance(kind, type):
-        return []
-    if issubclass(kind, BaseModel):
-        return list(kind.model_fields)
-    return (
-        [each.name for each in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
-    )
+@lru_cache(maxsize=256)
+def declared(schema: Any) -> Mapping[str, bool]:
+    """The field names of a dataclass or Pydantic class, each with whether it is a secret."""
+    if isinstance(schema, type) and issubclass(schema, BaseModel):
+        return {
+            name: _is_declared_secret(field.repr, field.annotation)
+            for name, field in schema.model_fields.items()
+        }
+    if dataclasses.is_dataclass(schema):
+        return {f.name: _is_declared_secret(f.repr, f.type) for f in dataclasses.fields(schema)}
+    return {}
+
+
+def _is_declared_secret(in_repr: bool, hint: Any) -> bool:
+    return not in_repr or bool(SECRET_HINT.search(str(hint)))
 
 
 @lru_cache(maxsize=512)
@@ -112,7 +120,7 @@ def layout_of(kind: type) -> Layout:
             ):
                 storage[name] = descriptor
     defaults, has_descriptors = {}, False
-    for name in field_names(kind):
+    for name in declared(kind):
         on_class = inspect.getattr_static(kind, name, dataclasses.MISSING)
         if name in storage or on_class is dataclasses.MISSING:
             continue
@@ -131,7 +139,7 @@ def _shape_of(kind: type) -> Shape:
         return Shape.SECRET
     if issubclass(kind, Mapping):
         return Shape.MAPPING
-    if is_named_tuple or issubclass(kind, BaseModel | SimpleNamespace) or field_names(kind):
+    if is_named_tuple or issubclass(kind, BaseModel | SimpleNamespace) or declared(kind):
         return Shape.RECORD
     return Shape.SEQUENCE if issubclass(kind, (*SEQUENCES, BaseException)) else Shape.OBJECT
 
@@ -170,7 +178,7 @@ def look_inside(value: Any, is_context: bool = False) -> Contents:
     elif issubclass(kind, BaseException):
         items = [(None, part) for part in _slot(value, vars(BaseException)["args"])]
     elif shape is Shape.RECORD:
-        names = field_names(kind) or [name for name in stored if not name.startswith("_")]
+        names = list(declared(kind)) or [name for name in stored if not name.startswith("_")]
         if issubclass(kind, BaseModel):
             names += _slot(value, layout.storage["__pydantic_extra__"]) or ()
         items = [(name, stored.pop(name)) for name in names if name in stored]
