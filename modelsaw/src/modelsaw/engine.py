@@ -95,7 +95,7 @@ class Experiment:
         self.is_async = False
         # The field names given to any `watch(secrets=...)` block around the experiment.
         self.secret_names: frozenset[str] = getattr(current_recorder.get(), "secrets", frozenset())
-        self.secrets = Secrets()
+        self.secret_texts: set[str] = set()  # Overlapping calls all add to this.
         self._tools: set[str] = set()  # Each that the agent has been seen to have.
         self._runs, self._quiet_since = 0, time.monotonic()
         self._display: Any = None
@@ -116,8 +116,12 @@ class Experiment:
             if isinstance(error, ValidationError) or self.secrets.finder.merged(printed):
                 raise ValueError(self.secrets.mask(describe(error), 2000)) from None
 
+    @property
+    def secrets(self) -> Secrets:
+        return Secrets(self.secret_texts)
+
     def learn_secrets(self, holder: Any) -> None:
-        self.secrets |= Secrets.of(fields(holder, self.secret_names))
+        self.secret_texts |= Secrets.of(fields(holder, self.secret_names)).texts
 
     async def first_build(self, context: Any, *arguments: Any) -> Any:
         """Build the agent, see how it must be called, and refuse it if that is not safe."""
@@ -161,7 +165,7 @@ class Experiment:
     async def run(self, trial: Trial, input: Any, context: Any, config: Any = None) -> None:
         self._count_run()
         await trial.run(input, fresh(context), config, self.is_async)
-        self.secrets |= secrets_of(Run(trial))
+        self.secret_texts |= secrets_of(Run(trial)).texts
         self._tools.update(name for call in trial.model_calls for name in call.tools)
         self._tools.update(start.name for start in trial.starts)
 

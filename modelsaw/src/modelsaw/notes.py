@@ -338,14 +338,14 @@ def _secrets_seen(records: list[Invocation], everyone: list[Invocation]) -> Iter
                 names[text].add(field.name)
     calls = [call for record in records for call in record.model_calls] if names else []
     noted: set[str] = set()
-    for call, text, value in sightings(Finder(secrets=names), calls):
+    for call, sent, value in sightings(Finder(secrets=names), calls):
         for name in sorted(names[value] - noted):
             noted.add(name)
             advice = _(
                 "The secret field {field} reached the model of {agent}, in the {part}. "
                 "Use it inside a tool, and keep it out of prompts, results and error text."
             )
-            yield Note(advice.format(field=name, agent=call.agent, part=text.part), 14)
+            yield Note(advice.format(field=name, agent=call.agent, part=sent.part), 14)
 
 
 def _unknown_secrets(everyone: list[Invocation]) -> Iterator[Note]:

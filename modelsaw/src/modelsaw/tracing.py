@@ -623,11 +623,10 @@ def _effects_to_find(
         effects = [each for each in effects if any(map(each.is_within, [*wanted, *vary]))]
     for effect in effects:
         if effect.name in vary:  # The class may reject the value, and quote it in the error.
-            experiment.secrets |= Secrets(effect.field_with(vary[effect.name]).secrets)
+            experiment.secret_texts.update(effect.field_with(vary[effect.name]).secrets)
         _choose_values(effect, context, vary)
-        experiment.secrets |= Secrets.of(
-            effect.field_with(value) for value, _made in effect.variants
-        )
+        for value, _made in effect.variants:
+            experiment.secret_texts.update(effect.field_with(value).secrets)
     return effects
 
 
