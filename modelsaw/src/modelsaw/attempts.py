@@ -102,7 +102,7 @@ class Attempt(Trial):
                 each.is_made = True
             return AIMessage("", tool_calls=[{**each.call, "id": each.id} for each in calls])
         if moment.visit > len(self.plan) + MAX_IDLE_VISITS:
-            raise Stop  # This is no failure, so it is not among `stops`.
+            raise Stop  # This is no failure, so it is no `obstacle`.
         if form := self.form_of.get(event):
             schema = event.tools[form]
             args = example_arguments(schema) | dict(self.permission.args.get(form, [{}])[0])

@@ -352,7 +352,7 @@ class Comparison:
         before, after, earlier, later = (run.pieces[place] for run in runs)
         if self._carries_over or before == after:
             return []
-        if any(run.error or run.is_paused or run.stops for run in runs):
+        if any(run.error or run.is_paused or run.obstacle or run.blocked_tools for run in runs):
             if place != MODEL:
                 return []
             # How far a stopped run got can depend on timing, so compare only the requests that both
@@ -573,7 +573,7 @@ async def atrace(
         if isinstance(first.obstacle, TooManySteps):
             advice = _('If it needs more, pass config={"recursion_limit": 5000}.')
             raise RuntimeError(f"{first.obstacle} {advice}")
-        if first.error and not first.stops:
+        if first.error and not (first.obstacle or first.blocked_tools):
             raise first.error
 
         replies = {moment: step.error or step.reply for step, moment in first.moments.items()}

@@ -36,10 +36,6 @@ class Stop(BaseException):
     """Ends a run. It is not an `Exception`, so that retry middleware and tools do not catch it."""
 
 
-class NotPermitted(Stop):
-    """Its one argument is the tool's name."""
-
-
 class OtherModel(Stop):
     """The agent called a model that the experiment did not give it."""
 
@@ -123,7 +119,8 @@ class Trial(Recorder):
         self.replies, self.approve = replies, approve
         self.moments: dict[Any, Moment] = {}  # Of each request, in order.
         self.starts: list[ToolCall] = []  # Each tool that started, or was stopped as it did.
-        self.stops: list[Stop] = []  # Each is noted here, in case the application catches it.
+        # What cut the run short, other than a tool. It is kept in case the application catches it.
+        self.obstacle: Stop | None = None
         self.error: BaseException | None = None  # The application's own.
         self.is_paused = False
         self.pauses: list[Any] = []  # A breakpoint pauses, and has none.
@@ -205,7 +202,7 @@ class Trial(Recorder):
     # Hearing of each step, and stopping one that is not allowed.
 
     def stop(self, stop: Stop) -> NoReturn:
-        self.stops.append(stop)
+        self.obstacle = self.obstacle or stop
         raise stop
 
     def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
@@ -264,7 +261,7 @@ class Trial(Recorder):
         self.starts.append(start)
         start.is_permitted = self.permission.allows(start.name, start.tool)
         if not start.is_permitted:
-            self.stop(NotPermitted(start.name))
+            raise Stop(start.name)
 
     # What happened.
 
@@ -274,9 +271,4 @@ class Trial(Recorder):
 
     @property
     def blocked_tools(self) -> list[str]:
-        return [str(stop) for stop in self.stops if isinstance(stop, NotPermitted)]
-
-    @property
-    def obstacle(self) -> Stop | None:
-        """What cut the run short, other than a tool that may not run."""
-        return next((stop for stop in self.stops if not isinstance(stop, NotPermitted)), None)
+        return [start.name for start in self.starts if not start.is_permitted]
