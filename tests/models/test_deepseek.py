@@ -24,7 +24,7 @@ def configured(env_file, server):
 
 
 @each_way
-def test_an_agent_runs_over_http_and_its_view_has_the_token_counts(way):
+def test_an_agent_runs_over_http_and_its_replies_have_the_token_counts(way):
     model = get_model()
     assert isinstance(model, ChatDeepSeek)
     for _ in range(2):  # The second time, the async client's event loop has gone.
@@ -32,7 +32,12 @@ def test_an_agent_runs_over_http_and_its_view_has_the_token_counts(way):
             way(hotel(model), ask("Which room?"), context=Guest(), stream_mode="messages")
         assert "Orchid" in run.answer
     for view in both_views(run):
-        assert "Model: deepseek-flash. Reported tokens: 22 in, 14 out" in view
+        assert "Model: deepseek-flash" in view
+    usage = [call.reply.usage_metadata for call in run.model_calls]
+    assert [sum(each[key] for each in usage) for key in ("input_tokens", "output_tokens")] == [
+        22,
+        14,
+    ]
     assert KEY not in f"{both_views(run)} {model!r} {model} {model.to_json()} {model.model_dump()}"
 
 

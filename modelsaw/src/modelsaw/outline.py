@@ -51,15 +51,6 @@ def signature(name: str, args: dict[str, Any]) -> str:
     return f"{name}({', '.join(f'{key}={literal(value)}' for key, value in args.items())})"
 
 
-def tokens(calls: list[ModelCall]) -> str:
-    """The counts that the provider reported, if it did. Nothing is estimated."""
-    usage = [c.reply.usage_metadata for c in calls if c.reply and c.reply.usage_metadata]
-    if not usage:
-        return ""
-    sent, made = sum(u["input_tokens"] for u in usage), sum(u["output_tokens"] for u in usage)
-    return _(". Reported tokens: {sent:,} in, {made:,} out").format(sent=sent, made=made)
-
-
 class Steps:
     """Turns steps into lines, until `room` characters are used. Model inputs may use half."""
 
@@ -135,7 +126,7 @@ class Steps:
             inputs.append((_("format"), self.shown(as_text(call.settings["response_format"]))))
         offers = self.shown("\n".join(map(_offer, call.tools.items())), BLOCK)
         tools = self.secrets.mask("\n".join(call.tools), BLOCK).splitlines()
-        return Line(*head, fold + tokens([call]), inputs, tools, offers)
+        return Line(*head, fold, inputs, tools, offers)
 
     def _inputs(self, messages: list[BaseMessage]) -> list[tuple[str, str]]:
         """As many of the last as fit, and the first, which is often the system prompt."""
@@ -249,8 +240,9 @@ def outline(
 ) -> Outline:
     many = len(records) > MAX_CALLS
     drawn = records[:1] if many else records
+    header = models_named(call.model for record in records for call in record.model_calls)
     return Outline(
-        secrets.mask(_header(records), LINE),
+        secrets.mask(header or _("No model was called"), LINE),
         _summary(records) if many else [],
         [_section(record, secrets, ROOM // len(drawn), is_whole) for record in drawn],
         notes[:MAX_NOTES],
@@ -261,11 +253,6 @@ def models_named(names: Iterable[str]) -> str:
     """The line that names the models. It says so when one is not a language model."""
     models = dict.fromkeys(_(MODELS[name]) if name in MODELS else name for name in names)
     return _("Model: {models}").format(models=_(", and ").join(models)) if models else ""
-
-
-def _header(records: list[Invocation]) -> str:
-    calls = [call for record in records for call in record.model_calls]
-    return models_named(call.model for call in calls) + tokens(calls) or _("No model was called")
 
 
 def _summary(records: list[Invocation]) -> list[str]:
