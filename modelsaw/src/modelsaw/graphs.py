@@ -245,13 +245,6 @@ def _backend_of(tool: Any) -> Any:
     return getattr(captured_by(function_of(tool)).get("self"), "backend", None)
 
 
-def _keeps_files_in_state(backend: Any) -> bool:
-    backends = sys.modules["deepagents.backends"]
-    if type(backend) is backends.CompositeBackend:
-        return all(map(_keeps_files_in_state, [backend.default, *backend.routes.values()]))
-    return type(backend) is backends.StateBackend
-
-
 def is_file_tool(tool: Any) -> bool:
     return tool is not None and defined_in(tool) == FILES
 
@@ -263,7 +256,7 @@ def touches_only_the_run(tool: Any) -> bool:
     if tool.name == EXECUTE:
         # If the backend has no shell, `execute` only returns an error message, which is harmless.
         return not reaches_outside(tool)
-    return _keeps_files_in_state(_backend_of(tool))
+    return type(_backend_of(tool)) is sys.modules["deepagents.backends"].StateBackend
 
 
 def reaches_outside(tool: Any) -> bool:
