@@ -72,7 +72,7 @@ def _agent_calls(run: Run) -> list[ModelCall]:
 
 
 def _asked(call: ModelCall) -> Any:
-    return call.reply and [(each["name"], each["args"]) for each in call.reply.tool_calls]
+    return call.reply and [(each["name"], each["args"]) for each in call.asked]
 
 
 def _start_of_turn(call: ModelCall) -> int:

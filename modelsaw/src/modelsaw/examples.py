@@ -58,10 +58,6 @@ def example_arguments(tool: Schema, text: str = TEXT) -> dict[str, Any]:
     return dict(example({**tool.get("parameters", {}), "type": "object"}, text))
 
 
-def parameters_of(tool: Schema) -> dict[str, Schema]:
-    return dict(tool.get("parameters", {}).get("properties", {}))
-
-
 def example_input(agent: Any) -> Any:
     """A question, with whatever else the graph cannot start without."""
     messages = [{"role": "user", "content": QUESTION}]

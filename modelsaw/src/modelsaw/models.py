@@ -20,11 +20,10 @@ from modelsaw.examples import (
     TEXT,
     Call,
     example_arguments,
-    parameters_of,
 )
 from modelsaw.language import _
 from modelsaw.permission import MayRun, Permission
-from modelsaw.upstream import Schema
+from modelsaw.upstream import Schema, parameters_of
 
 # Text, a tool call as {"name": ..., "args": ...}, a list of such calls, or a whole message.
 Reply = str | dict[str, Any] | list[dict[str, Any]] | AIMessage

@@ -298,7 +298,7 @@ def _chosen_by_the_model(record: Invocation) -> Iterator[Note]:
     asked: dict[Any, tuple[ModelCall, Any]] = {}
     for call in record.calls:
         if isinstance(call, ModelCall):
-            for each in call.reply.tool_calls if call.reply else ():
+            for each in call.asked:
                 asked[call.agent, each["id"]] = call, each["args"]
         elif (call.agent, call.id) in asked:
             model, args = asked[call.agent, call.id]

@@ -109,7 +109,7 @@ class Steps:
     def _model(self, call: ModelCall) -> Line:
         if call.error or not call.reply:
             text = _("failed") if call.error else _("did not finish")
-        elif asked := [each["name"] for each in call.reply.tool_calls]:
+        elif asked := [each["name"] for each in call.asked]:
             text = _("asked for {tools}").format(tools=", ".join(asked))
         else:
             text = _("answered")
@@ -152,10 +152,9 @@ def _listed(names: Iterable[str]) -> str:
 
 def _offer(tool: tuple[str, dict[str, Any]]) -> str:
     name, schema = tool
-    arguments = (schema.get("parameters") or schema.get("input_schema") or {}).get("properties", {})
     first, _newline, rest = (schema.get("description") or "").strip().partition("\n")
     description = f"{first} ..." if rest else first
-    return f"{name}({', '.join(arguments)}): {description}"
+    return f"{name}({', '.join(upstream.parameters_of(schema))}): {description}"
 
 
 class Row(NamedTuple):

@@ -9,9 +9,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from modelsaw import graphs
-from modelsaw.examples import parameters_of
 from modelsaw.language import _
-from modelsaw.upstream import Schema
+from modelsaw.upstream import Schema, parameters_of
 
 __tracebackhide__ = True
 

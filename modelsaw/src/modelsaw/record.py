@@ -88,8 +88,8 @@ class Event:
         asked: dict[str | None, int] = {}
         for _kind, group in groupby(found, type):
             ordered += sorted(group, key=lambda step: asked.get(vars(step).get("id"), len(asked)))
-            if isinstance(last := ordered[-1], ModelCall) and last.reply:
-                asked = {call["id"]: number for number, call in enumerate(last.reply.tool_calls)}
+            if isinstance(last := ordered[-1], ModelCall):
+                asked = {call["id"]: number for number, call in enumerate(last.asked)}
         return ordered
 
 
@@ -115,6 +115,11 @@ class ModelCall(Event):
     @property
     def reply(self) -> AIMessage | None:
         return self.output
+
+    @property
+    def asked(self) -> list[Any]:
+        """The tool calls in its reply."""
+        return self.output.tool_calls if self.output else []
 
     def text_in(self, message: BaseMessage) -> Text:
         """One of its messages as text. Only the main agent's "user" is really the user."""

@@ -250,7 +250,7 @@ def _script_mistakes(run: Run) -> Iterator[str]:
     errors = {call.id: call.error for call in run.tool_calls}
     ran = {call.name for call in run.tool_calls}
     for call in run.model_calls:
-        for each in call.reply.tool_calls if call.reply and call.model in TEST_MODELS else ():
+        for each in call.asked if call.model in TEST_MODELS else ():
             tool, told = each["name"], as_text(answers.get(str(each["id"]), ""))
             if upstream.says_no_such_tool(told):
                 yield _(

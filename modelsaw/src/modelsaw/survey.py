@@ -18,14 +18,13 @@ from modelsaw.examples import (
     example,
     example_arguments,
     few_values,
-    parameters_of,
 )
 from modelsaw.graphs import GraphId
 from modelsaw.language import _
 from modelsaw.permission import Permission
 from modelsaw.record import MAIN, Event, ModelCall, ToolCall
 from modelsaw.trial import Moment, TooManySteps
-from modelsaw.upstream import Schema
+from modelsaw.upstream import Schema, parameters_of
 from modelsaw.values import dump
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.

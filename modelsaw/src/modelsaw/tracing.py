@@ -517,7 +517,7 @@ class Trace(Result):
             yield text.format(tool=call.name, reply=self._short(reply))
         calls = self._first.model_calls
         offered = {name: None for call in calls for name in call.tools}
-        asked = {each["name"] for call in calls if call.reply for each in call.reply.tool_calls}
+        asked = {each["name"] for call in calls for each in call.asked}
         if uncalled := [n for n in offered if n not in asked | upstream.built_in_names(offered)]:
             text = _("They say nothing about the tools that were not called: {tools}.")
             yield text.format(tools=", ".join(uncalled))

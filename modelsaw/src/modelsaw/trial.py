@@ -190,7 +190,7 @@ class Trial(Recorder):
         sent = (message for call in self.model_calls for message in call.messages)
         done: set[str | None] = {m.tool_call_id for m in sent if isinstance(m, ToolMessage)}
         done |= {start.id for start in self.starts if start.has_succeeded}
-        asked = (each for call in self.model_calls if call.reply for each in call.reply.tool_calls)
+        asked = (each for call in self.model_calls for each in call.asked)
         return [each["name"] for each in asked if each["id"] not in done]
 
     def reply_to(self, event: ModelCall) -> AIMessage:

@@ -51,10 +51,14 @@ def built_in_names(tools: Collection[str]) -> set[str]:
     return {name for name in tools if deep and (name in OWN_TOOLS or name == TASK)}
 
 
+def parameters_of(tool: Schema) -> dict[str, Schema]:
+    """The schema of each of a tool's arguments. Providers differ in where they put those."""
+    return (tool.get("parameters") or tool.get("input_schema") or {}).get("properties", {})
+
+
 def subagents(tool: Schema) -> dict[str, str]:
     """The subagents that a tool can delegate to, with their descriptions."""
-    arguments = tool.get("parameters", {}).get("properties", {})
-    if tool["name"] != TASK or "subagent_type" not in arguments:
+    if tool["name"] != TASK or "subagent_type" not in parameters_of(tool):
         return {}
     listing = tool.get("description", "").partition("\n\nSpecify subagent_type")[0]
     return dict(re.findall(r"^- ([^:\n]+): (.*)", listing, re.M))
