@@ -1,9 +1,11 @@
 """The calls that a form makes: one thread of an agent, with its pauses."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 from uuid import uuid4
 
+from langchain_core.callbacks import BaseCallbackHandler
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, Interrupt
@@ -11,8 +13,25 @@ from langgraph.types import Command, Interrupt
 from helpers.waiting import wait_for
 from modelsaw import Run, upstream, watch
 from modelsaw.graphs import needs_async
-from modelsaw.trial import StepLimit, TooManySteps
+from modelsaw.trial import MAX_STEPS, TooManySteps
 from modelsaw.values import literal
+
+
+class StepLimit(BaseCallbackHandler):
+    """Stops a run that loops."""
+
+    run_inline = True
+
+    def __init__(self) -> None:
+        self._numbers = count(1)
+
+    def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
+        if upstream.begins_node(details.get("tags")):
+            self.on_chat_model_start(serialized, inputs)
+
+    def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
+        if next(self._numbers) > MAX_STEPS:
+            raise TooManySteps(MAX_STEPS)
 
 
 class Conversation:

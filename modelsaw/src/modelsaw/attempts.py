@@ -92,10 +92,10 @@ class Attempt(Trial):
             self.call_names |= {each.id: each.call["name"] for each in self.plan[moment]}
         self.asked = {each.id: each for calls in self.plan.values() for each in calls}
         self.tested = next(reversed(self.plan.values()), [])
-        self.form_of: dict[Any, str] = {}  # For each request for structured output, its schema.
         self.unasked: list[ToolCall] = []  # Such as a tool that another tool started.
 
     def reply_to(self, event: ModelCall) -> AIMessage:
+        self._note_answers(event.messages)
         moment = self.moments[event]
         if calls := self.plan.get(moment):
             for each in calls:
@@ -103,7 +103,7 @@ class Attempt(Trial):
             return AIMessage("", tool_calls=[{**each.call, "id": each.id} for each in calls])
         if moment.visit > len(self.plan) + MAX_IDLE_VISITS:
             raise Stop  # This is no failure, so it is no `obstacle`.
-        if form := self.form_of.get(event):
+        if form := event.form:
             schema = event.tools[form]
             args = example_arguments(schema) | dict(self.permission.args.get(form, [{}])[0])
             return AIMessage("", tool_calls=[{"name": form, "args": args, "id": "form"}])
@@ -119,13 +119,6 @@ class Attempt(Trial):
         if self.reject and is_for_a_tested_call:
             return False if self.pauses else None  # A breakpoint is rejected by not resuming.
         return super().answer()
-
-    def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
-        super().on_chat_model_start(serialized, messages, **details)
-        self._note_answers(messages[0])
-        event: Any = self.events[details["run_id"]]
-        if upstream.asks_for_a_form(details):
-            self.form_of[event] = next(iter(event.tools), "")
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
         super().on_chain_end(outputs, run_id=run_id, **details)

@@ -104,6 +104,7 @@ class ModelCall(Event):
     texts_read: dict[tuple[int, RequestPart], Text]
     # If middleware made the call, as for a summary, the agent that the middleware belongs to.
     middleware_of: str | None = None
+    form: str = ""  # For a call from `with_structured_output`, the name of its schema.
 
     def __repr__(self) -> str:
         return f"ModelCall(agent={self.agent!r}, model={self.model!r})"

@@ -81,7 +81,7 @@ class Recorder(BaseCallbackHandler):
     def _find(self, run_id: Any) -> Event | None:
         return next((block.events[run_id] for block in self.blocks if run_id in block.events), None)
 
-    def _start(self, event: Event, details: dict[str, Any]) -> Any:
+    def start(self, event: Event, details: dict[str, Any]) -> Any:
         """Put a new event in its place in the tree."""
         run_id, parent_id = details["run_id"], details.get("parent_run_id")
         event.metadata = details.get("metadata") or {}
@@ -144,7 +144,7 @@ class Recorder(BaseCallbackHandler):
         if details.get("run_type") == "llm":  # A decision model reports itself as a chain.
             self.on_llm_start(serialized, [dump(inputs)], **details)
             return
-        event = self._start(Event(name=str(details.get("name"))), details)
+        event = self.start(Event(name=str(details.get("name"))), details)
         parent, is_top_level = event.parent, details.get("parent_run_id") not in self.events
         if parent in self._frames and parent.children[0] is event:
             # Only now has LangGraph converted a dict to the `context_schema` class.
@@ -167,7 +167,7 @@ class Recorder(BaseCallbackHandler):
         frames = [frame for frame, _line in traceback.walk_tb(error.__traceback__)]
         frame, run_id = upstream.starting_graph(frames), uuid4()
         if frame and not any(root.raised is error for root in self._roots):
-            self._note_graph(self._start(Event(), {"run_id": run_id}), frame)
+            self._note_graph(self.start(Event(), {"run_id": run_id}), frame)
             self._end(run_id, raised=error)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
@@ -184,7 +184,9 @@ class Recorder(BaseCallbackHandler):
         step = ModelCall(
             model=model, input=sent, messages=sent, settings=settings, texts_read=self._texts_read
         )
-        step = self._start(step, details)
+        step = self.start(step, details)
+        if upstream.asks_for_a_form(details):
+            step.form = next(iter(step.tools), "")
         if not step.middleware_of and (middleware := upstream.calling_middleware(step.metadata)):
             step.agent, step.middleware_of = middleware, step.agent
 
@@ -204,7 +206,7 @@ class Recorder(BaseCallbackHandler):
         args = {name: value for name, value in given.items() if type(value) is not ToolRuntime}
         step = ToolCall(name=str(serialized.get("name")), args=copy_containers(args))
         step.id, step.tool = details.get("tool_call_id"), upstream.starting_tool()
-        self._start(step, details)
+        self.start(step, details)
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
         is_message = issubclass(type(output), BaseMessage)  # Middleware may edit it later.

@@ -164,8 +164,7 @@ class Scout(Attempt):
         if graph.holder and request.copy is not request.ancestors[0].copy:
             context = shape_of(dump(request.copy))
         node, names = upstream.node_name(request.metadata), (each.inner_agent for each in tools)
-        form = self.form_of.get(request, "")
-        return Place(graph.id, str(node), tuple(names), graph.holder, context, form)
+        return Place(graph.id, str(node), tuple(names), graph.holder, context, request.form)
 
 
 class Survey:

@@ -9,7 +9,6 @@ from itertools import count
 from typing import Any, Literal, NamedTuple, NoReturn
 from uuid import uuid4
 
-from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
@@ -21,13 +20,15 @@ from modelsaw import graphs, upstream
 from modelsaw.language import _
 from modelsaw.models import LocalModel, ModelError
 from modelsaw.permission import Permission
-from modelsaw.record import ModelCall, ToolCall
+from modelsaw.record import Event, ModelCall, ToolCall
 from modelsaw.recorder import Recorder, copy_message, recording
 from modelsaw.walk import copy_containers
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 
-MAX_STEPS = 500  # For one run, including its subagents. Each node run and model call is a step.
+# For one run, including its subagents. Each node run and model call is a step. LangGraph's own
+# limit is about 10,000 steps for each agent.
+MAX_STEPS = 500
 # A key in a model's metadata, which says whether the caller gave the model or the library made it.
 ORIGIN, GIVEN, MADE = "modelsaw_experiment", "given", "made"
 
@@ -41,28 +42,13 @@ class OtherModel(Stop):
 
 
 class TooManySteps(Stop):
-    """The run seems to loop."""
+    """The run seems to loop. Its one argument is the limit."""
 
-
-class StepLimit(BaseCallbackHandler):
-    """Stops a run that loops. LangGraph's own limit is about 10,000 steps for each agent."""
-
-    run_inline = True
-
-    def __init__(self, limit: int = MAX_STEPS) -> None:
-        self.limit, self._numbers = limit, count(1)
-
-    def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
-        if upstream.begins_node(details.get("tags")):
-            self.on_chat_model_start(serialized, inputs)
-
-    def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
-        if next(self._numbers) > self.limit:
-            message = _(
-                "The run was stopped after {limit} steps, counting each node and each model call. "
-                "Check for a loop, such as middleware that always jumps back to the model."
-            )
-            raise TooManySteps(message.format(limit=self.limit))
+    def __str__(self) -> str:
+        return _(
+            "The run was stopped after {limit} steps, counting each node and each model call. "
+            "Check for a loop, such as middleware that always jumps back to the model."
+        ).format(limit=self.args[0])
 
 
 class Puppet(LocalModel):
@@ -126,7 +112,7 @@ class Trial(Recorder):
         self.pauses: list[Any] = []  # A breakpoint pauses, and has none.
         # A tool call's id may differ between runs. This maps it to a name that does not.
         self.call_names: dict[str | None, Hashable] = {}
-        self._steps = StepLimit()
+        self._steps = count(1)
         self._visits: dict[Hashable, dict[Any, int]] = defaultdict(dict)
         self._requests: Counter[Hashable] = Counter()
 
@@ -142,7 +128,7 @@ class Trial(Recorder):
         if agent.checkpointer:
             thread = {"thread_id": str(uuid4()), **config.get("configurable", {})}
             config = {**config, "configurable": thread}
-        self._steps.limit = max(MAX_STEPS, config.get("recursion_limit", 0))
+        self._most_steps = max(MAX_STEPS, config.get("recursion_limit", 0))
         input = copy_containers(input)  # A node may change it.
         with upstream.without_langsmith(), recording(self):
             try:
@@ -205,29 +191,23 @@ class Trial(Recorder):
         self.obstacle = self.obstacle or stop
         raise stop
 
-    def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
-        super().on_chain_start(serialized, inputs, **details)
-        try:
-            self._steps.on_chain_start(serialized, inputs, **details)
-        except Stop as stop:
-            self.stop(stop)
-
-    def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
-        metadata = details.get("metadata") or {}
-        if metadata.get(ORIGIN) != (GIVEN if self.replies is None else MADE):
+    def start(self, event: Event, details: dict[str, Any]) -> Any:
+        origin = (details.get("metadata") or {}).get(ORIGIN)
+        if isinstance(event, ModelCall) and origin != (GIVEN if self.replies is None else MADE):
             message = _(
                 "The agent calls {model}, and not the model that build was given. The call was not "
                 "made. Let build use its model for every call."
             )
-            name = details.get("name") or (serialized or {}).get("name")
-            self.stop(OtherModel(message.format(model=upstream.model_name(metadata) or name)))
-        try:
-            self._steps.on_chat_model_start(serialized, messages)
-        except Stop as stop:
-            self.stop(stop)
-        super().on_chat_model_start(serialized, messages, **details)
-        event: Any = self.events[details["run_id"]]
-        self.moments[event] = self._moment_of(event)
+            self.stop(OtherModel(message.format(model=event.model)))
+        is_a_step = isinstance(event, ModelCall) or upstream.begins_node(details.get("tags"))
+        if is_a_step and next(self._steps) > self._most_steps:
+            self.stop(TooManySteps(self._most_steps))
+        event = super().start(event, details)
+        if isinstance(event, ModelCall):
+            self.moments[event] = self._moment_of(event)
+        elif isinstance(event, ToolCall):
+            self.admit(event)
+        return event
 
     def _moment_of(self, event: ModelCall) -> Moment:
         path: tuple[Hashable, ...] = ()
@@ -240,11 +220,6 @@ class Trial(Recorder):
         visit = visits.setdefault(upstream.node_run(event.metadata), len(visits))
         self._requests[path, visit] += 1
         return Moment(path, visit, self._requests[path, visit] - 1)
-
-    def on_tool_start(self, serialized: Any, input_str: str, **details: Any) -> None:
-        super().on_tool_start(serialized, input_str, **details)
-        event: Any = self._find(details["run_id"])
-        self.admit(event)
 
     def missed(self, is_model: bool, name: str) -> None:
         if not is_model:
