@@ -18,7 +18,6 @@ from functools import wraps
 from typing import Any, ParamSpec, Self, TypeVar
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.runnables import Runnable
 from langgraph.pregel import Pregel
 from pydantic import ValidationError
 
@@ -125,7 +124,7 @@ class Experiment:
 
     async def first_build(self, context: Any, *arguments: Any) -> Any:
         """Build the agent, see how it must be called, and refuse it if that is not safe."""
-        if isinstance(self._build, Runnable) or not callable(self._build):
+        if not callable(self._build):
             raise TypeError(
                 _("Pass a function that takes a model and builds the agent, not the agent itself.")
             )

@@ -1,6 +1,5 @@
 """Models for tests: `scripted_model()`, `every_tool_model()`, and their base classes."""
 
-import json
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +9,6 @@ from langchain_core import exceptions
 from langchain_core.caches import BaseCache
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
-from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
@@ -92,13 +90,7 @@ class OfflineModel(LocalModel):
         message = self._message(messages, kwargs)
         for word in re.findall(r"\S+\s*|\s+", message.text):
             yield ChatGenerationChunk(message=AIMessageChunk(content=word))
-        calls = [
-            tool_call_chunk(
-                name=call["name"], args=json.dumps(call["args"]), id=call["id"], index=n
-            )
-            for n, call in enumerate(message.tool_calls)
-        ]
-        last = AIMessageChunk(content="", tool_call_chunks=calls, chunk_position="last")
+        last = AIMessageChunk(content="", tool_calls=message.tool_calls, chunk_position="last")
         last.response_metadata = message.response_metadata
         yield ChatGenerationChunk(message=last)
 
