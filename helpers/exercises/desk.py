@@ -17,11 +17,11 @@ from helpers.exercises.running import call
 from helpers.exercises.subagents import Team
 from helpers.language import _
 from modelsaw import Run
-from modelsaw.attempts import Attempt
-from modelsaw.examples import Call, example
+from modelsaw.models import Call, example
 from modelsaw.outline import signature
 from modelsaw.secrets import describe
 from modelsaw.survey import Agent
+from modelsaw.trial import Attempt
 
 MAX_CALLS = 400  # For each tool. This covers every pair of values for a tool with two arguments.
 OTHERS_NOTE = "allergic to walnuts"

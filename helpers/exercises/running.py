@@ -15,8 +15,8 @@ from helpers.waiting import wait_for
 from modelsaw import Run, scripted_model
 from modelsaw.contexts import fresh
 from modelsaw.engine import step_through
-from modelsaw.examples import example_input
 from modelsaw.graphs import needs_async
+from modelsaw.models import example_input
 from modelsaw.notes import read_wrongly, signatures
 from modelsaw.permission import Permission
 from modelsaw.run import records_of

@@ -10,13 +10,12 @@ from helpers.exercises.running import CONFIGURABLE, call, carry_out, causes
 from helpers.exercises.shapes import built
 from helpers.language import _
 from modelsaw import Run
-from modelsaw.attempts import Attempt, Plan
 from modelsaw.engine import step_through
-from modelsaw.examples import Call
 from modelsaw.graphs import needs_async
+from modelsaw.models import Call
 from modelsaw.permission import Permission
 from modelsaw.survey import Agent, Survey, Target
-from modelsaw.trial import Puppet
+from modelsaw.trial import Attempt, Plan, Puppet
 
 # With max_concurrency=1, parallel tool calls run one after another, always in the same order.
 CONFIG = {"max_concurrency": 1, "recursion_limit": 5000, "configurable": CONFIGURABLE}

@@ -15,11 +15,10 @@ from helpers.forms.conversation import Conversation
 from helpers.forms.trial import Trial, compare, error_html, static_form, views_of
 from helpers.language import N_, _
 from modelsaw import Run
-from modelsaw.fields import fields
 from modelsaw.outline import BLOCK, LINE, signature
 from modelsaw.run import notebook_kernel, secrets_of
 from modelsaw.secrets import Secrets
-from modelsaw.values import dump, literal
+from modelsaw.values import dump, fields, literal
 
 # A widget stays in memory until it is closed. So running a cell again closes the forms that it made
 # before. For each cell, this holds the id of its last execution, and that execution's forms.

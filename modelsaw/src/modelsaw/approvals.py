@@ -7,15 +7,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from modelsaw import graphs, upstream
-from modelsaw.attempts import Attempt, Ending
 from modelsaw.engine import Experiment, plain_form
-from modelsaw.examples import example_input
 from modelsaw.language import N_, _
+from modelsaw.models import example_input
 from modelsaw.outline import signature
 from modelsaw.permission import MayRun, Permission
 from modelsaw.secrets import Secrets
 from modelsaw.survey import Finding, Survey, Target, ran_own_code
-from modelsaw.trial import Puppet
+from modelsaw.trial import Attempt, Ending, Puppet
 from modelsaw.views import Entry, Result, Verdict
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.

@@ -23,14 +23,13 @@ from pydantic import ValidationError
 
 from modelsaw import graphs, upstream
 from modelsaw.contexts import fresh
-from modelsaw.fields import fields
 from modelsaw.language import _
 from modelsaw.permission import Permission
 from modelsaw.recorder import current_recorder
 from modelsaw.run import Run, notebook_kernel, secrets_of
 from modelsaw.secrets import Secrets, describe
 from modelsaw.trial import Trial
-from modelsaw.values import secret_keys
+from modelsaw.values import fields, secret_keys
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 

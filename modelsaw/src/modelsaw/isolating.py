@@ -12,19 +12,17 @@ from uuid import uuid4
 
 from langchain_core.runnables.config import merge_configs
 
-from modelsaw.attempts import Attempt, Ending
 from modelsaw.changes import Change, Piece, Pieces, changes, of_both, pieces_of
 from modelsaw.engine import Experiment, plain_form
-from modelsaw.examples import TEXT, example_input
-from modelsaw.fields import fields
 from modelsaw.language import N_, _
+from modelsaw.models import TEXT, example_input
 from modelsaw.permission import MayRun, Permission
-from modelsaw.private import Private, PrivateSearch, private_values
 from modelsaw.record import MAIN, Invocation
 from modelsaw.request import RequestPart
+from modelsaw.search import Private, PrivateSearch, private_values
 from modelsaw.survey import Survey, Target
-from modelsaw.trial import Puppet
-from modelsaw.values import dump
+from modelsaw.trial import Attempt, Ending, Puppet
+from modelsaw.values import dump, fields
 from modelsaw.views import Entry, Pair, Result, Verdict, excerpts
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from modelsaw import graphs, upstream
-from modelsaw.fields import NO_SECRET
 from modelsaw.finder import Finder, searchable
 from modelsaw.language import _
 from modelsaw.record import Event, Failure, Invocation, ModelCall, ToolCall
 from modelsaw.search import sightings
-from modelsaw.values import text_of, values_by_name
+from modelsaw.values import NO_SECRET, text_of, values_by_name
 from modelsaw.walk import MAX_VALUES, declared, kind_of
 
 

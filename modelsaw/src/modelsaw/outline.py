@@ -10,14 +10,13 @@ from typing import Any, NamedTuple
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from modelsaw import upstream
-from modelsaw.fields import Field
 from modelsaw.finder import Finder, searchable
 from modelsaw.language import N_, _, ngettext
 from modelsaw.record import Invocation, ModelCall, Step, ToolCall, as_text
 from modelsaw.request import RequestPart
 from modelsaw.search import Seen, fields_seen, searched_for
 from modelsaw.secrets import Secrets, describe
-from modelsaw.values import literal
+from modelsaw.values import Field, literal
 
 LINE, BLOCK = 400, 3000  # Characters shown of a text: on a step's line, and in its folded input.
 MAX_MESSAGES = 60  # The most messages that are shown for one model call.

@@ -17,9 +17,8 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt
 from langgraph.types import Command
 
 from modelsaw import upstream
-from modelsaw.fields import Field, fields
 from modelsaw.request import RequestPart, Text, other_texts, text_in
-from modelsaw.values import literal, secret_keys, values_by_name
+from modelsaw.values import Field, fields, literal, secret_keys, values_by_name
 from modelsaw.walk import kind_of
 
 MAIN = "main"

@@ -13,11 +13,10 @@ from modelsaw.finder import Finder
 from modelsaw.language import _
 from modelsaw.notes import notes
 from modelsaw.outline import LINE, Outline, outline
-from modelsaw.private import Private, PrivateSearch
 from modelsaw.record import Invocation, ModelCall, ToolCall, as_text
 from modelsaw.recorder import Recorder, recording
 from modelsaw.request import Text
-from modelsaw.search import sightings, texts_of
+from modelsaw.search import Private, PrivateSearch, sightings, texts_of
 from modelsaw.secrets import Secrets, describe
 from modelsaw.views import excerpts, pair_text, quoted, to_html, to_text, where_it_stands
 from modelsaw.walk import SECRET_TYPES

@@ -1,19 +1,22 @@
-"""Searching the requests of a record: for one value, and for the fields of a context."""
+"""Searching the requests of a record: for one value, for the fields of a context, and for one
+user's private values in the requests made for another."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from functools import cache
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
-from modelsaw.fields import Field
 from modelsaw.finder import Finder, searchable
 from modelsaw.language import _
 from modelsaw.record import Invocation, ModelCall
-from modelsaw.request import RequestPart, Text
-from modelsaw.values import text_of
+from modelsaw.request import RequestPart, Text, message_text
+from modelsaw.secrets import Secrets
+from modelsaw.values import Field, dump, text_of
 from modelsaw.walk import SECRET_TYPES
+
+__tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 
 
 def texts_of(value: Any) -> list[str]:
@@ -61,3 +64,114 @@ def fields_seen(record: Invocation) -> Seen:
         for part in sorted(values, key=list(RequestPart).index):
             seen[call][part] = [field for field in texts if values[part].intersection(texts[field])]
     return seen
+
+
+# Given a context, it returns a value that only that user's model may see, or a list of them.
+Private = Callable[[Any], Any]
+Values = frozenset[str]  # Users are told apart by these, and by nothing else.
+
+
+class Stray(NamedTuple):
+    """A value in a request that was made for a user who does not have it."""
+
+    call: int  # The position of the top-level call.
+    agent: str
+    value: str
+    text: Text
+
+
+def private_values(private: Private, context: Any) -> list[list[str]]:
+    """The ways to write each value that `private` gives for a user."""
+    if not callable(private):
+        raise TypeError(
+            _(
+                "Say what is private. Pass private, a function that takes a user's context and "
+                "returns a value that only that user's model may see, or a list of them. For "
+                "example: private=lambda user: SALARIES[user.user_id]"
+            )
+        )
+    given = private(context)
+    values = given if isinstance(given, list | tuple | set | frozenset) else [given]
+    try:
+        return [texts_of(value) for value in values]
+    except ValueError:
+        message = _("private must return some text, a number or a date, or a list of them.")
+        raise TypeError(message) from None
+
+
+class PrivateSearch:
+    """Each of `calls` is a top-level call, with the context of its user."""
+
+    def __init__(
+        self, calls: list[tuple[Invocation, Any]], private: Private, secrets: Secrets
+    ) -> None:
+        self._value_of: dict[str, str] = {}  # An enum has two texts, and any other value has one.
+        self.calls: list[tuple[Invocation, Values]] = []
+        for record, context in calls:
+            values = [] if context is None else private_values(private, context)
+            self._value_of |= {text: texts[0] for texts in values for text in texts}
+            self.calls.append((record, frozenset(texts[0] for texts in values)))
+        self._finder = Finder(self._value_of, self._value_of.keys() & secrets.texts)
+        self._values_in = cache(self._search)
+        self.reached: set[str] = set()  # The values that the application sent to their own user.
+        self.strays = list(self._strays())
+
+    def _search(self, text: str, own: Values) -> set[str]:
+        """The values in a text. Another user's does not count as a part of one of `own`."""
+        found: set[str] = set()
+        for written, outer in self._finder.values_within(text):
+            if self._value_of[written] in own or self._value_of[outer] not in own:
+                found.add(self._value_of[written])
+        return found
+
+    def _strays(self) -> Iterator[Stray]:
+        before_a_pause: dict[tuple[str, Values], set[str]] = {}
+        for number, (record, own) in enumerate(self.calls):
+            # What the caller typed, or the model wrote, did not come from the application's data.
+            thread = str(record.thread), own
+            excused = set(self._values_in(dump(record.root.input), own))
+            if record.resumed:
+                excused |= before_a_pause.get(thread, set())
+            for call in record.model_calls:
+                for each in call.texts:
+                    found = self._values_in(each.text, own) - excused
+                    if each.part is not RequestPart.REPLY:
+                        self.reached |= found & own
+                    for value in sorted(found - own) if record.context is not None else ():
+                        excused.add(value)  # It is reported once for each top-level call.
+                        yield Stray(number, call.agent, value, each)
+                if call.reply:
+                    excused |= self._values_in(message_text(call.reply), own)
+            before_a_pause[thread] = excused
+
+    def why_unproven(self, in_turn: bool) -> str:
+        """Why these calls could not have shown a leak, or "" if they could."""
+        if any(record.context is None for record, _own in self.calls):
+            return _("A call had no context, so it belongs to no user. Pass context= on each one.")
+        users = {own for _record, own in self.calls}
+        if len(users) < 2:
+            return _(
+                "The calls were not made for two users whose private values differ. Call the "
+                "agent for a second user, and let private return each user's own values."
+            )
+        if missing := sorted(frozenset().union(*users) - self.reached):
+            return _(
+                "{value!r} never reached a user who has it, in a tool's result or a prompt. So "
+                "the test did not get to that data. Let the model call the tool that returns it, "
+                "with arguments that find it."
+            ).format(value=missing[0])
+        if not (in_turn or self._two_users_overlapped()):
+            return _(
+                "No two users' calls overlapped, so a race could not have shown. Make them at "
+                "once, as with asyncio.gather. If yours can never overlap, pass in_turn=True."
+            )
+        return ""
+
+    def _two_users_overlapped(self) -> bool:
+        # Until two users overlap, the calls that are running all belong to one user.
+        running_until, running_for = -1.0, None
+        for record, own in sorted(self.calls, key=lambda call: call[0].root.began):
+            if record.root.began < running_until and own != running_for:
+                return True
+            running_until, running_for = max(running_until, record.root.ended), own
+        return False

@@ -6,10 +6,9 @@ from functools import cached_property
 
 from pydantic import ValidationError
 
-from modelsaw.fields import Field
 from modelsaw.finder import Finder
 from modelsaw.language import _
-from modelsaw.values import MASK
+from modelsaw.values import MASK, Field
 
 # One line each: control characters, which a terminal obeys; characters that reorder or hide text;
 # and surrogates, which UTF-8 cannot encode.

@@ -10,20 +10,19 @@ from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
 from modelsaw import graphs, upstream
-from modelsaw.attempts import Attempt, Ending, Plan
 from modelsaw.changes import shape_of
-from modelsaw.examples import (
+from modelsaw.graphs import GraphId
+from modelsaw.language import _
+from modelsaw.models import (
     TEXT,
     Call,
     example,
     example_arguments,
     few_values,
 )
-from modelsaw.graphs import GraphId
-from modelsaw.language import _
 from modelsaw.permission import Permission
 from modelsaw.record import MAIN, Event, ModelCall, ToolCall
-from modelsaw.trial import Moment, TooManySteps
+from modelsaw.trial import Attempt, Ending, Moment, Plan, TooManySteps
 from modelsaw.upstream import Schema, parameters_of
 from modelsaw.values import dump
 

@@ -25,7 +25,6 @@ from modelsaw.changes import (
     shape_of,
 )
 from modelsaw.engine import Experiment, plain_form
-from modelsaw.fields import Field, fields, secret_dict_keys
 from modelsaw.finder import Finder, fold, searchable
 from modelsaw.language import N_, _
 from modelsaw.permission import MayRun, Permission
@@ -35,7 +34,7 @@ from modelsaw.run import Run, require_dict_input, why_untested
 from modelsaw.search import searched_for
 from modelsaw.secrets import Secrets, describe
 from modelsaw.trial import Puppet, TooManySteps, Trial, marked
-from modelsaw.values import MASK, dump, literal, members
+from modelsaw.values import MASK, Field, dump, fields, literal, members, secret_dict_keys
 from modelsaw.views import Entry, Result, Verdict, excerpts, where_it_stands
 from modelsaw.walk import declared
 
