@@ -100,12 +100,13 @@ def _stored(context: Any) -> dict[str, Any]:
 
 
 def _built_by_its_class(context: Any, changes: dict[str, Any]) -> Any:
-    kind, values = type(context), copy_containers(values_by_name(context) | changes)
+    kind: Any = type(context)
+    values = copy_containers(values_by_name(context) | changes)
     if issubclass(kind, BaseModel):
         return kind.model_validate(values, by_name=True, by_alias=False)
     settable = {field.name for field in dataclasses.fields(context) if field.init}
     made = dataclasses.replace(context, **{n: v for n, v in values.items() if n in settable})
-    for name in changes.keys() & set(declared(kind)) - settable:
+    for name in changes.keys() & declared(kind).keys() - settable:
         _set(made, name, changes[name])
     return made
 

@@ -116,7 +116,7 @@ class Steps:
             _("{fields} in the {part}").format(fields=_listed(f.name for f in fields), part=part)
             for part, fields in self.seen[call].items()
         )
-        head = "model", self.shown(call.agent), self.shown(text), self.number, self.shown(saw)
+        line = Line("model", self.shown(call.agent), self.shown(text), self.number, self.shown(saw))
         count, offered = len(call.messages), len(call.tools)
         fold = ngettext("{count:,} message", "{count:,} messages", count).format(count=count)
         fold += ngettext(", {count:,} tool", ", {count:,} tools", offered).format(count=offered)
@@ -125,7 +125,7 @@ class Steps:
             inputs.append((_("format"), self.shown(as_text(call.settings["response_format"]))))
         offers = self.shown("\n".join(map(_offer, call.tools.items())), BLOCK)
         tools = self.secrets.mask("\n".join(call.tools), BLOCK).splitlines()
-        return Line(*head, fold, inputs, tools, offers)
+        return line._replace(fold=fold, inputs=inputs, tools=tools, offers=offers)
 
     def _inputs(self, messages: list[BaseMessage]) -> list[tuple[str, str]]:
         """As many of the last as fit, and the first, which is often the system prompt."""
@@ -226,11 +226,8 @@ class Outline(NamedTuple):
     header: str
     summary: list[str]
     sections: list[Section]
+    footnote: str
     notes: list[str]
-
-    @property
-    def footnote(self) -> str:
-        return _(FOOTNOTE) if any(section.rows for section in self.sections) else ""
 
 
 def outline(
@@ -238,11 +235,13 @@ def outline(
 ) -> Outline:
     many = len(records) > MAX_CALLS
     drawn = records[:1] if many else records
+    sections = [_section(record, secrets, ROOM // len(drawn), is_whole) for record in drawn]
     header = models_named(call.model for record in records for call in record.model_calls)
     return Outline(
         secrets.mask(header or _("No model was called"), LINE),
         _summary(records) if many else [],
-        [_section(record, secrets, ROOM // len(drawn), is_whole) for record in drawn],
+        sections,
+        _(FOOTNOTE) if any(section.rows for section in sections) else "",
         notes[:MAX_NOTES],
     )
 
@@ -273,7 +272,7 @@ def _section(record: Invocation, secrets: Secrets, room: int, is_whole: bool) ->
     label, text = _ending(record)
     asked = (_("User"), secrets.mask(record.question, LINE)) if record.question else None
     found = {field for parts in seen.values() for fields in parts.values() for field in fields}
-    texts = (text for field in found if not field.secret for text in field.texts)
+    texts = {text for field in found if not field.secret for text in field.texts}
     return Section(
         opening=(_("Resumed"), "") if record.resumed else asked,
         lines=lines,

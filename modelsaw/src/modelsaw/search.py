@@ -51,7 +51,7 @@ def fields_seen(record: Invocation) -> Seen:
     """Which fields of a top-level call's context are in each part of each of its requests."""
     texts = {field: searched_for(field) for field in record.fields}
     secrets = {text for field in texts for text in field.secrets if searchable(text)}
-    values_within = cache(Finder(chain(*texts.values()), secrets).values_within)
+    values_within = cache(Finder(set(chain(*texts.values())), secrets).values_within)
     seen: Seen = {}
     for call in record.model_calls:
         values: dict[RequestPart, set[str]] = defaultdict(set)
@@ -62,7 +62,9 @@ def fields_seen(record: Invocation) -> Seen:
                     values[part].add(value)
         seen[call] = {}
         for part in sorted(values, key=list(RequestPart).index):
-            seen[call][part] = [field for field in texts if values[part].intersection(texts[field])]
+            seen[call][part] = [
+                field for field, own in texts.items() if values[part].intersection(own)
+            ]
     return seen
 
 

@@ -87,6 +87,7 @@ class Layout(NamedTuple):
     """How the objects of one class store their values."""
 
     shape: Shape
+    fields: list[str]
     storage: dict[str, Any]  # Python's own descriptor for each slot, and for `__dict__`.
     defaults: dict[str, Any]  # The fields whose value is kept on the class.
     has_descriptors: bool  # Whether its fields run code when they are read or set.
@@ -128,18 +129,18 @@ def layout_of(kind: type) -> Layout:
             has_descriptors = True
         else:
             defaults[name] = on_class
-    return Layout(_shape_of(kind), storage, defaults, has_descriptors)
+    return Layout(_shape_of(kind), list(declared(kind)), storage, defaults, has_descriptors)
 
 
 def _shape_of(kind: type) -> Shape:
-    is_named_tuple = issubclass(kind, tuple) and hasattr(kind, "_fields")
+    has_fields = declared(kind) or (issubclass(kind, tuple) and hasattr(kind, "_fields"))
     if issubclass(kind, SIMPLE):
         return Shape.SIMPLE
     if issubclass(kind, SECRET_TYPES):
         return Shape.SECRET
     if issubclass(kind, Mapping):
         return Shape.MAPPING
-    if is_named_tuple or issubclass(kind, BaseModel | SimpleNamespace) or declared(kind):
+    if has_fields or issubclass(kind, BaseModel | SimpleNamespace):
         return Shape.RECORD
     return Shape.SEQUENCE if issubclass(kind, (*SEQUENCES, BaseException)) else Shape.OBJECT
 
@@ -178,7 +179,7 @@ def look_inside(value: Any, is_context: bool = False) -> Contents:
     elif issubclass(kind, BaseException):
         items = [(None, part) for part in _slot(value, vars(BaseException)["args"])]
     elif shape is Shape.RECORD:
-        names = list(declared(kind)) or [name for name in stored if not name.startswith("_")]
+        names = list(layout.fields) or [name for name in stored if not name.startswith("_")]
         if issubclass(kind, BaseModel):
             names += _slot(value, layout.storage["__pydantic_extra__"]) or ()
         items = [(name, stored.pop(name)) for name in names if name in stored]
