@@ -47,6 +47,8 @@ MAX_LEAKS = 4  # How many leaks an assertion's message shows.
 REPLY, ANSWER = ("reply",), ("answer",)  # The keys of two pieces that are in no request.
 
 Probe = Target | None  # One call that a user makes. With None, the model calls no tool.
+# Where something differed: the user, the agent, and the tool's name or the part of the request.
+Spot = tuple[int, str, Any]
 Observed = dict[Probe, Pieces]  # What a user and their models were sent during each call.
 
 
@@ -94,8 +96,8 @@ class Trials:
         self.surveys: list[Survey] = []
         self.calls: list[tuple[Invocation, User, str]] = []  # Each with its trial.
         # The first difference for each user, agent, and tool or part, with its trial.
-        self.differences: dict[tuple[int, str, Any], tuple[Change, str]] = {}
-        self.causes: dict[tuple[int, str, Any], str | None] = {}
+        self.differences: dict[Spot, tuple[Change, str]] = {}
+        self.causes: dict[Spot, str | None] = {}
         self.noisy: dict[Any, None] = {}  # The tools and parts that differ by themselves.
         self.proven: set[tuple[str, str, str]] = set()  # By `Target.claim`.
         self.obstacles: dict[str, None] = {}
@@ -115,6 +117,7 @@ class Trials:
             base, other = bases[0] | bases[1], others[0] | others[1]
             if any(probe and base[probe][REPLY] != other[probe][REPLY] for probe in other):
                 await self._compare(backwards, others)
+        await self._overlap()
 
     async def _build(self, *present: User) -> Any:
         return await self.experiment.build(self.model, [user.context for user in present])
@@ -162,9 +165,8 @@ class Trials:
     async def _in_turn(self, first: User, second: User) -> tuple[Observed, Observed]:
         """With both users' data, one makes all their calls, and then the other."""
         agent = await self._build(*self.users)
-        return await self._calls(agent, first, DATA), await self._calls(
-            agent, second, EARLIER, first
-        )
+        with_data = await self._calls(agent, first, DATA)
+        return with_data, await self._calls(agent, second, EARLIER, first)
 
     async def _survey(self, user: User) -> Observed:
         """Find the calls that this user can make. What they are sent on the way is the baseline."""
@@ -205,18 +207,19 @@ class Trials:
         for user, other, base in zip(users, users[::-1], bases, strict=True):
             with_data, after_calls = turns[user.number][0], turns[other.number][1]
             lasts.append(base if with_data == after_calls == base else await self._alone(user))
-            unexplained = set()
             for trial, changed in (DATA, with_data), (EARLIER, after_calls):
+                new = set()
                 for key, change in _differences(user, base, changed, lasts[-1]):
                     if not change.spans:
                         self.noisy[key[2]] = None
                     elif key not in self.differences:
                         self.differences[key] = change, trial
-                        unexplained |= {key} if trial == EARLIER else set()
-            await self._find_causes(unexplained, user, other, base)
+                        new.add(key)
+                if trial == EARLIER:
+                    await self._find_causes(new, user, other, base)
         return lasts
 
-    async def _find_causes(self, keys: set[Any], user: User, other: User, base: Observed) -> None:
+    async def _find_causes(self, keys: set[Spot], user: User, other: User, base: Observed) -> None:
         """Find which tool of the other user caused each difference, by calling one at a time.
 
         A write into another user's data shows in the reply of another tool, the one that reads it.
@@ -231,7 +234,7 @@ class Trials:
                 if change.spans and key in keys:
                     self.causes.setdefault(key, tool)
 
-    async def overlap(self) -> None:
+    async def _overlap(self) -> None:
         """Both users make each call several times, all at once."""
         agent, (one, other) = await self._build(*self.users), self.users
 
@@ -265,7 +268,7 @@ def _proven(base: Observed, controls: list[Observed], last: Observed) -> set[Any
 
 def _differences(
     user: User, base: Observed, changed: Observed, last: Observed
-) -> Iterator[tuple[tuple[int, str, Any], Change]]:
+) -> Iterator[tuple[Spot, Change]]:
     for probe, before in base.items():
         after = changed[probe]
         if before[REPLY] != after[REPLY]:
@@ -333,8 +336,7 @@ class Isolation(Result):
         )
         return f"users[{number}]{next(telling, '')}"
 
-    def _leak(self, key: Any, trial: str, texts: Sequence[str], sentence: str, pair: Any) -> Leak:
-        """`key` is the user, the agent, and the tool's name or the part."""
+    def _leak(self, key: Spot, trial: str, texts: Sequence[str], sentence: str, pair: Any) -> Leak:
         user, agent, place = key
         tool = place if isinstance(place, str) else None
         part = str(RequestPart.TOOL_RESULT if tool else place or _("final answer"))
@@ -472,12 +474,11 @@ async def aisolation(
     if config is not None and not callable(config):
         raise TypeError(_("config is a function that takes a user's context and returns a config."))
     with Experiment("isolation", build, Permission(may_run, args or {}), *users) as experiment:
-        values = [private_values(private, context) for context in users]
+        for context in users:  # A mistake in `private` is refused before anything runs.
+            private_values(private, context)
         callers = [User(n, user, config and config(user), [None]) for n, user in enumerate(users)]
         trials = Trials(experiment, callers)
         await trials.carry_out()
-        if any(values):
-            await trials.overlap()
         return Isolation(trials, private)
 
 

@@ -303,9 +303,9 @@ class Survey:
 
     def _name_for(self, own_name: str, place: Place, graph: Any) -> str:
         """A name that no other agent has: its own, its holder's or node's, or a numbered one."""
-        taken = set()
+        taken, here = set(), (place.graph, place.node, place.tools)
         for there, agent in self.agents.items():
-            is_the_same_code = there[:3] == place[:3]
+            is_the_same_code = (there.graph, there.node, there.tools) == here
             if agent.tools and not (there.form or is_the_same_code):
                 taken.add(agent.name)
         names = [own_name, place.node if any(graphs.own_code_in(graph)) else place.holder]
