@@ -12,7 +12,7 @@ from uuid import uuid4
 import pytest
 from deepagents import create_deep_agent
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_call
+from langchain.agents.middleware import HumanInTheLoopMiddleware, after_agent, wrap_model_call
 from langchain.messages import HumanMessage, ToolMessage
 from langchain.tools import ToolRuntime, tool
 from langchain_core.caches import InMemoryCache
@@ -557,6 +557,15 @@ def test_a_token_that_is_nested_too_deep_to_read_is_no_proof():
 
     with pytest.raises(AssertionError, match="cannot read all that is in it"):
         writing(to_the_stream, wrap).assert_no_effect("token")
+
+
+def test_a_token_that_a_hook_adds_to_a_message_in_place_is_found():
+    @after_agent
+    def sign(state, runtime):
+        state["messages"][-1].content += runtime.context.token
+
+    result = hello(lambda model: create_agent(model, middleware=[sign]), fields=["token"])
+    assert result.reached("token") == {"state"}
 
 
 def test_plain_data_of_each_kind_is_proof():

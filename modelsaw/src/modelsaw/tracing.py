@@ -189,6 +189,8 @@ class TracedRun(Trial):
     async def run(self, input: Any, context: Any, config: Any, is_async: bool) -> None:
         before = await self._stored(is_async, set())
         await super().run(input, context, config, is_async)
+        for key, message in self._messages_read.values():  # A later node may have edited it.
+            self.written[STATE][key].add(dump(message, self.unread[STATE]))
         after = await self._stored(is_async, self.unread[STORE])
         self.test_data = _in_order({"held": before.values()})
         changed = [text for key, text in after.items() if before.get(key) != text]
@@ -224,9 +226,10 @@ class TracedRun(Trial):
         for name, value in named:
             texts = self.written[STATE][graph, name]
             if name == "messages" and isinstance(value, list):
-                new = {id(each): each for each in value if id(each) not in self._messages_read}
-                self._messages_read |= new
-                texts.update(dump(each, unread) for each in new.values())
+                for message in value:
+                    if id(message) not in self._messages_read:
+                        self._messages_read[id(message)] = (graph, name), message
+                        texts.add(dump(message, unread))
             else:
                 texts.add(f"{name}={dump(value, unread)}")
 
