@@ -32,9 +32,9 @@ ROLES = {
 
 
 class Line(NamedTuple):
-    """One step."""
+    """One step, or how a call began or ended."""
 
-    kind: str  # "model", "tool", or "" for a remark.
+    kind: str  # "model", "tool", "question", "answer", "error", or "" for a remark.
     title: str
     text: str = ""
     number: int = 0
@@ -213,10 +213,7 @@ MODELS = {
 class Section(NamedTuple):
     """One top-level call."""
 
-    opening: tuple[str, str] | None
     lines: list[Line]
-    ending: tuple[str, str]
-    failed: bool
     rows: list[Row]
     no_rows: str  # What to say in place of an empty table.
     values: Finder  # The context's values, for the HTML view to mark.
@@ -269,19 +266,16 @@ def _section(record: Invocation, secrets: Secrets, room: int, is_whole: bool) ->
     if steps.is_shortened:
         text = _("Some of this is left out, to keep the view short. All of it is kept in the Run.")
         lines.append(Line("", text))
+    if record.resumed:
+        lines.insert(0, Line("question", _("Resumed")))
+    elif record.question:
+        lines.insert(0, Line("question", _("User"), secrets.mask(record.question, LINE)))
     label, text = _ending(record)
-    asked = (_("User"), secrets.mask(record.question, LINE)) if record.question else None
+    lines.append(Line("error" if record.error else "answer", label, secrets.mask(text, BLOCK)))
     found = {field for parts in seen.values() for fields in parts.values() for field in fields}
     texts = {text for field in found if not field.secret for text in field.texts}
-    return Section(
-        opening=(_("Resumed"), "") if record.resumed else asked,
-        lines=lines,
-        ending=(label, secrets.mask(text, BLOCK)),
-        failed=record.error is not None,
-        rows=rows(record, seen, secrets, is_whole),
-        no_rows=_why_no_rows(record),
-        values=Finder(filter(searchable, texts)),
-    )
+    table = rows(record, seen, secrets, is_whole)
+    return Section(lines, table, _why_no_rows(record), Finder(filter(searchable, texts)))
 
 
 def _why_no_rows(record: Invocation) -> str:

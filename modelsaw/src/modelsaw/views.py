@@ -11,7 +11,7 @@ from typing import NamedTuple
 from modelsaw.changes import Change
 from modelsaw.finder import Finder, Span
 from modelsaw.language import _
-from modelsaw.outline import KINDS, Line, Outline, Row, Section, models_named
+from modelsaw.outline import KINDS, Line, Outline, Row, models_named
 from modelsaw.secrets import Secrets
 
 GREY = "rgba(128,128,128,0.5)"
@@ -21,6 +21,8 @@ WRAP = "white-space:pre-wrap;word-wrap:break-word;min-width:0"
 MONO = "font-family:Menlo,Consolas,monospace"
 SMALL = "font-size:12px;opacity:0.8"
 MAX_MARKS = 20  # In one text.
+BAND = f"{SHADE};border-radius:4px;margin:4px 0"
+BANDS = {"question": BAND, "answer": BAND, "error": f"{BAND};border:2px solid rgba(220,60,60,0.8)"}
 RAILS = {"model": "solid rgba(60,130,246,0.9)", "tool": "dotted rgba(22,163,110,0.9)"}
 
 
@@ -55,7 +57,11 @@ def to_html(outline: Outline) -> str:
         if len(outline.sections) > 1:
             style = f"margin-top:10px;border-top:1px solid {GREY};font-weight:bold"
             parts.append(tag("div", style, _("Call {number}").format(number=number)))
-        parts.append(_section(section))
+        parts += [_step(line, section.values) for line in section.lines]
+        if section.rows:
+            parts.append(_table(section.rows))
+        else:
+            parts.append(tag("div", "padding:0 8px", escape(section.no_rows)))
     if outline.footnote:
         parts.append(tag("div", SMALL, escape(outline.footnote, quote=False), role="run-footnote"))
     warning = "border:2px solid rgba(230,130,0,0.9);border-radius:4px;margin-top:4px"
@@ -71,25 +77,13 @@ def _marked(text: str, values: Finder) -> str:
     return html + escape(text[at:], quote=False)
 
 
-def _section(section: Section) -> str:
-    band = f"{SHADE};border-radius:4px;margin:4px 0"
-    how, answer = section.ending
-    parts = [_step(line, section.values) for line in section.lines]
-    if section.opening:
-        who, question = section.opening
-        parts.insert(0, labelled(who, _marked(question, section.values), band))
-    if section.failed:
-        band += ";border:2px solid rgba(220,60,60,0.8)"
-    parts.append(labelled(how, _marked(answer, section.values), band, role="run-answer"))
-    if section.rows:
-        return "".join([*parts, _table(section.rows)])
-    return "".join([*parts, tag("div", "padding:0 8px", escape(section.no_rows))])
-
-
 def _step(line: Line, values: Finder) -> str:
     text = _marked(line.text, values)
     if not line.kind:
         return tag("div", f"padding:2px 12px;{WRAP}", f"<i>{escape(line.title)}</i> {text}")
+    if line.kind in BANDS:
+        role = "" if line.kind == "question" else "run-answer"
+        return labelled(line.title, text, BANDS[line.kind], role=role)
     head = tag("b", MONO, escape(line.title))
     if line.saw:
         saw = tag("span", MARK, escape(_("saw {what}").format(what=line.saw)))
@@ -137,7 +131,11 @@ def to_text(outline: Outline) -> str:
     for number, section in enumerate(outline.sections, 1):
         title = _("Call {number}").format(number=number)
         parts += ["", f"=== {title} ==="] if len(outline.sections) > 1 else [""]
-        parts += _section_text(section)
+        parts += _steps_text(section.lines, "")
+        parts += ["", _("Did a model see the context?") if section.rows else section.no_rows]
+        for row in section.rows:
+            where = _("SEEN: ") + row.where if row.seen else row.where
+            parts.append(f"  {row.name} = {row.value}  ->  {where}")
     if outline.footnote:
         parts.append(outline.footnote)
     parts += [_hang(_("NOTE: "), note) for note in outline.notes]
@@ -149,26 +147,12 @@ def _hang(lead: str, text: str, margin: str = "") -> str:
     return (margin + lead + text.replace("\n", "\n" + margin + " " * len(lead))).rstrip()
 
 
-def _section_text(section: Section) -> Iterator[str]:
-    if section.opening:
-        label, question = section.opening
-        yield _hang(f"{label}: " if question else label, question)
-    yield from _steps_text(section.lines, "")
-    yield _hang(f"{section.ending[0]}: ", section.ending[1])
-    yield ""
-    if not section.rows:
-        yield section.no_rows
-        return
-    yield _("Did a model see the context?")
-    for row in section.rows:
-        where = _("SEEN: ") + row.where if row.seen else row.where
-        yield f"  {row.name} = {row.value}  ->  {where}"
-
-
 def _steps_text(lines: Sequence[Line], margin: str) -> Iterator[str]:
     for line in lines:
-        lead = f"{line.number:>2}. {_(KINDS[line.kind]).upper():<5} " if line.kind else "    "
-        if line.children:
+        lead = f"{line.number:>2}. {_(KINDS[line.kind]).upper():<5} " if line.number else "    "
+        if line.kind in BANDS:
+            yield _hang(f"{line.title}: " if line.text else line.title, line.text)
+        elif line.children:
             yield _hang(lead, line.title, margin)
             yield from _steps_text(line.children, margin + "    | ")
             yield _hang("    ", line.text, margin)
