@@ -106,10 +106,7 @@ def test_a_tool_that_middleware_refused_is_shown_as_not_run():
         return ToolMessage("No.", tool_call_id=request.tool_call["id"], name="get_room")
 
     run = watched(hotel(middleware=[refuse]), context=Guest())
-    assert (
-        run.tool_calls == []
-        and "No tool call was recorded for get_room. The model was told: No." in repr(run)
-    )
+    assert run.tool_calls == [] and "TOOL" not in repr(run) and "< tool result: No." in repr(run)
 
 
 def test_invoke_and_pretty_print_shows_the_run_even_when_it_fails(capsys):

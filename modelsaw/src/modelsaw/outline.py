@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage
 
 from modelsaw import upstream
 from modelsaw.finder import Finder, searchable
@@ -65,30 +65,15 @@ class Steps:
 
     def lines(self, steps: list[Step]) -> list[Line]:
         lines = []
-        ran = {step.id for step in steps if isinstance(step, ToolCall)}
-        for position, step in enumerate(steps):
+        for step in steps:
             if self.room <= 0:
                 self.is_shortened = True
                 break
             self.number += 1
             if isinstance(step, ToolCall):
                 lines.append(self._tool(step, self.number))
-                continue
-            if position and not step.middleware_of:
-                lines += self._not_recorded(step.messages, ran)
-            lines.append(self._model(step))
-        return lines
-
-    def _not_recorded(self, messages: list[BaseMessage], ran: set[str | None]) -> list[Line]:
-        """A line for each tool result that came from middleware, a person or a node, not a tool."""
-        lines: list[Line] = []
-        for message in reversed(messages):
-            if not isinstance(message, ToolMessage):
-                break
-            if message.tool_call_id not in ran:
-                title = _("No tool call was recorded for {tool}.").format(tool=message.name or "?")
-                told = _("The model was told: {text}").format(text=as_text(message.content))
-                lines.insert(0, Line("", self.shown(title), self.shown(told)))
+            else:
+                lines.append(self._model(step))
         return lines
 
     def _tool(self, call: ToolCall, number: int) -> Line:

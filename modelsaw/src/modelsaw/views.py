@@ -80,7 +80,7 @@ def _marked(text: str, values: Finder) -> str:
 def _step(line: Line, values: Finder) -> str:
     text = _marked(line.text, values)
     if not line.kind:
-        return tag("div", f"padding:2px 12px;{WRAP}", f"<i>{escape(line.title)}</i> {text}")
+        return tag("div", f"padding:2px 12px;{WRAP}", f"<i>{escape(line.title)}</i>")
     if line.kind in BANDS:
         role = "" if line.kind == "question" else "run-answer"
         return labelled(line.title, text, BANDS[line.kind], role=role)
