@@ -9,7 +9,8 @@ from helpers.exercises.registry import exercise
 from helpers.exercises.running import ask, call, use_middleware, use_tool
 from helpers.exercises.shapes import as_tool, assert_parameters
 from helpers.language import N_, _
-from modelsaw.record import ToolCall
+from modelsaw.record import ToolStep
+from modelsaw.run import tool_steps
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ MEMBERS = (cast.RAVI.as_a(Member, plan="bronze"), cast.SOFIA.as_a(Member, plan="
 def lost_context(answer: Any) -> None:
     for member in MEMBERS:
         run = ask(answer, member, [call("consult"), call("get_plan"), "Reported."])
-        inside = [step for made in run.tool_calls for step in made.steps]
-        plans = [step.result for step in inside if isinstance(step, ToolCall)]
+        inside = [step for made in tool_steps(run) for step in made.steps]
+        plans = [step.result for step in inside if isinstance(step, ToolStep)]
         assert plans, _(
             "The expert's get_plan did not run. Keep `consult`, and call the expert in it."
         )

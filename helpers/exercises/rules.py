@@ -19,6 +19,7 @@ from typing import Any
 from helpers.language import _
 from modelsaw import Run
 from modelsaw.changes import Pieces, changes, pieces_of
+from modelsaw.run import model_steps
 
 Rerun = Callable[[Any], Run]  # Repeats a run with a different context.
 # A difference must appear this many times in a row, so that a random reply is not blamed on a
@@ -115,7 +116,7 @@ def _changed(context: Any, names: list[str]) -> Any:
 
 
 def _sent(run: Run) -> Pieces:
-    return pieces_of(run.model_calls)
+    return pieces_of(model_steps(run))
 
 
 def _another(value: Any) -> Any:

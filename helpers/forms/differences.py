@@ -11,7 +11,8 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from modelsaw import Run
 from modelsaw.changes import Change, changes, pieces_of
-from modelsaw.record import MAIN, ModelCall
+from modelsaw.record import MAIN, ModelStep
+from modelsaw.run import model_steps, tool_steps
 
 WORD = re.compile(r"[A-Za-z0-9]+(?:[-:.][0-9]+)*|.", re.S)  # Or one of any other character.
 CLOSE = 1  # Differences with up to twice this many words between them are shown together.
@@ -28,7 +29,7 @@ class Stop(Enum):
 def differences(before: Run, now: Run) -> tuple[list[Change], Stop | None]:
     """What differs, up to the point where the two runs take different steps."""
     found: dict[tuple[str, str], Change] = {}
-    made = (call for run in (before, now) for call in run.tool_calls)
+    made = (call for run in (before, now) for call in tool_steps(run))
     reports = {(call.agent, call.id) for call in made if call.steps}
     for old, new in zip_longest(_agent_calls(before), _agent_calls(now)):
         if old is None or new is None or old.agent != new.agent:
@@ -66,22 +67,22 @@ def was_sent_earlier_messages(run: Run) -> bool:
     )
 
 
-def _agent_calls(run: Run) -> list[ModelCall]:
+def _agent_calls(run: Run) -> list[ModelStep]:
     """The model calls that agents made, without those that middleware made."""
-    return [call for call in run.model_calls if not call.middleware_of]
+    return [call for call in model_steps(run) if not call.middleware_of]
 
 
-def _asked(call: ModelCall) -> Any:
+def _asked(call: ModelStep) -> Any:
     return call.reply and [(each["name"], each["args"]) for each in call.asked]
 
 
-def _start_of_turn(call: ModelCall) -> int:
+def _start_of_turn(call: ModelStep) -> int:
     """The position of the latest question. A subagent has only one turn."""
     questions = [n for n, message in enumerate(call.messages) if message.type == "human"]
     return questions[-1] if questions and call.agent == MAIN else 0
 
 
-def _from_the_application(call: ModelCall, reports: set[Any]) -> ModelCall:
+def _from_the_application(call: ModelStep, reports: set[Any]) -> ModelStep:
     """The request without earlier turns, the model's replies, or a subagent's report."""
     turn = _start_of_turn(call)
 

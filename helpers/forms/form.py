@@ -16,7 +16,7 @@ from helpers.forms.trial import Trial, compare, error_html, static_form, views_o
 from helpers.language import N_, _
 from modelsaw import Run
 from modelsaw.outline import BLOCK, LINE, signature
-from modelsaw.run import notebook_kernel, secrets_of
+from modelsaw.run import notebook_kernel, secrets_of, tool_steps
 from modelsaw.secrets import Secrets
 from modelsaw.values import dump, fields, literal
 
@@ -236,7 +236,7 @@ class Form:
         remarks = after_a_decision(action, run) if action in DECISIONS else []
         if error is None:
             return remarks
-        if ran := [signature(c.name, c.args) for c in run.tool_calls if not (c.error or c.paused)]:
+        if ran := [signature(c.name, c.args) for c in tool_steps(run) if not (c.error or c.paused)]:
             text = _(
                 "These tools ran before the failure, and their changes were not undone: {calls}."
             )

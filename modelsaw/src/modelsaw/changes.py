@@ -17,7 +17,7 @@ from langchain_core.messages import BaseMessage
 from pydantic import BaseModel
 
 from modelsaw.finder import Span
-from modelsaw.record import ModelCall
+from modelsaw.record import ModelStep
 from modelsaw.request import RequestPart, sent_settings
 from modelsaw.values import dump
 
@@ -50,7 +50,7 @@ class Change(NamedTuple):
     spans: tuple[Span, Span] | None
 
 
-def pieces_of(calls: Iterable[ModelCall]) -> Pieces:
+def pieces_of(calls: Iterable[ModelStep]) -> Pieces:
     """All that these requests sent, but ids. Each key begins with the request that it is from."""
     pieces: Pieces = {}
     made: Counter[str] = Counter()

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from modelsaw import graphs, upstream
 from modelsaw.finder import Finder, searchable
 from modelsaw.language import _
-from modelsaw.record import Event, Failure, Invocation, ModelCall, ToolCall
+from modelsaw.record import Event, Failure, Invocation, ModelStep, ToolStep
 from modelsaw.search import sightings
 from modelsaw.values import NO_SECRET, text_of, values_by_name
 from modelsaw.walk import MAX_VALUES, declared, kind_of
@@ -101,7 +101,7 @@ def read_wrongly(record: Invocation) -> Iterator[Note]:
     )
     lost = [(each, step) for each in outer for step in each.steps if step.context is None]
     for holder, step in lost:
-        if isinstance(holder, ToolCall) and holder.context is not None:
+        if isinstance(holder, ToolStep) and holder.context is not None:
             yield _lost_in(_("The tool {tool}").format(tool=holder.name))
             return
         if holder is record.root:
@@ -127,7 +127,7 @@ def _lost_in(who: str) -> Note:
 
 def _cause(event: Event, failure: Failure, record: Invocation) -> Note | None:
     who = _("The function {function}").format(function=failure.function)
-    if isinstance(event, ToolCall):
+    if isinstance(event, ToolStep):
         who = _("The tool {tool}").format(tool=event.name)
     error, fields, kind = event.raised, values_by_name(failure.copy), kind_of(failure.copy)
     name, is_by_key = "", isinstance(error, KeyError)
@@ -177,7 +177,7 @@ def _cause(event: Event, failure: Failure, record: Invocation) -> Note | None:
 
 def _cause_of_no_context(who: str, event: Event, record: Invocation) -> Note:
     lesson = 8
-    if isinstance(event, ToolCall) and event.context is not None:
+    if isinstance(event, ToolStep) and event.context is not None:
         text = _(
             "{who} had a context, but something that it called had none, and that call was not "
             "recorded. A plain Python thread loses the context: use ContextThreadPoolExecutor from "
@@ -294,9 +294,9 @@ def _changed(record: Invocation) -> Iterator[Note]:
 def _chosen_by_the_model(record: Invocation) -> Iterator[Note]:
     """Notes on a call to a tool that was not offered, and on a field used as a tool's argument."""
     names = {field.name.rpartition(".")[2].lower() for field in record.fields}
-    asked: dict[Any, tuple[ModelCall, Any]] = {}
+    asked: dict[Any, tuple[ModelStep, Any]] = {}
     for call in record.calls:
-        if isinstance(call, ModelCall):
+        if isinstance(call, ModelStep):
             for each in call.asked:
                 asked[call.agent, each["id"]] = call, each["args"]
         elif (call.agent, call.id) in asked:

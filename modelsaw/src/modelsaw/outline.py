@@ -12,7 +12,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from modelsaw import upstream
 from modelsaw.finder import Finder, searchable
 from modelsaw.language import N_, _, ngettext
-from modelsaw.record import Invocation, ModelCall, Step, ToolCall, as_text
+from modelsaw.record import Invocation, ModelStep, Step, ToolStep, as_text
 from modelsaw.request import RequestPart
 from modelsaw.search import Seen, fields_seen, searched_for
 from modelsaw.secrets import Secrets, describe
@@ -70,13 +70,13 @@ class Steps:
                 self.is_shortened = True
                 break
             self.number += 1
-            if isinstance(step, ToolCall):
+            if isinstance(step, ToolStep):
                 lines.append(self._tool(step, self.number))
             else:
                 lines.append(self._model(step))
         return lines
 
-    def _tool(self, call: ToolCall, number: int) -> Line:
+    def _tool(self, call: ToolStep, number: int) -> Line:
         title = signature(call.name, call.args)
         if subagent := upstream.delegated_to(call.name, call.args):
             title = _("{tool}, handed to {agent}").format(tool=call.name, agent=subagent)
@@ -90,7 +90,7 @@ class Steps:
             "tool", self.shown(title), self.shown(text), number, children=self.lines(call.steps)
         )
 
-    def _model(self, call: ModelCall) -> Line:
+    def _model(self, call: ModelStep) -> Line:
         if call.error or not call.reply:
             text = _("failed") if call.error else _("did not finish")
         elif asked := [each["name"] for each in call.asked]:

@@ -25,6 +25,31 @@ MAIN = "main"
 tick = count().__next__  # Times in a record only say which of two things came first.
 
 
+@dataclass(frozen=True)
+class ModelCall:
+    """One request to a model: all that it was given, and its reply."""
+
+    agent: str  # "main", a subagent, or middleware such as the summariser.
+    model: str
+    context: Any = field(repr=False)
+    messages: list[BaseMessage] = field(repr=False)
+    tools: dict[str, dict[str, Any]] = field(repr=False)  # Each schema, by the tool's name.
+    reply: AIMessage | None = field(repr=False)
+    settings: dict[str, Any] = field(repr=False)  # The rest of the request.
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """One run of a tool."""
+
+    agent: str
+    name: str
+    context: Any = field(repr=False)
+    args: dict[str, Any] = field(repr=False)
+    result: Any = field(repr=False)
+    error: BaseException | None = field(repr=False)
+
+
 class Failure(NamedTuple):
     """Where an exception arose."""
 
@@ -87,15 +112,13 @@ class Event:
         asked: dict[str | None, int] = {}
         for _kind, group in groupby(found, type):
             ordered += sorted(group, key=lambda step: asked.get(vars(step).get("id"), len(asked)))
-            if isinstance(last := ordered[-1], ModelCall):
+            if isinstance(last := ordered[-1], ModelStep):
                 asked = {call["id"]: number for number, call in enumerate(last.asked)}
         return ordered
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ModelCall(Event):
-    """One request to a model: all that it was given, and its reply."""
-
+class ModelStep(Event):
     model: str
     messages: list[BaseMessage]
     settings: dict[str, Any]  # The rest of the request.
@@ -104,9 +127,6 @@ class ModelCall(Event):
     # If middleware made the call, as for a summary, the agent that the middleware belongs to.
     middleware_of: str | None = None
     form: str = ""  # For a call from `with_structured_output`, the name of its schema.
-
-    def __repr__(self) -> str:
-        return f"ModelCall(agent={self.agent!r}, model={self.model!r})"
 
     @cached_property
     def tools(self) -> dict[str, upstream.Schema]:
@@ -138,17 +158,12 @@ class ModelCall(Event):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ToolCall(Event):
-    """One run of a tool."""
-
+class ToolStep(Event):
     args: dict[str, Any]
     id: str | None = None  # Of the model's tool call.
     tool: Any = None
     is_permitted: bool = True  # False if an experiment stopped it as it started.
     copy_after: Any = None
-
-    def __repr__(self) -> str:
-        return f"ToolCall(agent={self.agent!r}, name={self.name!r})"
 
     @property
     def inner_agent(self) -> str:
@@ -175,7 +190,7 @@ class ToolCall(Event):
         return super().error
 
 
-Step = ModelCall | ToolCall
+Step = ModelStep | ToolStep
 
 
 class Invocation:
@@ -202,8 +217,8 @@ class Invocation:
 
         self.steps = [root] if isinstance(root, Step) else root.steps
         self.calls = list(walk(self.steps))  # With those inside a tool straight after it.
-        self.model_calls = [call for call in self.calls if isinstance(call, ModelCall)]
-        self.tool_calls = [call for call in self.calls if isinstance(call, ToolCall)]
+        self.model_calls = [call for call in self.calls if isinstance(call, ModelStep)]
+        self.tool_calls = [call for call in self.calls if isinstance(call, ToolStep)]
         self.context = self.calls[0].context if self.calls and not self.graph else outermost.context
 
         pauses = [event.raised for event in family if isinstance(event.raised, GraphInterrupt)]
@@ -227,7 +242,7 @@ class Invocation:
             return None
         if isinstance(output, dict) and upstream.holds_a_response(output):
             return literal(output["structured_response"])
-        replies = [step.reply for step in self.steps if isinstance(step, ModelCall)]
+        replies = [step.reply for step in self.steps if isinstance(step, ModelStep)]
         last = _last_message(output) or next(reversed(replies), None)
         return as_text(last.content) if last and last.type != "human" else None
 

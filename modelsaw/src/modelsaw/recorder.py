@@ -17,7 +17,7 @@ from langgraph.runtime import Runtime, get_runtime
 
 from modelsaw import upstream
 from modelsaw.language import N_
-from modelsaw.record import Event, Failure, Invocation, ModelCall, Step, ToolCall, tick
+from modelsaw.record import Event, Failure, Invocation, ModelStep, Step, ToolStep, tick
 from modelsaw.values import dump
 from modelsaw.walk import are_the_same, copy_containers, read
 
@@ -109,17 +109,17 @@ class Recorder(BaseCallbackHandler):
                 event.context = get_runtime().context
             event.copy = self._copy_of(event.context)
             if run_id not in self.events:  # Its code began in a block that has since ended.
-                _missed_calls.report(type(event) is ModelCall, event.name, run_id)
+                _missed_calls.report(type(event) is ModelStep, event.name, run_id)
         return event
 
     def _end(self, run_id: UUID, output: Any = None, raised: BaseException | None = None) -> None:
         if event := self._find(run_id):
             event.output, event.raised, event.ended = output, raised, tick()
-            if isinstance(event, ToolCall):
+            if isinstance(event, ToolStep):
                 event.copy_after = self._copy_of(event.context)
             if frame := self._frames.pop(event, None):
                 event.at_breakpoint = upstream.paused_in(frame)
-            if event.error and raised and (event.call or type(event) is ToolCall):
+            if event.error and raised and (event.call or type(event) is ToolStep):
                 event.failure = _locate(raised, event.copy)
             for block in self.blocks:
                 block._invocations = None
@@ -171,7 +171,7 @@ class Recorder(BaseCallbackHandler):
             self._end(run_id, raised=error)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
-        if isinstance(self._find(run_id), ModelCall):
+        if isinstance(self._find(run_id), ModelStep):
             self._end(run_id, AIMessage(dump(outputs)))
         else:
             is_top_level = details.get("parent_run_id") not in self.events
@@ -181,7 +181,7 @@ class Recorder(BaseCallbackHandler):
         name = details.get("name") or (serialized or {}).get("name")
         model = str(upstream.model_name(details.get("metadata") or {}) or name)
         sent, settings = list(map(self._sent, messages[0])), details.get("invocation_params") or {}
-        step = ModelCall(
+        step = ModelStep(
             model=model, input=sent, messages=sent, settings=settings, texts_read=self._texts_read
         )
         step = self.start(step, details)
@@ -204,7 +204,7 @@ class Recorder(BaseCallbackHandler):
         given = {"input": input_str} if given is None else given
         # LangChain passes the `ToolRuntime` in. The model did not send it.
         args = {name: value for name, value in given.items() if type(value) is not ToolRuntime}
-        step = ToolCall(name=str(serialized.get("name")), args=copy_containers(args))
+        step = ToolStep(name=str(serialized.get("name")), args=copy_containers(args))
         step.id, step.tool = details.get("tool_call_id"), upstream.starting_tool()
         self.start(step, details)
 

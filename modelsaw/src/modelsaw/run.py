@@ -13,13 +13,13 @@ from modelsaw.finder import Finder
 from modelsaw.language import _
 from modelsaw.notes import notes
 from modelsaw.outline import LINE, Outline, outline
-from modelsaw.record import Invocation, ModelCall, ToolCall, as_text
+from modelsaw.record import Invocation, ModelCall, ModelStep, ToolCall, ToolStep, as_text
 from modelsaw.recorder import Recorder, recording
 from modelsaw.request import Text
 from modelsaw.search import Private, PrivateSearch, sightings, texts_of
 from modelsaw.secrets import Secrets, describe
 from modelsaw.views import excerpts, pair_text, quoted, to_html, to_text, where_it_stands
-from modelsaw.walk import SECRET_TYPES
+from modelsaw.walk import SECRET_TYPES, declared
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 
@@ -41,12 +41,12 @@ class Run:
     @property
     def model_calls(self) -> list[ModelCall]:
         """Every request to a model, a subagent's included."""
-        return [call for record in records_of(self) for call in record.model_calls]
+        return [_public(ModelCall, step) for step in model_steps(self)]
 
     @property
     def tool_calls(self) -> list[ToolCall]:
         """Every tool that ran. One that was asked for and never ran is not here."""
-        return [call for record in records_of(self) for call in record.tool_calls]
+        return [_public(ToolCall, step) for step in tool_steps(self)]
 
     @property
     def _last(self) -> Invocation | None:
@@ -99,7 +99,7 @@ class Run:
             )
             if type(value) not in SECRET_TYPES:
                 value = secrets_of(self).mask(texts_of(value)[0])
-            tools = ", ".join(dict.fromkeys(call.name for call in self.tool_calls))
+            tools = ", ".join(dict.fromkeys(call.name for call in tool_steps(self)))
             self._fail_with(message.format(value=value, tools=tools or _("(none)")))
 
     def assert_not_seen(self, value: Any, agent: str | None = None) -> None:
@@ -122,15 +122,15 @@ class Run:
         secrets = ours | theirs
         for run in self, other:
             self._fail_with(secrets.mask(why_untested(run) or _why_cut_short(run)))
-        if set(self.model_calls) & set(other.model_calls):
+        if set(model_steps(self)) & set(model_steps(other)):
             self._fail_with(
                 _("Both runs hold the same call. Record each in a watch() block of its own.")
             )
-        before, after = pieces_of(self.model_calls), pieces_of(other.model_calls)
+        before, after = pieces_of(model_steps(self)), pieces_of(model_steps(other))
         if before == after:
             return
         text = _("The models of the two runs were not sent the same. Requests: {one} and {other}.")
-        lines = [text.format(one=len(self.model_calls), other=len(other.model_calls))]
+        lines = [text.format(one=len(model_steps(self)), other=len(model_steps(other)))]
         # A message is sent again with each request, so keep each difference only once.
         distinct = {(c.before, c.after): c for c in changes(before, after, {}, {})}
         for change in list(distinct.values())[:MAX_SHOWN]:
@@ -172,10 +172,10 @@ class Run:
     def _repr_html_(self) -> str:
         return to_html(outline_of(self, secrets_of(self)))
 
-    def _sightings(self, value: Any, agent: str | None) -> Iterator[tuple[ModelCall, Text, str]]:
+    def _sightings(self, value: Any, agent: str | None) -> Iterator[tuple[ModelStep, Text, str]]:
         texts = texts_of(value)
         is_secret = type(value) in SECRET_TYPES or texts[0] in secrets_of(self).texts
-        calls = (c for c in self.model_calls if agent in (None, c.agent, c.middleware_of))
+        calls = (c for c in model_steps(self) if agent in (None, c.agent, c.middleware_of))
         return sightings(Finder(secrets=texts) if is_secret else Finder(texts), calls)
 
     def _fail_with(self, message: str) -> None:
@@ -189,6 +189,18 @@ class Run:
 
 def records_of(run: Run) -> list[Invocation]:
     return [run._only] if run._only else run._recorder.invocations()
+
+
+def model_steps(run: Run) -> list[ModelStep]:
+    return [step for record in records_of(run) for step in record.model_calls]
+
+
+def tool_steps(run: Run) -> list[ToolStep]:
+    return [step for record in records_of(run) for step in record.tool_calls]
+
+
+def _public(kind: Any, step: Any) -> Any:
+    return kind(**{name: getattr(step, name) for name in declared(kind)})
 
 
 def secrets_of(run: Run) -> Secrets:
@@ -228,7 +240,7 @@ def why_untested(run: Run, agent: str | None = None) -> str:
 
 
 def _why_nothing_to_search(run: Run, agent: str | None) -> str:
-    agents = list(dict.fromkeys(call.agent for call in run.model_calls))
+    agents = list(dict.fromkeys(call.agent for call in model_steps(run)))
     if not agents:
         return " ".join(_gaps_in(run)) or _(
             "No model call was recorded, so there is nothing to search. "
@@ -244,11 +256,11 @@ def _why_nothing_to_search(run: Run, agent: str | None) -> str:
 
 
 def _script_mistakes(run: Run) -> Iterator[str]:
-    sent = (message for call in run.model_calls for message in call.messages)
+    sent = (message for call in model_steps(run) for message in call.messages)
     answers = {m.tool_call_id: m.content for m in sent if isinstance(m, ToolMessage)}
-    errors = {call.id: call.error for call in run.tool_calls}
-    ran = {call.name for call in run.tool_calls}
-    for call in run.model_calls:
+    errors = {call.id: call.error for call in tool_steps(run)}
+    ran = {call.name for call in tool_steps(run)}
+    for call in model_steps(run):
         for each in call.asked if call.model in TEST_MODELS else ():
             tool, told = each["name"], as_text(answers.get(str(each["id"]), ""))
             if upstream.says_no_such_tool(told):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from modelsaw.finder import Finder, searchable
 from modelsaw.language import _
-from modelsaw.record import Invocation, ModelCall
+from modelsaw.record import Invocation, ModelStep
 from modelsaw.request import RequestPart, Text, message_text
 from modelsaw.secrets import Secrets
 from modelsaw.values import Field, dump, text_of
@@ -29,7 +29,7 @@ def texts_of(value: Any) -> list[str]:
     return [text, value.name] if isinstance(value, Enum) and searchable(value.name) else [text]
 
 
-def sightings(finder: Finder, calls: Iterable[ModelCall]) -> Iterator[tuple[ModelCall, Text, str]]:
+def sightings(finder: Finder, calls: Iterable[ModelStep]) -> Iterator[tuple[ModelStep, Text, str]]:
     """Each request that holds one of the finder's values, with the text in it and the value."""
     values_in = cache(finder.values_in)
     for call in calls:
@@ -44,7 +44,7 @@ def searched_for(field: Field) -> list[str]:
     return [text for text in dict.fromkeys([*texts, *field.secrets]) if searchable(text)]
 
 
-Seen = dict[ModelCall, dict[RequestPart, list[Field]]]
+Seen = dict[ModelStep, dict[RequestPart, list[Field]]]
 
 
 def fields_seen(record: Invocation) -> Seen:

@@ -21,7 +21,7 @@ from modelsaw.models import (
     few_values,
 )
 from modelsaw.permission import Permission
-from modelsaw.record import MAIN, Event, ModelCall, ToolCall
+from modelsaw.record import MAIN, Event, ModelStep, ToolStep
 from modelsaw.trial import Attempt, Ending, Moment, Plan, TooManySteps
 from modelsaw.upstream import Schema, parameters_of
 from modelsaw.values import dump
@@ -147,17 +147,17 @@ class Scout(Attempt):
             graph_id = self.id_of(graph, (*outer.id, node, calls))
             self.entered[event] = Entered(graph, graph_id, tools[-1].inner_agent if tools else node)
 
-    def around(self, event: Event) -> tuple[Entered, list[ToolCall]]:
+    def around(self, event: Event) -> tuple[Entered, list[ToolStep]]:
         """The graph that an event is in, and the tool calls between the two."""
-        graph, tools = Entered(None, (), ""), list[ToolCall]()
+        graph, tools = Entered(None, (), ""), list[ToolStep]()
         for each in event.ancestors:
             if each in self.entered:
                 graph, tools = self.entered[each], []
-            elif isinstance(each, ToolCall):
+            elif isinstance(each, ToolStep):
                 tools.append(each)
         return graph, tools
 
-    def place_of(self, request: ModelCall) -> Place:
+    def place_of(self, request: ModelStep) -> Place:
         graph, tools = self.around(request)
         context = ""
         if graph.holder and request.copy is not request.ancestors[0].copy:
@@ -257,7 +257,7 @@ class Survey:
             finding = Finding(ending, target, told, detail, tuple(needs))
             self.keep(agent.name, target.tool, finding)
 
-    def _note_request(self, made: Scout, request: ModelCall, way: Plan) -> None:
+    def _note_request(self, made: Scout, request: ModelStep, way: Plan) -> None:
         place, moment = made.place_of(request), made.moments[request]
         offered = request.tools
         # A summary, or a tool's own question to a model, is no agent unless it is offered tools.
@@ -362,5 +362,5 @@ def _schema_of(tool: Any) -> Schema:
     return dict(convert_to_openai_tool(tool)["function"])
 
 
-def ran_own_code(start: ToolCall) -> bool:
+def ran_own_code(start: ToolStep) -> bool:
     return start.is_permitted and not graphs.touches_only_the_run(start.tool)

@@ -409,7 +409,7 @@ class Trace(Result):
 
     def __init__(self, effects: list[Effect], first: TracedRun, secrets: Secrets) -> None:
         super().__init__(secrets, (call.model for call in first.model_calls))
-        self._effects, self._first = effects, Run(first)
+        self._effects, self._first = effects, first
         # What a secret changed may hold a hash of it, which no mask can recognise.
         self._tainted = {
             change.before.text
@@ -510,7 +510,7 @@ class Trace(Result):
             "The model was called in the first run only, and its replies were then replayed. These "
             "verdicts hold only for this one input and the values shown."
         )
-        for call in self._first.tool_calls[:MAX_SHOWN]:
+        for call in Run(self._first).tool_calls[:MAX_SHOWN]:
             reply = describe(call.error) if call.error else as_text(call.result)
             # A secret changed some text, and that may be this reply, with a hash in it.
             if self._tainted:

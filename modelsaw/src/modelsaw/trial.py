@@ -24,7 +24,7 @@ from modelsaw import graphs, upstream
 from modelsaw.language import _
 from modelsaw.models import Call, LocalModel, ModelError, example_arguments
 from modelsaw.permission import Permission
-from modelsaw.record import Event, ModelCall, ToolCall, as_text
+from modelsaw.record import Event, ModelStep, ToolStep, as_text
 from modelsaw.recorder import Recorder, copy_message, recording
 from modelsaw.secrets import describe
 from modelsaw.walk import copy_containers
@@ -110,7 +110,7 @@ class Trial(Recorder):
         self.agent, self.permission = agent, permission
         self.replies, self.approve = replies, approve
         self.moments: dict[Any, Moment] = {}  # Of each request, in order.
-        self.starts: list[ToolCall] = []  # Each tool that started, or was stopped as it did.
+        self.starts: list[ToolStep] = []  # Each tool that started, or was stopped as it did.
         # What cut the run short, other than a tool. It is kept in case the application catches it.
         self.obstacle: Stop | None = None
         self.error: BaseException | None = None  # The application's own.
@@ -185,7 +185,7 @@ class Trial(Recorder):
         asked = (each for call in self.model_calls for each in call.asked)
         return [each["name"] for each in asked if each["id"] not in done]
 
-    def reply_to(self, event: ModelCall) -> AIMessage:
+    def reply_to(self, event: ModelStep) -> AIMessage:
         reply: Any = (self.replies or {}).get(self.moments[event]) or AIMessage("")
         if isinstance(reply, BaseException):
             raise reply
@@ -199,26 +199,26 @@ class Trial(Recorder):
 
     def start(self, event: Event, details: dict[str, Any]) -> Any:
         origin = (details.get("metadata") or {}).get(ORIGIN)
-        if isinstance(event, ModelCall) and origin != (GIVEN if self.replies is None else MADE):
+        if isinstance(event, ModelStep) and origin != (GIVEN if self.replies is None else MADE):
             message = _(
                 "The agent calls {model}, and not the model that build was given. The call was not "
                 "made. Let build use its model for every call."
             )
             self.stop(OtherModel(message.format(model=event.model)))
-        is_a_step = isinstance(event, ModelCall) or upstream.begins_node(details.get("tags"))
+        is_a_step = isinstance(event, ModelStep) or upstream.begins_node(details.get("tags"))
         if is_a_step and next(self._steps) > self._most_steps:
             self.stop(TooManySteps(self._most_steps))
         event = super().start(event, details)
-        if isinstance(event, ModelCall):
+        if isinstance(event, ModelStep):
             self.moments[event] = self._moment_of(event)
-        elif isinstance(event, ToolCall):
+        elif isinstance(event, ToolStep):
             self.admit(event)
         return event
 
-    def _moment_of(self, event: ModelCall) -> Moment:
+    def _moment_of(self, event: ModelStep) -> Moment:
         path: tuple[Hashable, ...] = ()
         for each in [*event.ancestors, event][1:]:
-            if isinstance(each, ToolCall):
+            if isinstance(each, ToolStep):
                 path += (self.call_names.get(each.id, each.id),)
             else:
                 path += (str(upstream.node_path(each.metadata)),)
@@ -229,7 +229,7 @@ class Trial(Recorder):
 
     def missed(self, is_model: bool, name: str) -> None:
         if not is_model:
-            self.admit(ToolCall(name=name, args={}))
+            self.admit(ToolStep(name=name, args={}))
             return
         message = _(
             "A model was called in a plain Python thread, where it cannot be recorded. The "
@@ -238,7 +238,7 @@ class Trial(Recorder):
         )
         self.stop(Stop(message))
 
-    def admit(self, start: ToolCall) -> None:
+    def admit(self, start: ToolStep) -> None:
         self.starts.append(start)
         start.is_permitted = self.permission.allows(start.name, start.tool)
         if not start.is_permitted:
@@ -247,7 +247,7 @@ class Trial(Recorder):
     # What happened.
 
     @property
-    def model_calls(self) -> list[ModelCall]:
+    def model_calls(self) -> list[ModelStep]:
         return [call for record in self.invocations() for call in record.model_calls]
 
     @property
@@ -285,7 +285,7 @@ class Asked:
     id: str
     call: Call
     is_made: bool = False
-    start: ToolCall | None = None
+    start: ToolStep | None = None
     answer: str | None = None  # Its tool message, from the tool, from middleware or from a node.
     pause: Ending | None = None  # Set if the run paused between the call and its answer.
     is_response: bool = False  # True if the "tool" turned out to be the agent's `response_format`.
@@ -325,9 +325,9 @@ class Attempt(Trial):
             self.call_names |= {each.id: each.call["name"] for each in self.plan[moment]}
         self.asked = {each.id: each for calls in self.plan.values() for each in calls}
         self.tested = next(reversed(self.plan.values()), [])
-        self.unasked: list[ToolCall] = []  # Such as a tool that another tool started.
+        self.unasked: list[ToolStep] = []  # Such as a tool that another tool started.
 
-    def reply_to(self, event: ModelCall) -> AIMessage:
+    def reply_to(self, event: ModelStep) -> AIMessage:
         self._note_answers(event.messages)
         moment = self.moments[event]
         if calls := self.plan.get(moment):
@@ -366,7 +366,7 @@ class Attempt(Trial):
                 asked.is_response |= has_a_response and not asked.is_acted_on
                 asked.answer = as_text(message.get("content", ""))
 
-    def admit(self, start: ToolCall) -> None:
+    def admit(self, start: ToolStep) -> None:
         # A node of the application's own may drop the call's id, and then only the name is left.
         waiting = [each for each in self.asked.values() if each.is_made and each.answer is None]
         for each in [self.asked[start.id]] if start.id in self.asked else waiting:
