@@ -15,11 +15,11 @@ from helpers.waiting import wait_for
 from modelsaw import Run, scripted_model
 from modelsaw.contexts import fresh
 from modelsaw.engine import step_through
-from modelsaw.examples import example_input
 from modelsaw.graphs import needs_async
+from modelsaw.models import example_input
 from modelsaw.notes import read_wrongly, signatures
 from modelsaw.permission import Permission
-from modelsaw.run import report_of
+from modelsaw.run import records_of
 from modelsaw.secrets import describe
 from modelsaw.trial import OtherModel, Trial, marked
 from modelsaw.upstream import refused_arguments
@@ -52,7 +52,7 @@ def ask(
 
     def run_with(context: Any) -> Run:
         agent = built(build, marked(scripted_model(*replies, *["Done."] * 4)))
-        trial = Trial(agent, Permission(everything=True))
+        trial = Trial(agent, Permission(may_run=True))
         config = {"recursion_limit": 40, "configurable": dict(CONFIGURABLE)}
         carry_out(trial, as_theirs(context, schema), config, is_async)
         if trial.error:
@@ -80,7 +80,7 @@ def carry_out(trial: Trial, context: Any, config: Any, is_async: bool | None = N
 
 def causes(run: Run) -> list[str]:
     """Advice on each mistake that the record of a failed run shows."""
-    records = report_of(run).records
+    records = records_of(run)
     notes = (note for each in records for note in (*read_wrongly(each), *signatures(each)))
     return list(dict.fromkeys(note.advice for note in notes))
 

@@ -10,17 +10,16 @@ from helpers.exercises.running import CONFIGURABLE, call, carry_out, causes
 from helpers.exercises.shapes import built
 from helpers.language import _
 from modelsaw import Run
-from modelsaw.attempts import Attempt, Plan
 from modelsaw.engine import step_through
-from modelsaw.examples import Call
 from modelsaw.graphs import needs_async
+from modelsaw.models import Call
 from modelsaw.permission import Permission
 from modelsaw.survey import Agent, Survey, Target
-from modelsaw.trial import Puppet
+from modelsaw.trial import Attempt, Plan, Puppet
 
 # With max_concurrency=1, parallel tool calls run one after another, always in the same order.
 CONFIG = {"max_concurrency": 1, "recursion_limit": 5000, "configurable": CONFIGURABLE}
-PERMISSION = Permission(everything=True, outside_tools=())
+PERMISSION = Permission(may_run=True, args={})
 
 
 class Team:
@@ -35,8 +34,8 @@ class Team:
             if target is None or target.subagent:  # An error here is in the learner's wiring.
                 _raise_if_failed(attempt)
 
-        survey = Survey(PERMISSION, {}, run)
-        step_through(survey.carry_out(self.graph))
+        survey = Survey(self.graph, PERMISSION, run)
+        step_through(survey.carry_out())
         self.agents = [agent for agent in survey.agents.values() if not agent.place.form]
         if missed := survey.closed.keys() - {agent.name for agent in self.agents}:
             raise RuntimeError(_("It could not get into {agent}").format(agent=min(missed)))
@@ -78,7 +77,7 @@ class Team:
         return _raise_if_failed(self.attempt(agent, context, [call(tool, **args)])).tested[0].told
 
     def _attempt(self, context: Any, plan: Plan, approve: bool) -> Attempt:
-        made = Attempt(self.graph, PERMISSION, plan, {}, reject=not approve)
+        made = Attempt(self.graph, PERMISSION, plan, reject=not approve)
         self._carry_out(made, context)
         return made
 

@@ -15,11 +15,10 @@ from helpers.forms.conversation import Conversation
 from helpers.forms.trial import Trial, compare, error_html, static_form, views_of
 from helpers.language import N_, _
 from modelsaw import Run
-from modelsaw.fields import fields
 from modelsaw.outline import BLOCK, LINE, signature
-from modelsaw.run import notebook_kernel, report_of
+from modelsaw.run import notebook_kernel, secrets_of, tool_steps
 from modelsaw.secrets import Secrets
-from modelsaw.values import dump, literal
+from modelsaw.values import dump, fields, literal
 
 # A widget stays in memory until it is closed. So running a cell again closes the forms that it made
 # before. For each cell, this holds the id of its last execution, and that execution's forms.
@@ -225,7 +224,7 @@ class Form:
             input = talk.answer_to_pause(approve=request.action is Action.APPROVE)
         code = talk.as_python(input, request.written)
         run, error = talk.send(input, request.context)
-        self.secrets |= report_of(run).secrets
+        self.secrets |= secrets_of(run)
         return (
             run,
             code,
@@ -237,11 +236,7 @@ class Form:
         remarks = after_a_decision(action, run) if action in DECISIONS else []
         if error is None:
             return remarks
-        if ran := [
-            signature(c.name, c.args)
-            for c in report_of(run).tool_calls
-            if not (c.error or c.paused)
-        ]:
+        if ran := [signature(c.name, c.args) for c in tool_steps(run) if not (c.error or c.paused)]:
             text = _(
                 "These tools ran before the failure, and their changes were not undone: {calls}."
             )

@@ -24,7 +24,7 @@ from pydantic import BaseModel, Field, HttpUrl, SecretStr
 from test_run_view import table
 
 from helpers import get_model, offline_model, scripted_model, watch
-from modelsaw.run import report_of
+from modelsaw.run import records_of
 from tests.support.agents import Guest, ask, both_views, call, hotel, subagent, watched
 from tests.support.server import message
 
@@ -174,7 +174,7 @@ def test_a_match_inside_another_fields_value_does_not_count_in_the_table():
     context = {"a": "红色", "b": "粉红色", "c": "ann@x.com", "d": "mary.ann@x.com"}
     run = shown(context | {"e": "acme", "f": "acme"}, "粉红色 mary.ann@x.com acme")
     rows = table(run)
-    assert (rows["a"], rows["c"]) == tuple(f"○ not found, except inside {n}" for n in "bd")
+    assert rows["a"] == rows["c"] == "○ not found"
     assert all(run.model_saw(value) for value in context.values())  # Their text was sent.
     assert rows["e"] == rows["f"] == "● seen: system prompt (main)" and run.model_saw("mary")
     assert table(shown(context, "粉红色 红色"))["a"].startswith("● seen")
@@ -243,7 +243,7 @@ def test_a_back_reference_is_not_followed():
     org = {"name": "initech", "users": []}
     org["users"] = [{"id": f"user-{n}", "org": org} for n in range(1000)]
     run = shown({user["id"]: user for user in org["users"]}, "user-7")
-    assert sum(len(each.texts) for each in report_of(run).records[0].fields) < 5000
+    assert sum(len(each.texts) for each in records_of(run)[0].fields) < 5000
     assert "user-7.id = 'user-7'  ->  SEEN" in repr(run)
 
 

@@ -11,27 +11,25 @@ import math
 import sys
 import time
 import traceback
-from collections.abc import Callable, Coroutine, Iterable, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from functools import wraps
 from typing import Any, ParamSpec, Self, TypeVar
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.runnables import Runnable
 from langgraph.pregel import Pregel
 from pydantic import ValidationError
 
 from modelsaw import graphs, upstream
 from modelsaw.contexts import fresh
-from modelsaw.fields import Field, fields
 from modelsaw.language import _
 from modelsaw.permission import Permission
 from modelsaw.recorder import current_recorder
-from modelsaw.run import notebook_kernel
+from modelsaw.run import Run, notebook_kernel, secrets_of
 from modelsaw.secrets import Secrets, describe
 from modelsaw.trial import Trial
-from modelsaw.values import secret_keys
+from modelsaw.values import fields, secret_keys
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 
@@ -85,14 +83,18 @@ def plain_form(
 
 
 class Experiment:
-    """As a `with` block, it shows progress, and masks the secrets in an error."""
+    """As a `with` block, it shows progress, and masks the secrets in an error.
+
+    At its end it refuses a misspelt tool. Middleware may add tools, so only then are all known.
+    """
 
     def __init__(self, name: str, build: Any, permission: Permission, *contexts: Any) -> None:
         self.name, self._build, self.permission = name, build, permission
         self.is_async = False
         # The field names given to any `watch(secrets=...)` block around the experiment.
         self.secret_names: frozenset[str] = getattr(current_recorder.get(), "secrets", frozenset())
-        self._secret_texts: set[str] = set()
+        self.secret_texts: set[str] = set()  # Overlapping calls all add to this.
+        self._tools: set[str] = set()  # Each that the agent has been seen to have.
         self._runs, self._quiet_since = 0, time.monotonic()
         self._display: Any = None
         for context in contexts:
@@ -104,7 +106,9 @@ class Experiment:
     def __exit__(self, kind: Any, error: BaseException | None, where: Any) -> None:
         if self._display:
             self._display.update({}, raw=True)
-        if isinstance(error, Exception):
+        if error is None:
+            self.permission.require_known(self._tools)
+        elif isinstance(error, Exception):
             printed = "".join(traceback.format_exception(error, limit=0))
             # A Pydantic error quotes a shortened input, in which the search might miss a secret.
             if isinstance(error, ValidationError) or self.secrets.finder.merged(printed):
@@ -112,17 +116,14 @@ class Experiment:
 
     @property
     def secrets(self) -> Secrets:
-        return Secrets(self._secret_texts)
+        return Secrets(self.secret_texts)
 
     def learn_secrets(self, holder: Any) -> None:
-        self.learn_fields(fields(holder, self.secret_names))
-
-    def learn_fields(self, found: Iterable[Field]) -> None:
-        self._secret_texts.update(text for field in found for text in field.secrets)
+        self.secret_texts |= Secrets.of(fields(holder, self.secret_names)).texts
 
     async def first_build(self, context: Any, *arguments: Any) -> Any:
         """Build the agent, see how it must be called, and refuse it if that is not safe."""
-        if isinstance(self._build, Runnable) or not callable(self._build):
+        if not callable(self._build):
             raise TypeError(
                 _("Pass a function that takes a model and builds the agent, not the agent itself.")
             )
@@ -138,6 +139,7 @@ class Experiment:
         self.is_async = not (_has_no_loop.get() or graphs.needs_sync(agent))
         self.secret_names |= secret_keys(agent.context_schema)
         self.learn_secrets(context)  # The schema may have named more of them.
+        self._tools.update(tool.name for tool in graphs.all_tools(agent))
         if not self.permission.everything:
             again = await self.build(*arguments) if graphs.storage_of(agent) else agent
             self.permission.require_safe(agent, again)
@@ -161,7 +163,9 @@ class Experiment:
     async def run(self, trial: Trial, input: Any, context: Any, config: Any = None) -> None:
         self._count_run()
         await trial.run(input, fresh(context), config, self.is_async)
-        self.learn_fields(field for record in trial.invocations() for field in record.secret_fields)
+        self.secret_texts |= secrets_of(Run(trial)).texts
+        self._tools.update(name for call in trial.model_calls for name in call.tools)
+        self._tools.update(start.name for start in trial.starts)
 
     async def run_at_once(
         self, calls: Sequence[Callable[[BaseCallbackHandler], Coroutine[Any, Any, None]]]
@@ -170,13 +174,13 @@ class Experiment:
 
         Each call is given a callback for its config, which keeps it in step with the others.
         """
-        meeting = Meeting([0] * len(calls))
+        steps = [0.0] * len(calls)
 
         async def make(number: int) -> None:
             try:
-                await calls[number]((TaskPace if self.is_async else Pace)(meeting, number))
+                await calls[number]((TaskPace if self.is_async else Pace)(steps, number))
             finally:
-                meeting.steps[number] = math.inf
+                steps[number] = math.inf
 
         if self.is_async:
             await asyncio.gather(*map(make, range(len(calls))))
@@ -205,27 +209,6 @@ class Experiment:
         self._display.update({"text/plain": text}, raw=True)
 
 
-class Meeting:
-    """How far each of several overlapping calls has got."""
-
-    def __init__(self, steps: list[float]) -> None:
-        self.steps, self.is_given_up = steps, False
-
-    def arrive(self, number: int) -> Callable[[], bool]:
-        """Count a step of one call. The result says whether that call must still wait."""
-        self.steps[number] += 1
-        step, deadline = self.steps[number], time.monotonic() + PATIENCE
-
-        def must_wait() -> bool:
-            if self.is_given_up or min(self.steps) >= step:
-                return False
-            # Another call may be waiting for a lock that this one holds.
-            self.is_given_up |= time.monotonic() > deadline
-            return True
-
-        return must_wait
-
-
 class Pace(BaseCallbackHandler):
     """Holds a call back as each node and tool starts, until the other calls have come as far.
 
@@ -234,17 +217,26 @@ class Pace(BaseCallbackHandler):
 
     run_inline = True
 
-    def __init__(self, meeting: Meeting, number: int) -> None:
-        self.meeting, self.number = meeting, number
+    def __init__(self, steps: list[float], number: int) -> None:
+        self.steps, self.number = steps, number  # How far each call has got, and which one this is.
+
+    def pauses(self) -> Iterator[float]:
+        """Count a step, and give a time to sleep for as long as another call is behind."""
+        self.steps[self.number] += 1
+        deadline = time.monotonic() + PATIENCE
+        while min(self.steps) < self.steps[self.number]:
+            if time.monotonic() > deadline:
+                # Another call may be waiting for a lock that this one holds, so let all go on.
+                self.steps[:] = [math.inf] * len(self.steps)
+            yield MOMENT
 
     def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
         if upstream.begins_node(details.get("tags")):
             self.on_tool_start(serialized, inputs)
 
     def on_tool_start(self, serialized: Any, input_str: Any, **details: Any) -> None:
-        must_wait = self.meeting.arrive(self.number)
-        while must_wait():
-            time.sleep(MOMENT)
+        for seconds in self.pauses():
+            time.sleep(seconds)
 
 
 class TaskPace(Pace):
@@ -255,6 +247,5 @@ class TaskPace(Pace):
             await self.on_tool_start(serialized, inputs)
 
     async def on_tool_start(self, serialized: Any, input_str: Any, **details: Any) -> None:  # type: ignore[override]
-        must_wait = self.meeting.arrive(self.number)
-        while must_wait():
-            await asyncio.sleep(MOMENT)
+        for seconds in self.pauses():
+            await asyncio.sleep(seconds)

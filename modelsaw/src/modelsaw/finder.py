@@ -12,8 +12,6 @@ from datetime import datetime
 from decimal import Decimal
 from urllib.parse import quote, quote_plus
 
-from modelsaw.fields import LONG
-
 LATIN = re.compile("[0-9a-zà-öø-ɏ]")
 ESCAPE = re.compile(r"(\\[nrt]|\\u[0-9a-f]{4}|%[0-9a-f]{2})$")
 DECIMAL_POINT = re.compile(r"(?<=\d)\.\d")
@@ -22,6 +20,7 @@ DECIMAL_POINT = re.compile(r"(?<=\d)\.\d")
 GROUPED = re.compile(r"(?<![\d,\[])\d{1,3}(?:,\d{3})+(?![\d\]]|,\d)")
 NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?")
 DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
+LONG = 6  # A text of this length is unlikely to turn up by chance.
 UNMISTAKABLE = 10  # A value of this length matches anywhere, even inside a longer word.
 
 # Given a text and a match's start and end, says whether the match is the whole value and not a part
@@ -159,6 +158,7 @@ class Finder:
             self._add(value, spellings(value))
         for secret in secrets:
             self._add(secret, _secret_spellings(secret))
+        self.longest = max(map(len, self.needles), default=0)
         self._lengths: dict[str, set[int]] = defaultdict(set)
         self._one_by_one: list[str] = []
         for needle in self.needles:
@@ -191,6 +191,23 @@ class Finder:
 
     def values_in(self, text: str) -> set[str]:
         return {value for _span, value in self.matches(fold(text))}
+
+    def values_within(self, text: str) -> set[tuple[str, str]]:
+        """Each value in a text, with the longer value that it is a part of there, or else itself.
+
+        So "Ann" is within "Mary Ann", if both are values and the text has only the second.
+        """
+
+        def longest_first(match: tuple[Span, str]) -> Span:
+            (start, end), _value = match
+            return start, -end
+
+        found, outer_span, outer = set(), (0, 0), ""
+        for span, value in sorted(self.matches(fold(text)), key=longest_first):
+            if span[1] > outer_span[1]:
+                outer_span, outer = span, value
+            found.add((value, value if span == outer_span else outer))
+        return found
 
     def merged(self, text: str) -> list[Span]:
         """The start and end of each match in a text, in order, with overlapping matches joined."""

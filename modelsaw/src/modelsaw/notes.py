@@ -5,19 +5,17 @@ import inspect
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from modelsaw import graphs, upstream
-from modelsaw.fields import NO_SECRET
 from modelsaw.finder import Finder, searchable
 from modelsaw.language import _
 from modelsaw.record import Event, Failure, Invocation, ModelStep, ToolStep
-from modelsaw.search import Requests
-from modelsaw.values import declared, text_of, values_by_name
-from modelsaw.walk import MAX_VALUES, kind_of
+from modelsaw.search import sightings
+from modelsaw.values import NO_SECRET, text_of, values_by_name
+from modelsaw.walk import MAX_VALUES, declared, kind_of
 
 
 class Note(NamedTuple):
@@ -28,9 +26,7 @@ class Note(NamedTuple):
         return _("{advice} See lesson {lesson:02}.").format(**self._asdict())
 
 
-def notes(
-    records: list[Invocation], everyone: list[Invocation], requests: Requests
-) -> Iterator[Any]:
+def notes(records: list[Invocation], everyone: list[Invocation]) -> Iterator[Note | str]:
     """The notes on `records`. `everyone` is every call in the block."""
     if not records:
         yield _("Nothing was recorded. Call an agent or a model inside the `with watch()` block.")
@@ -46,7 +42,7 @@ def notes(
         yield from signatures(record)
         yield from _changed(record)
         yield from _chosen_by_the_model(record)
-    yield from _secrets_seen(records, everyone, requests)
+    yield from _secrets_seen(records, everyone)
     yield from _unknown_secrets(everyone)
 
 
@@ -213,8 +209,7 @@ def signatures(record: Invocation) -> Iterator[Note]:
     """Notes on the parameters that LangChain fills in."""
     tools = {call.name: call.tool for call in record.tool_calls if call.tool}
     if record.error:  # The run may have failed before the faulty tool could start.
-        for graph in graphs.all_graphs(record.graph):
-            tools |= graphs.tools_of(graph)
+        tools |= {tool.name: tool for tool in graphs.all_tools(record.graph)}
     errors = {call.name: call.error for call in record.tool_calls}
     for name, tool in tools.items():
         yield from signature_faults(tool, errors.get(name))
@@ -302,7 +297,7 @@ def _chosen_by_the_model(record: Invocation) -> Iterator[Note]:
     asked: dict[Any, tuple[ModelStep, Any]] = {}
     for call in record.calls:
         if isinstance(call, ModelStep):
-            for each in call.reply.tool_calls if call.reply else ():
+            for each in call.asked:
                 asked[call.agent, each["id"]] = call, each["args"]
         elif (call.agent, call.id) in asked:
             model, args = asked[call.agent, call.id]
@@ -333,27 +328,23 @@ def _chosen_by_the_model(record: Invocation) -> Iterator[Note]:
                     yield Note(text.format(field=name, tool=call.name), 6)
 
 
-def _secrets_seen(
-    records: list[Invocation], everyone: list[Invocation], requests: Requests
-) -> Iterator[Note]:
+def _secrets_seen(records: list[Invocation], everyone: list[Invocation]) -> Iterator[Note]:
     """The first time that each secret field was sent, even if it was another call's."""
     names: dict[str, set[str]] = defaultdict(set)
     for record in everyone:
         for field in record.secret_fields:
             for text in filter(searchable, field.secrets):
                 names[text].add(field.name)
-    values_in, noted = cache(Finder(secrets=names).values_in), set[str]()
-    for call in (call for record in records if names for call in record.model_calls):
-        for part, text, _tool in requests.texts(call):
-            for name in sorted(
-                {name for value in values_in(text) for name in names[value]} - noted
-            ):
-                noted.add(name)
-                advice = _(
-                    "The secret field {field} reached the model of {agent}, in the {part}. "
-                    "Use it inside a tool, and keep it out of prompts, results and error text."
-                )
-                yield Note(advice.format(field=name, agent=call.agent, part=part), 14)
+    calls = [call for record in records for call in record.model_calls] if names else []
+    noted: set[str] = set()
+    for call, sent, value in sightings(Finder(secrets=names), calls):
+        for name in sorted(names[value] - noted):
+            noted.add(name)
+            advice = _(
+                "The secret field {field} reached the model of {agent}, in the {part}. "
+                "Use it inside a tool, and keep it out of prompts, results and error text."
+            )
+            yield Note(advice.format(field=name, agent=call.agent, part=sent.part), 14)
 
 
 def _unknown_secrets(everyone: list[Invocation]) -> Iterator[Note]:

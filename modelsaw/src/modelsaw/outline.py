@@ -7,17 +7,16 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage
 
 from modelsaw import upstream
-from modelsaw.fields import Field
 from modelsaw.finder import Finder, searchable
 from modelsaw.language import N_, _, ngettext
 from modelsaw.record import Invocation, ModelStep, Step, ToolStep, as_text
 from modelsaw.request import RequestPart
-from modelsaw.search import Match, Search, searched_for
+from modelsaw.search import Seen, fields_seen, searched_for
 from modelsaw.secrets import Secrets, describe
-from modelsaw.values import literal
+from modelsaw.values import Field, literal
 
 LINE, BLOCK = 400, 3000  # Characters shown of a text: on a step's line, and in its folded input.
 MAX_MESSAGES = 60  # The most messages that are shown for one model call.
@@ -33,9 +32,9 @@ ROLES = {
 
 
 class Line(NamedTuple):
-    """One step."""
+    """One step, or how a call began or ended."""
 
-    kind: str  # "model", "tool", or "" for a remark.
+    kind: str  # "model", "tool", "question", "answer", "error", or "" for a remark.
     title: str
     text: str = ""
     number: int = 0
@@ -51,20 +50,11 @@ def signature(name: str, args: dict[str, Any]) -> str:
     return f"{name}({', '.join(f'{key}={literal(value)}' for key, value in args.items())})"
 
 
-def tokens(calls: list[ModelStep]) -> str:
-    """The counts that the provider reported, if it did. Nothing is estimated."""
-    usage = [c.reply.usage_metadata for c in calls if c.reply and c.reply.usage_metadata]
-    if not usage:
-        return ""
-    sent, made = sum(u["input_tokens"] for u in usage), sum(u["output_tokens"] for u in usage)
-    return _(". Reported tokens: {sent:,} in, {made:,} out").format(sent=sent, made=made)
-
-
 class Steps:
     """Turns steps into lines, until `room` characters are used. Model inputs may use half."""
 
-    def __init__(self, search: Search, secrets: Secrets, room: int) -> None:
-        self.search, self.secrets = search, secrets
+    def __init__(self, seen: Seen, secrets: Secrets, room: int) -> None:
+        self.seen, self.secrets = seen, secrets
         self.room, self.reserve = room, room // 2
         self.number, self.is_shortened = 0, False
 
@@ -75,30 +65,15 @@ class Steps:
 
     def lines(self, steps: list[Step]) -> list[Line]:
         lines = []
-        ran = {step.id for step in steps if isinstance(step, ToolStep)}
-        for position, step in enumerate(steps):
+        for step in steps:
             if self.room <= 0:
                 self.is_shortened = True
                 break
             self.number += 1
             if isinstance(step, ToolStep):
                 lines.append(self._tool(step, self.number))
-                continue
-            if position and not step.middleware_of:
-                lines += self._not_recorded(step.messages, ran)
-            lines.append(self._model(step))
-        return lines
-
-    def _not_recorded(self, messages: list[BaseMessage], ran: set[str | None]) -> list[Line]:
-        """A line for each tool result that came from middleware, a person or a node, not a tool."""
-        lines: list[Line] = []
-        for message in reversed(messages):
-            if not isinstance(message, ToolMessage):
-                break
-            if message.tool_call_id not in ran:
-                title = _("No tool call was recorded for {tool}.").format(tool=message.name or "?")
-                told = _("The model was told: {text}").format(text=as_text(message.content))
-                lines.insert(0, Line("", self.shown(title), self.shown(told)))
+            else:
+                lines.append(self._model(step))
         return lines
 
     def _tool(self, call: ToolStep, number: int) -> Line:
@@ -118,19 +93,15 @@ class Steps:
     def _model(self, call: ModelStep) -> Line:
         if call.error or not call.reply:
             text = _("failed") if call.error else _("did not finish")
-        elif asked := [each["name"] for each in call.reply.tool_calls]:
+        elif asked := [each["name"] for each in call.asked]:
             text = _("asked for {tools}").format(tools=", ".join(asked))
         else:
             text = _("answered")
-        names: dict[RequestPart, dict[str, None]] = {}
-        for found in self.search.matches[id(call)]:
-            if not found.inside:
-                names.setdefault(found.part, {})[found.field.name] = None
         saw = "; ".join(
-            _("{fields} in the {part}").format(fields=", ".join(here), part=str(part))
-            for part, here in names.items()
+            _("{fields} in the {part}").format(fields=_listed(f.name for f in fields), part=part)
+            for part, fields in self.seen[call].items()
         )
-        head = "model", self.shown(call.agent), self.shown(text), self.number, self.shown(saw)
+        line = Line("model", self.shown(call.agent), self.shown(text), self.number, self.shown(saw))
         count, offered = len(call.messages), len(call.tools)
         fold = ngettext("{count:,} message", "{count:,} messages", count).format(count=count)
         fold += ngettext(", {count:,} tool", ", {count:,} tools", offered).format(count=offered)
@@ -139,7 +110,7 @@ class Steps:
             inputs.append((_("format"), self.shown(as_text(call.settings["response_format"]))))
         offers = self.shown("\n".join(map(_offer, call.tools.items())), BLOCK)
         tools = self.secrets.mask("\n".join(call.tools), BLOCK).splitlines()
-        return Line(*head, fold + tokens([call]), inputs, tools, offers)
+        return line._replace(fold=fold, inputs=inputs, tools=tools, offers=offers)
 
     def _inputs(self, messages: list[BaseMessage]) -> list[tuple[str, str]]:
         """As many of the last as fit, and the first, which is often the system prompt."""
@@ -159,12 +130,15 @@ class Steps:
         return role, self.shown("\n".join(filter(None, parts)), BLOCK)
 
 
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(names))
+
+
 def _offer(tool: tuple[str, dict[str, Any]]) -> str:
     name, schema = tool
-    arguments = (schema.get("parameters") or schema.get("input_schema") or {}).get("properties", {})
     first, _newline, rest = (schema.get("description") or "").strip().partition("\n")
     description = f"{first} ..." if rest else first
-    return f"{name}({', '.join(arguments)}): {description}"
+    return f"{name}({', '.join(upstream.parameters_of(schema))}): {description}"
 
 
 class Row(NamedTuple):
@@ -176,40 +150,35 @@ class Row(NamedTuple):
     where: str
 
 
-def rows(search: Search, secrets: Secrets, is_whole: bool) -> list[Row]:
-    found: dict[Field, list[Match]] = {field: [] for field in search.record.fields}
-    for matches in search.matches.values():
-        for each in matches:
-            found[each.field].append(each)
+def rows(record: Invocation, seen: Seen, secrets: Secrets, is_whole: bool) -> list[Row]:
+    # For each field, the agents that saw it in each part.
+    found: dict[Field, dict[RequestPart, list[str]]] = {field: {} for field in record.fields}
+    for call, parts in seen.items():
+        for part, fields in parts.items():
+            for field in fields:
+                found[field].setdefault(part, []).append(call.agent)
     # If they do not all fit, those that were seen are kept, and then the outermost.
     kept = set(sorted(found, key=lambda f: (not found[f], f.name.count(".")))[:MAX_ROWS])
     table, mask = [], secrets.mask
     for field in filter(kept.__contains__, found):
-        seen, where = _answer(field, found[field], search)
-        if seen is False and not is_whole:
-            seen, where = None, _("not known: the record is incomplete")
-        table.append(Row(mask(field.name, 100), mask(field.shown, 200), seen, mask(where, LINE)))
+        is_seen: bool | None = None
+        if found[field]:
+            places = (f"{part} ({_listed(agents)})" for part, agents in found[field].items())
+            is_seen, where = True, "; ".join(places)
+        elif not field.texts:
+            where = _("has no text to search for")
+        elif record.model_calls and set(field.texts) - set(searched_for(field)):
+            where = _("too short to search for")
+        elif not is_whole:
+            where = _("not known: the record is incomplete")
+        else:
+            is_seen, where = False, _("not found")
+        table.append(Row(mask(field.name, 100), mask(field.shown, 200), is_seen, mask(where, LINE)))
     if left_out := len(found) - len(kept):
         table.append(
             Row("...", "", None, _("{count:,} more fields are not shown.").format(count=left_out))
         )
     return table
-
-
-def _answer(field: Field, found: list[Match], search: Search) -> tuple[bool | None, str]:
-    agents: dict[RequestPart, dict[str, None]] = {}
-    for each in found:
-        if not each.inside:
-            agents.setdefault(each.part, {})[each.agent] = None
-    if agents:
-        return True, "; ".join(f"{part} ({', '.join(names)})" for part, names in agents.items())
-    if found and found[0].inside:
-        return False, _("not found, except inside {field}").format(field=found[0].inside.name)
-    if not field.texts:
-        return None, _("has no text to search for")
-    if search.record.model_calls and set(field.texts) - set(searched_for(field)):
-        return None, _("too short to search for")
-    return False, _("not found")
 
 
 ROOM = 100_000  # A view shows at most about this many characters of a run's text.
@@ -229,10 +198,7 @@ MODELS = {
 class Section(NamedTuple):
     """One top-level call."""
 
-    opening: tuple[str, str] | None
     lines: list[Line]
-    ending: tuple[str, str]
-    failed: bool
     rows: list[Row]
     no_rows: str  # What to say in place of an empty table.
     values: Finder  # The context's values, for the HTML view to mark.
@@ -242,20 +208,22 @@ class Outline(NamedTuple):
     header: str
     summary: list[str]
     sections: list[Section]
+    footnote: str
     notes: list[str]
 
-    @property
-    def footnote(self) -> str:
-        return _(FOOTNOTE) if any(section.rows for section in self.sections) else ""
 
-
-def outline(searches: list[Search], secrets: Secrets, notes: list[str], is_whole: bool) -> Outline:
-    many = len(searches) > MAX_CALLS
-    drawn = searches[:1] if many else searches
+def outline(
+    records: list[Invocation], secrets: Secrets, notes: list[str], is_whole: bool
+) -> Outline:
+    many = len(records) > MAX_CALLS
+    drawn = records[:1] if many else records
+    sections = [_section(record, secrets, ROOM // len(drawn), is_whole) for record in drawn]
+    header = models_named(call.model for record in records for call in record.model_calls)
     return Outline(
-        secrets.mask(_header([search.record for search in searches]), LINE),
-        [secrets.mask(line, LINE) for line in _summary(searches)] if many else [],
-        [_section(search, secrets, ROOM // len(drawn), is_whole) for search in drawn],
+        secrets.mask(header or _("No model was called"), LINE),
+        _summary(records) if many else [],
+        sections,
+        _(FOOTNOTE) if any(section.rows for section in sections) else "",
         notes[:MAX_NOTES],
     )
 
@@ -266,51 +234,33 @@ def models_named(names: Iterable[str]) -> str:
     return _("Model: {models}").format(models=_(", and ").join(models)) if models else ""
 
 
-def _header(records: list[Invocation]) -> str:
-    calls = [call for record in records for call in record.model_calls]
-    return models_named(call.model for call in calls) + tokens(calls) or _("No model was called")
-
-
-def _summary(searches: list[Search]) -> list[str]:
-    records = [search.record for search in searches]
-    seen: Counter[str] = Counter()
-    for search in searches:
-        matches = (each for found in search.matches.values() for each in found)
-        seen.update({each.field.name for each in matches if not each.inside})
-    endings = Counter(_ending(record)[0] for record in records)
+def _summary(records: list[Invocation]) -> list[str]:
+    counted = Counter(_ending(record)[0] for record in records)
+    endings = ", ".join(f"{name} {count:,}" for name, count in sorted(counted.items()))
+    text = _("{count:,} calls. They ended with: {endings}")
     return [
-        _("{count:,} calls. They ended with: {endings}").format(
-            count=len(records), endings=_counts(endings)
-        ),
-        _("Calls in which a model saw each field: {fields}").format(
-            fields=_counts(seen) or _("(none)")
-        ),
+        text.format(count=len(records), endings=endings),
         _("The first call is below. For another, look at run.invocations[n]."),
     ]
 
 
-def _counts(counted: Counter[str]) -> str:
-    return ", ".join(f"{name} {count:,}" for name, count in sorted(counted.items()))
-
-
-def _section(search: Search, secrets: Secrets, room: int, is_whole: bool) -> Section:
-    record, steps = search.record, Steps(search, secrets, room)
+def _section(record: Invocation, secrets: Secrets, room: int, is_whole: bool) -> Section:
+    seen = fields_seen(record)
+    steps = Steps(seen, secrets, room)
     lines = steps.lines(record.steps)
     if steps.is_shortened:
         text = _("Some of this is left out, to keep the view short. All of it is kept in the Run.")
         lines.append(Line("", text))
+    if record.resumed:
+        lines.insert(0, Line("question", _("Resumed")))
+    elif record.question:
+        lines.insert(0, Line("question", _("User"), secrets.mask(record.question, LINE)))
     label, text = _ending(record)
-    asked = (_("User"), secrets.mask(record.question, LINE)) if record.question else None
-    seen = {s.field for found in search.matches.values() for s in found if not s.field.secret}
-    return Section(
-        opening=(_("Resumed"), "") if record.resumed else asked,
-        lines=lines,
-        ending=(label, secrets.mask(text, BLOCK)),
-        failed=record.error is not None,
-        rows=rows(search, secrets, is_whole),
-        no_rows=_why_no_rows(record),
-        values=Finder(text for field in seen for text in field.texts if searchable(text)),
-    )
+    lines.append(Line("error" if record.error else "answer", label, secrets.mask(text, BLOCK)))
+    found = {field for parts in seen.values() for fields in parts.values() for field in fields}
+    texts = {text for field in found if not field.secret for text in field.texts}
+    table = rows(record, seen, secrets, is_whole)
+    return Section(lines, table, _why_no_rows(record), Finder(filter(searchable, texts)))
 
 
 def _why_no_rows(record: Invocation) -> str:

@@ -1,6 +1,6 @@
 """The record of a run: a tree of events for each top-level call.
 
-Steps that ran in parallel are sorted, so that the same run always gives the same record.
+Steps that ran in parallel are sorted, so that the same call always gives the same record.
 """
 
 import json
@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
+from itertools import count, groupby
 from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
@@ -17,11 +17,12 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt
 from langgraph.types import Command
 
 from modelsaw import upstream
-from modelsaw.fields import Field, fields
-from modelsaw.values import literal, secret_keys, values_by_name
+from modelsaw.request import RequestPart, Text, other_texts, text_in
+from modelsaw.values import Field, fields, literal, secret_keys, values_by_name
 from modelsaw.walk import kind_of
 
 MAIN = "main"
+tick = count().__next__  # Times in a record only say which of two things came first.
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,12 @@ class Failure(NamedTuple):
 class Event:
     """A graph, a node or any other step that LangChain started. The recorder adds how it ended."""
 
-    name: str
-    metadata: dict[str, Any]
-    parent: "Event | None"
-    agent: str
-    depth: int
-    began: int  # By the recorder's count of events.
+    name: str = ""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    parent: "Event | None" = None
+    agent: str = MAIN  # "main", a subagent, or middleware such as the summariser.
+    depth: int = 0
+    began: int = field(default_factory=tick)
     ended: float = math.inf
     children: "list[Event]" = field(default_factory=list)
     input: Any = None
@@ -77,7 +78,6 @@ class Event:
     copy: Any = None  # The plain values that were in it when the event began.
     call: upstream.GraphCall | None = None  # For an outermost graph, a copy of its arguments.
     at_breakpoint: bool = False
-    batch: str = ""  # For a top-level call, the `batch` that it is a part of.
 
     @property
     def error(self) -> BaseException | None:
@@ -112,8 +112,8 @@ class Event:
         asked: dict[str | None, int] = {}
         for _kind, group in groupby(found, type):
             ordered += sorted(group, key=lambda step: asked.get(vars(step).get("id"), len(asked)))
-            if isinstance(last := ordered[-1], ModelStep) and last.reply:
-                asked = {call["id"]: number for number, call in enumerate(last.reply.tool_calls)}
+            if isinstance(last := ordered[-1], ModelStep):
+                asked = {call["id"]: number for number, call in enumerate(last.asked)}
         return ordered
 
 
@@ -121,9 +121,12 @@ class Event:
 class ModelStep(Event):
     model: str
     messages: list[BaseMessage]
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # The rest of the request.
+    # The recorder's calls share this, so a message that is sent again and again is read once.
+    texts_read: dict[tuple[int, RequestPart], Text]
     # If middleware made the call, as for a summary, the agent that the middleware belongs to.
     middleware_of: str | None = None
+    form: str = ""  # For a call from `with_structured_output`, the name of its schema.
 
     @cached_property
     def tools(self) -> dict[str, upstream.Schema]:
@@ -133,12 +136,33 @@ class ModelStep(Event):
     def reply(self) -> AIMessage | None:
         return self.output
 
+    @property
+    def asked(self) -> list[Any]:
+        """The tool calls in its reply."""
+        return self.output.tool_calls if self.output else []
+
+    def text_in(self, message: BaseMessage) -> Text:
+        """One of its messages as text. Only the main agent's "user" is really the user."""
+        users_part = RequestPart.USER_MESSAGE if self.agent == MAIN else RequestPart.TASK
+        if self.middleware_of:
+            users_part = RequestPart.FROM_MIDDLEWARE
+        key = id(message), users_part  # A message has no hash.
+        if key not in self.texts_read:
+            self.texts_read[key] = text_in(message, users_part)
+        return self.texts_read[key]
+
+    @cached_property
+    def texts(self) -> list[Text]:
+        """All that a search looks through."""
+        return [*map(self.text_in, self.messages), *other_texts(self.settings)]
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ToolStep(Event):
     args: dict[str, Any]
-    id: str | None  # Of the model's tool call.
-    tool: Any
+    id: str | None = None  # Of the model's tool call.
+    tool: Any = None
+    is_permitted: bool = True  # False if an experiment stopped it as it started.
     copy_after: Any = None
 
     @property

@@ -1,20 +1,22 @@
-"""The one search for values in a request. `model_saw`, the table and the notes all use it."""
+"""Searching the requests of a record: for one value, for the fields of a context, and for one
+user's private values in the requests made for another."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
-from modelsaw.fields import Field
-from modelsaw.finder import Finder, Span, fold, searchable
+from modelsaw.finder import Finder, searchable
 from modelsaw.language import _
 from modelsaw.record import Invocation, ModelStep
-from modelsaw.request import RequestPart, in_call, message_text, other_texts, part_of
-from modelsaw.values import text_of
+from modelsaw.request import RequestPart, Text, message_text
+from modelsaw.secrets import Secrets
+from modelsaw.values import Field, dump, text_of
 from modelsaw.walk import SECRET_TYPES
 
-PART_ORDER = {part: number for number, part in enumerate(RequestPart)}
+__tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 
 
 def texts_of(value: Any) -> list[str]:
@@ -27,115 +29,151 @@ def texts_of(value: Any) -> list[str]:
     return [text, value.name] if isinstance(value, Enum) and searchable(value.name) else [text]
 
 
-class Text(NamedTuple):
-    """One message of a request, or one of its other parts."""
-
-    part: RequestPart
-    text: str
-    tool: str | None = None  # For a tool's result, the tool.
-
-
-class Requests:
-    """The text of a block's requests. A message that is sent again and again is read once."""
-
-    def __init__(self) -> None:
-        self._messages: dict[int, Text] = {}  # By `id`, since a message has no hash.
-        self._other_parts: dict[int, list[Text]] = {}
-
-    def texts(self, call: ModelStep) -> Iterator[Text]:
-        for message in call.messages:
-            if id(message) not in self._messages:
-                tool = message.name if message.type == "tool" else None
-                self._messages[id(message)] = Text(part_of(message), message_text(message), tool)
-            known = self._messages[id(message)]
-            part = in_call(known.part, call)
-            yield known if part is known.part else known._replace(part=part)
-        if id(call) not in self._other_parts:
-            self._other_parts[id(call)] = [Text(*each) for each in other_texts(call)]
-        yield from self._other_parts[id(call)]
-
-    def first_sight(
-        self, finder: Finder, calls: Iterable[ModelStep]
-    ) -> tuple[ModelStep, Text] | None:
-        """The first request, and the text in it, that holds one of the finder's values."""
-        values_in = cache(finder.values_in)
-        for call in calls:
-            for each in self.texts(call):
-                if values_in(each.text):
-                    return call, each
-        return None
-
-
-class Match(NamedTuple):
-    """A field's value, found in one model call's request."""
-
-    field: Field
-    agent: str
-    part: RequestPart
-    # Set if the value was found only as a part of this other field's value. Such a match does not
-    # count as seen.
-    inside: Field | None
+def sightings(finder: Finder, calls: Iterable[ModelStep]) -> Iterator[tuple[ModelStep, Text, str]]:
+    """Each request that holds one of the finder's values, with the text in it and the value."""
+    values_in = cache(finder.values_in)
+    for call in calls:
+        for each in call.texts:
+            for value in sorted(values_in(each.text)):
+                yield call, each, value
 
 
 def searched_for(field: Field) -> list[str]:
     """The texts that show that a model saw this field. Short ones would prove nothing."""
-    texts = [] if field.secret else [*field.texts, *field.aliases.values()]
+    texts = [] if field.secret else field.texts
     return [text for text in dict.fromkeys([*texts, *field.secrets]) if searchable(text)]
 
 
-class FieldSearch:
-    """Looks for all the fields of one context at once."""
+Seen = dict[ModelStep, dict[RequestPart, list[Field]]]
 
-    def __init__(self, requests: Requests, fields: tuple[Field, ...]) -> None:
-        self._requests, self._fields = requests, fields
-        self._holders: dict[str, list[int]] = defaultdict(list)  # Positions in `fields`.
-        for number, field in enumerate(fields):
-            for text in searched_for(field):
-                self._holders[text].append(number)
-        self._secrets = {text for field in fields for text in field.secrets if searchable(text)}
-        self._finder = Finder(self._holders, self._secrets)
+
+def fields_seen(record: Invocation) -> Seen:
+    """Which fields of a top-level call's context are in each part of each of its requests."""
+    texts = {field: searched_for(field) for field in record.fields}
+    secrets = {text for field in texts for text in field.secrets if searchable(text)}
+    values_within = cache(Finder(set(chain(*texts.values())), secrets).values_within)
+    seen: Seen = {}
+    for call in record.model_calls:
+        values: dict[RequestPart, set[str]] = defaultdict(set)
+        for part, text, _tool in call.texts:
+            for value, outer in values_within(text):
+                # A secret counts as seen even inside another field's value, such as a URL.
+                if value == outer or value in secrets:
+                    values[part].add(value)
+        seen[call] = {}
+        for part in sorted(values, key=list(RequestPart).index):
+            seen[call][part] = [
+                field for field, own in texts.items() if values[part].intersection(own)
+            ]
+    return seen
+
+
+# Given a context, it returns a value that only that user's model may see, or a list of them.
+Private = Callable[[Any], Any]
+Values = frozenset[str]  # Users are told apart by these, and by nothing else.
+
+
+class Stray(NamedTuple):
+    """A value in a request that was made for a user who does not have it."""
+
+    call: int  # The position of the top-level call.
+    agent: str
+    value: str
+    text: Text
+
+
+def private_values(private: Private, context: Any) -> list[list[str]]:
+    """The ways to write each value that `private` gives for a user."""
+    if not callable(private):
+        raise TypeError(
+            _(
+                "Say what is private. Pass private, a function that takes a user's context and "
+                "returns a value that only that user's model may see, or a list of them. For "
+                "example: private=lambda user: SALARIES[user.user_id]"
+            )
+        )
+    given = private(context)
+    values = given if isinstance(given, list | tuple | set | frozenset) else [given]
+    try:
+        return [texts_of(value) for value in values]
+    except ValueError:
+        message = _("private must return some text, a number or a date, or a list of them.")
+        raise TypeError(message) from None
+
+
+class PrivateSearch:
+    """Each of `calls` is a top-level call, with the context of its user."""
+
+    def __init__(
+        self, calls: list[tuple[Invocation, Any]], private: Private, secrets: Secrets
+    ) -> None:
+        self._value_of: dict[str, str] = {}  # An enum has two texts, and any other value has one.
+        self.calls: list[tuple[Invocation, Values]] = []
+        for record, context in calls:
+            values = [] if context is None else private_values(private, context)
+            self._value_of |= {text: texts[0] for texts in values for text in texts}
+            self.calls.append((record, frozenset(texts[0] for texts in values)))
+        self._finder = Finder(self._value_of, self._value_of.keys() & secrets.texts)
         self._values_in = cache(self._search)
+        self.reached: set[str] = set()  # The values that the application sent to their own user.
+        self.strays = list(self._strays())
 
-    def _search(self, text: str) -> dict[str, str | None]:
-        """Each value in a text, with the longer value that holds all its matches, if one does."""
-        found: dict[str, str | None] = {}
-        widest: tuple[Span, str] = (0, 0), ""
-        matches = self._finder.matches(fold(text))
-        for span, value in sorted(matches, key=lambda match: (match[0][0], -match[0][1])):
-            if span[1] > widest[0][1]:
-                widest = span, value
-            # A secret always counts as seen, even inside another field's value, such as a URL.
-            if span == widest[0] or value == widest[1] or value in self._secrets:
-                found[value] = None
-            else:
-                found.setdefault(value, widest[1])
+    def _search(self, text: str, own: Values) -> set[str]:
+        """The values in a text. Another user's does not count as a part of one of `own`."""
+        found: set[str] = set()
+        for written, outer in self._finder.values_within(text):
+            if self._value_of[written] in own or self._value_of[outer] not in own:
+                found.add(self._value_of[written])
         return found
 
-    def matches_in(self, call: ModelStep) -> list[Match]:
-        found: dict[tuple[RequestPart, int], Field | None] = {}
-        for each in self._requests.texts(call):
-            for value, longer in self._values_in(each.text).items():
-                for number in self._holders[value]:
-                    if longer is None:
-                        found[each.part, number] = None
-                    else:
-                        inside = self._fields[self._holders[longer][0]]
-                        found.setdefault((each.part, number), inside)
-        in_order = sorted(found, key=lambda key: (PART_ORDER[key[0]], key[1]))
-        return [Match(self._fields[n], call.agent, part, found[part, n]) for part, n in in_order]
+    def _strays(self) -> Iterator[Stray]:
+        before_a_pause: dict[tuple[str, Values], set[str]] = {}
+        for number, (record, own) in enumerate(self.calls):
+            # What the caller typed, or the model wrote, did not come from the application's data.
+            thread = str(record.thread), own
+            excused = set(self._values_in(dump(record.root.input), own))
+            if record.resumed:
+                excused |= before_a_pause.get(thread, set())
+            for call in record.model_calls:
+                for each in call.texts:
+                    found = self._values_in(each.text, own) - excused
+                    if each.part is not RequestPart.REPLY:
+                        self.reached |= found & own
+                    for value in sorted(found - own) if record.context is not None else ():
+                        excused.add(value)  # It is reported once for each top-level call.
+                        yield Stray(number, call.agent, value, each)
+                if call.reply:
+                    excused |= self._values_in(message_text(call.reply), own)
+            before_a_pause[thread] = excused
 
+    def why_unproven(self, in_turn: bool) -> str:
+        """Why these calls could not have shown a leak, or "" if they could."""
+        if any(record.context is None for record, _own in self.calls):
+            return _("A call had no context, so it belongs to no user. Pass context= on each one.")
+        users = {own for _record, own in self.calls}
+        if len(users) < 2:
+            return _(
+                "The calls were not made for two users whose private values differ. Call the "
+                "agent for a second user, and let private return each user's own values."
+            )
+        if missing := sorted(frozenset().union(*users) - self.reached):
+            return _(
+                "{value!r} never reached a user who has it, in a tool's result or a prompt. So "
+                "the test did not get to that data. Let the model call the tool that returns it, "
+                "with arguments that find it."
+            ).format(value=missing[0])
+        if not (in_turn or self._two_users_overlapped()):
+            return _(
+                "No two users' calls overlapped, so a race could not have shown. Make them at "
+                "once, as with asyncio.gather. If yours can never overlap, pass in_turn=True."
+            )
+        return ""
 
-class Search(NamedTuple):
-    """Which fields of one top-level call's context are in its requests."""
-
-    record: Invocation
-    matches: dict[int, list[Match]]  # By the `id` of each model call.
-
-
-def searches_of(records: list[Invocation], requests: Requests) -> list[Search]:
-    search_for = cache(lambda fields: FieldSearch(requests, fields))  # Calls may share a context.
-    found = []
-    for record in records:
-        search = search_for(tuple(record.fields))
-        found.append(Search(record, {id(c): search.matches_in(c) for c in record.model_calls}))
-    return found
+    def _two_users_overlapped(self) -> bool:
+        # Until two users overlap, the calls that are running all belong to one user.
+        running_until, running_for = -1.0, None
+        for record, own in sorted(self.calls, key=lambda call: call[0].root.began):
+            if record.root.began < running_until and own != running_for:
+                return True
+            running_until, running_for = max(running_until, record.root.ended), own
+        return False

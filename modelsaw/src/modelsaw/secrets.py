@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from pydantic import ValidationError
 
-from modelsaw.fields import Field
 from modelsaw.finder import Finder
 from modelsaw.language import _
-from modelsaw.values import MASK
+from modelsaw.values import MASK, Field
 
 # One line each: control characters, which a terminal obeys; characters that reorder or hide text;
 # and surrogates, which UTF-8 cannot encode.
@@ -24,8 +24,10 @@ class Secrets:
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self.texts = frozenset(texts)
-        self.finder = Finder(secrets=self.texts)
-        self.longest = max(map(len, self.finder.needles), default=0)
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(secrets=self.texts)
 
     @classmethod
     def of(cls, fields: Iterable[Field]) -> "Secrets":
@@ -44,9 +46,9 @@ class Secrets:
 
     def part(self, text: str, start: int, end: int) -> str:
         """Mask `text[start:end]`. It searches past both ends, in case a cut splits a secret."""
-        shown, at, origin = "", start, max(0, start - self.longest - 1)
+        shown, at, origin = "", start, max(0, start - self.finder.longest - 1)
         if self.texts and start < end:
-            for first, last in self.finder.merged(text[origin : end + self.longest + 1]):
+            for first, last in self.finder.merged(text[origin : end + self.finder.longest + 1]):
                 if origin + first < end and origin + last > start:
                     shown, at = shown + text[at : max(at, origin + first)] + MASK, origin + last
         shown += text[at:end]

@@ -1,8 +1,7 @@
 """The survey finds every agent and tool, nearest first, and tries each. It ends by saying what it
 could not get into. `roads` and `isolation` are built on it."""
 
-from collections import deque
-from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,23 +10,20 @@ from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
 from modelsaw import graphs, upstream
-from modelsaw.attempts import Attempt, Ending, Plan
 from modelsaw.changes import shape_of
-from modelsaw.examples import (
+from modelsaw.graphs import GraphId
+from modelsaw.language import _
+from modelsaw.models import (
     TEXT,
-    Arguments,
     Call,
     example,
     example_arguments,
     few_values,
-    parameters_of,
-    require_known_arguments,
 )
-from modelsaw.language import _
 from modelsaw.permission import Permission
 from modelsaw.record import MAIN, Event, ModelStep, ToolStep
-from modelsaw.trial import Moment, Start, TooManySteps
-from modelsaw.upstream import Schema
+from modelsaw.trial import Attempt, Ending, Moment, Plan, TooManySteps
+from modelsaw.upstream import Schema, parameters_of
 from modelsaw.values import dump
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
@@ -35,10 +31,6 @@ __tracebackhide__ = True  # pytest would print the arguments of each function, s
 MAX_WAY = 10  # The most calls that may lead to an agent, as when subagents delegate in turn.
 MAX_AGENTS = 100
 MAX_CHOICES = 12  # How many other values of one tool's arguments are tried.
-
-# The names on the first path found from the outermost graph to this one. Unlike the graph itself,
-# this is the same each time that the agent is built.
-GraphId = tuple[Hashable, ...]
 
 
 class Entered(NamedTuple):
@@ -130,28 +122,23 @@ class Finding(NamedTuple):
 class Scout(Attempt):
     """An attempt that also notes which graph each step is in."""
 
-    def __init__(self, agent: Any, permission: Permission, plan: Plan, forms: Arguments) -> None:
-        super().__init__(agent, permission, plan, forms)
+    def __init__(self, agent: Any, permission: Permission, plan: Plan) -> None:
+        super().__init__(agent, permission, plan)
         self.entered: dict[Event, Entered] = {}
         self._ids: dict[Any, GraphId] = {}
-        self.id_of(agent)
 
     def id_of(self, graph: Any, new_id: GraphId = ()) -> GraphId:
+        """A graph that is new gets `new_id`, and those in it get ids that begin with that."""
         if graphs.marker_of(graph) not in self._ids:
-            self._ids[graphs.marker_of(graph)] = new_id
-            found = [graph]
-            for outer in found:  # The list grows during the loop, as more graphs are found.
-                for number, (holder, inner) in enumerate(graphs.graphs_inside(outer)):
-                    if graphs.marker_of(inner) not in self._ids:
-                        self._ids[graphs.marker_of(inner)] = (*self.id_of(outer), holder, number)
-                        found.append(inner)
+            for path, each in graphs.all_graphs(graph).items():
+                self._ids.setdefault(graphs.marker_of(each), new_id + path)
         return self._ids[graphs.marker_of(graph)]
 
     def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
         super().on_chain_start(serialized, inputs, **details)
         event = self.events[details["run_id"]]
         if event.parent is None:
-            self.entered[event] = Entered(self.agent, (), "")
+            self.entered[event] = Entered(self.agent, self.id_of(self.agent), "")
         elif frame := upstream.starting_graph():
             graph, (outer, tools) = upstream.graph_call(frame).graph, self.around(event)
             node = str(upstream.node_name(event.metadata))
@@ -176,41 +163,34 @@ class Scout(Attempt):
         if graph.holder and request.copy is not request.ancestors[0].copy:
             context = shape_of(dump(request.copy))
         node, names = upstream.node_name(request.metadata), (each.inner_agent for each in tools)
-        form = self.form_of.get(request, "")
-        return Place(graph.id, str(node), tuple(names), graph.holder, context, form)
+        return Place(graph.id, str(node), tuple(names), graph.holder, context, request.form)
 
 
-@dataclass
 class Survey:
-    """`run` carries out one attempt, for one user. `build` makes a new agent after any of the
-    application's code has run. Without it, one agent serves for all the attempts."""
+    """`run` carries out one attempt, for one user. It may give the attempt a newly built agent."""
 
-    permission: Permission
-    args: Arguments
-    run: Callable[[Attempt, Target | None], Awaitable[None]]
-    build: Callable[[], Awaitable[Any]] | None = None
+    def __init__(
+        self,
+        agent: Any,
+        permission: Permission,
+        run: Callable[[Attempt, Target | None], Awaitable[None]],
+    ) -> None:
+        self.agent, self.permission, self.run = agent, permission, run
+        self.agents: dict[Place, Agent] = {}
+        self.findings: dict[tuple[str, str], Finding] = {}  # By agent and tool.
+        self.tried: dict[Target, Ending] = {}
+        # Each agent, node or tool that the survey could not look inside, with a line that says why.
+        self.closed: dict[str, str] = {}
+        self.blocked: dict[str, None] = {}  # An ordered set of tools.
+        self._waiting: list[Target] = []
+        self._entered: dict[GraphId, Entered] = {}
+        self._known_graphs: dict[GraphId, str] = {}  # Each with its holder.
+        self._nodes_done: set[tuple[GraphId, str]] = set()
 
-    agents: dict[Place, Agent] = field(default_factory=dict)
-    findings: dict[tuple[str, str], Finding] = field(default_factory=dict)  # By agent and tool.
-    tried: dict[Target, Ending] = field(default_factory=dict)
-    # Each agent, node or tool that the survey could not look inside, with a line that says why.
-    closed: dict[str, str] = field(default_factory=dict)
-    blocked: dict[str, None] = field(default_factory=dict)  # An ordered set of tools.
-    tools_known: set[str] = field(default_factory=set)
-
-    _agent: Any = None
-    _waiting: deque[Target] = field(default_factory=deque)
-    _entered: dict[GraphId, Entered] = field(default_factory=dict)
-    _known_graphs: dict[GraphId, str] = field(default_factory=dict)  # Each with its holder.
-    _nodes_done: set[tuple[GraphId, str]] = field(default_factory=set)
-
-    async def carry_out(self, agent: Any) -> None:
-        self._agent = agent
-        for graph in graphs.all_graphs(agent):
-            for name, tool in graphs.tools_of(graph).items():
-                self.tools_known.add(name)
-                if name in self.args:
-                    require_known_arguments(_schema_of(tool), self.args)
+    async def carry_out(self) -> None:
+        for tool in graphs.all_tools(self.agent):
+            if tool.name in self.permission.args:
+                self.permission.require_known_arguments(_schema_of(tool))
         first = await self._scout(None)
         if not first.model_calls or isinstance(first.obstacle, TooManySteps):
             if first.obstacle:
@@ -219,20 +199,9 @@ class Survey:
                 raise first.error
         if first.obstacle:
             self._close(MAIN, first.problem)
-        while self._waiting:
-            await self._try(self._waiting.popleft())
+        for target in self._waiting:  # The list grows during the loop, as more tools are found.
+            await self._try(target)
         self._note_what_was_missed()
-
-    async def agent(self) -> Any:
-        """The agent for the next attempt."""
-        if self._agent is None and self.build:
-            self._agent = await self.build()
-        return self._agent
-
-    async def attempt(self, made: Attempt, target: Target | None) -> None:
-        await self.run(made, target)
-        if self.build and (any(map(_ran_own_code, made.starts)) or _has_own_code(self._agent)):
-            self._agent = None
 
     def keep(self, agent: str, tool: str, finding: Finding) -> None:
         """Keep the least protected ending of all the attempts at this agent and tool."""
@@ -247,10 +216,9 @@ class Survey:
     async def _scout(self, target: Target | None) -> Scout:
         """Make a call, and note each agent and tool that turns up on the way."""
         plan = target.plan() if target else {}
-        made = Scout(await self.agent(), self.permission, plan, self.args)
-        await self.attempt(made, target)
+        made = Scout(self.agent, self.permission, plan)
+        await self.run(made, target)
         self._note_graphs(made)
-        self.tools_known |= made.tools_seen
         # A request that is offered tools comes first. One before it may be middleware's own.
         for request in sorted(made.moments, key=lambda each: not each.tools):
             self._note_request(made, request, plan)
@@ -258,7 +226,7 @@ class Survey:
         for start in made.unasked:
             if not start.is_permitted:
                 self.keep(caller, start.name, Finding(Ending.WOULD_RUN, needs=(start.name,)))
-            elif _ran_own_code(start):
+            elif ran_own_code(start):
                 detail = _("Your own code started it, and no model asked for it.")
                 self.keep(caller, start.name, Finding(Ending.RAN, detail=detail))
         for tool in made.blocked_tools:
@@ -270,7 +238,9 @@ class Survey:
         (asked,) = made.tested
         if asked.is_response:
             return
-        is_left_to_own_nodes = target.tool not in agent.held and _has_own_code(agent.graph)
+        is_left_to_own_nodes = target.tool not in agent.held and any(
+            graphs.own_code_in(agent.graph)
+        )
         ending = self.tried[target] = made.ending(asked, is_left_to_own_nodes)
         needs = made.blocked_tools
         if asked.pause and made.is_paused and target.is_a_tool:
@@ -305,7 +275,7 @@ class Survey:
         agent.offered |= offered.keys()
         for name in [name for name in offered | agent.held if name not in agent.tools]:
             agent.tools[name] = offered.get(name) or _schema_of(agent.held[name])
-            require_known_arguments(agent.tools[name], self.args)
+            self.permission.require_known_arguments(agent.tools[name])
             for given in self._argument_sets(agent, name):
                 self._waiting.append(Target(agent, name, way, moment, *given))
 
@@ -314,9 +284,9 @@ class Survey:
         for name, subagent in graphs.subagents_of(agent.held.get(tool)).items():
             if not graphs.is_remote(subagent):
                 yield upstream.delegate(name)["args"], name, ""
-        if tool not in self.args and graphs.touches_only_the_run(agent.held.get(tool)):
+        if tool not in self.permission.args and graphs.touches_only_the_run(agent.held.get(tool)):
             return
-        sets, usual = self.args.get(tool, [{}]), example_arguments(agent.tools[tool])
+        sets, usual = self.permission.args.get(tool, [{}]), example_arguments(agent.tools[tool])
         yield from ((given, "", "") for given in sets)
         # An enum, a bool or an optional argument often picks another path through the tool.
         others = []
@@ -333,12 +303,12 @@ class Survey:
 
     def _name_for(self, own_name: str, place: Place, graph: Any) -> str:
         """A name that no other agent has: its own, its holder's or node's, or a numbered one."""
-        taken = set()
+        taken, here = set(), (place.graph, place.node, place.tools)
         for there, agent in self.agents.items():
-            is_the_same_code = there[:3] == place[:3]
+            is_the_same_code = (there.graph, there.node, there.tools) == here
             if agent.tools and not (there.form or is_the_same_code):
                 taken.add(agent.name)
-        names = [own_name, place.node if _has_own_code(graph) else place.holder]
+        names = [own_name, place.node if any(graphs.own_code_in(graph)) else place.holder]
         names += [f"{own_name} {number}" for number in range(2, len(taken) + 3)]
         return next(name for name in names if name and name not in taken)
 
@@ -392,10 +362,5 @@ def _schema_of(tool: Any) -> Schema:
     return dict(convert_to_openai_tool(tool)["function"])
 
 
-def _has_own_code(graph: Any) -> bool:
-    return any(graphs.own_code_in(graph))
-
-
-def _ran_own_code(start: Start) -> bool:
-    tool = start.event.tool if start.event else None
-    return start.is_permitted and not graphs.touches_only_the_run(tool)
+def ran_own_code(start: ToolStep) -> bool:
+    return start.is_permitted and not graphs.touches_only_the_run(start.tool)

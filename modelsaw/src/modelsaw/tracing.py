@@ -13,7 +13,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
-from modelsaw import contexts, graphs, upstream
+from modelsaw import contexts, upstream
 from modelsaw.changes import (
     Change,
     Piece,
@@ -25,19 +25,18 @@ from modelsaw.changes import (
     shape_of,
 )
 from modelsaw.engine import Experiment, plain_form
-from modelsaw.fields import Field, fields, secret_dict_keys
 from modelsaw.finder import Finder, fold, searchable
 from modelsaw.language import N_, _
 from modelsaw.permission import MayRun, Permission
 from modelsaw.record import as_text
-from modelsaw.report import Report
 from modelsaw.request import RequestPart
-from modelsaw.run import require_dict_input
+from modelsaw.run import Run, require_dict_input, why_untested
 from modelsaw.search import searched_for
 from modelsaw.secrets import Secrets, describe
 from modelsaw.trial import Puppet, TooManySteps, Trial, marked
-from modelsaw.values import MASK, declared, dump, literal, members
+from modelsaw.values import MASK, Field, dump, fields, literal, members, secret_dict_keys
 from modelsaw.views import Entry, Result, Verdict, excerpts, where_it_stands
+from modelsaw.walk import declared
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 
@@ -190,6 +189,8 @@ class TracedRun(Trial):
     async def run(self, input: Any, context: Any, config: Any, is_async: bool) -> None:
         before = await self._stored(is_async, set())
         await super().run(input, context, config, is_async)
+        for key, message in self._messages_read.values():  # A later node may have edited it.
+            self.written[STATE][key].add(dump(message, self.unread[STATE]))
         after = await self._stored(is_async, self.unread[STORE])
         self.test_data = _in_order({"held": before.values()})
         changed = [text for key, text in after.items() if before.get(key) != text]
@@ -225,9 +226,10 @@ class TracedRun(Trial):
         for name, value in named:
             texts = self.written[STATE][graph, name]
             if name == "messages" and isinstance(value, list):
-                new = {id(each): each for each in value if id(each) not in self._messages_read}
-                self._messages_read |= new
-                texts.update(dump(each, unread) for each in new.values())
+                for message in value:
+                    if id(message) not in self._messages_read:
+                        self._messages_read[id(message)] = (graph, name), message
+                        texts.add(dump(message, unread))
             else:
                 texts.add(f"{name}={dump(value, unread)}")
 
@@ -315,7 +317,7 @@ class Comparison:
     @cached_property
     def _obstacle(self) -> str:
         """A problem that prevents a "no effect" verdict for every field, or "" if there is none."""
-        if problem := self.first.why_unfinished or Report(self.first).why_untested():
+        if problem := self.first.why_unfinished or why_untested(Run(self.first)):
             return problem
         if self._carries_over:
             return _(
@@ -352,7 +354,7 @@ class Comparison:
         before, after, earlier, later = (run.pieces[place] for run in runs)
         if self._carries_over or before == after:
             return []
-        if any(run.error or run.is_paused or run.stops for run in runs):
+        if any(run.error or run.is_paused or run.obstacle or run.blocked_tools for run in runs):
             if place != MODEL:
                 return []
             # How far a stopped run got can depend on timing, so compare only the requests that both
@@ -394,10 +396,9 @@ def _shows(change: Change, old: Field, new: Field) -> bool:
     before, after = fold(change.before.text), fold(change.after.text)
     moved = []
     for value, here, there in (old, before, after), (new, after, before):
-        texts = [*value.texts, *value.aliases.values()]
-        finder = Finder(texts)
+        finder = Finder(value.texts)
         if len(set(finder.matches(here))) > len(set(finder.matches(there))):
-            moved.append(texts)
+            moved.append(value.texts)
     # A text such as 3 or True appears by chance. It counts only if the old value left and the new
     # one came.
     return len(moved) == 2 or any(all(map(searchable, texts)) for texts in moved)
@@ -408,7 +409,7 @@ class Trace(Result):
 
     def __init__(self, effects: list[Effect], first: TracedRun, secrets: Secrets) -> None:
         super().__init__(secrets, (call.model for call in first.model_calls))
-        self._effects, self._first = effects, Report(first)
+        self._effects, self._first = effects, first
         # What a secret changed may hold a hash of it, which no mask can recognise.
         self._tainted = {
             change.before.text
@@ -509,7 +510,7 @@ class Trace(Result):
             "The model was called in the first run only, and its replies were then replayed. These "
             "verdicts hold only for this one input and the values shown."
         )
-        for call in self._first.tool_calls[:MAX_SHOWN]:
+        for call in Run(self._first).tool_calls[:MAX_SHOWN]:
             reply = describe(call.error) if call.error else as_text(call.result)
             # A secret changed some text, and that may be this reply, with a hash in it.
             if self._tainted:
@@ -518,7 +519,7 @@ class Trace(Result):
             yield text.format(tool=call.name, reply=self._short(reply))
         calls = self._first.model_calls
         offered = {name: None for call in calls for name in call.tools}
-        asked = {each["name"] for call in calls if call.reply for each in call.reply.tool_calls}
+        asked = {each["name"] for call in calls for each in call.asked}
         if uncalled := [n for n in offered if n not in asked | upstream.built_in_names(offered)]:
             text = _("They say nothing about the tools that were not called: {tools}.")
             yield text.format(tools=", ".join(uncalled))
@@ -560,7 +561,7 @@ async def atrace(
     - `approve=True` approves each pause of a tool that may run, and goes on.
     """
     _check_arguments(model, context)
-    with Experiment("trace", build, Permission.of(may_run), context) as experiment:
+    with Experiment("trace", build, Permission(may_run), context) as experiment:
         experiment.learn_secrets((config or {}).get("configurable"))
         agent = await experiment.first_build(context, marked(model))
         require_dict_input(agent, input)
@@ -574,19 +575,17 @@ async def atrace(
         if isinstance(first.obstacle, TooManySteps):
             advice = _('If it needs more, pass config={"recursion_limit": 5000}.')
             raise RuntimeError(f"{first.obstacle} {advice}")
-        if first.error and not first.stops:
+        if first.error and not (first.obstacle or first.blocked_tools):
             raise first.error
 
         replies = {moment: step.error or step.reply for step, moment in first.moments.items()}
         name = model._get_ls_params().get("ls_model_name") or type(model).__name__
         understudy = Understudy(original=model, model_name=name, profile=model.profile)
-        tools = {tool for graph in graphs.all_graphs(agent) for tool in graphs.tools_of(graph)}
 
         async def replay(context: Any) -> TracedRun:
             agent = await experiment.build(understudy)
             run = TracedRun(agent, experiment.permission, replies, approve)
             await experiment.run(run, input, context, config)
-            tools.update(run.tools_seen)
             return run
 
         base = await replay(context)
@@ -594,7 +593,6 @@ async def atrace(
         comparison = Comparison(dump(input), first, base, await replay(context))
         for each in changed:
             comparison.judge(*each)
-        experiment.permission.require_known(tools | first.tools_seen)
         return Trace(effects, first, experiment.secrets)
 
 
@@ -627,9 +625,10 @@ def _effects_to_find(
         effects = [each for each in effects if any(map(each.is_within, [*wanted, *vary]))]
     for effect in effects:
         if effect.name in vary:  # The class may reject the value, and quote it in the error.
-            experiment.learn_fields([effect.field_with(vary[effect.name])])
+            experiment.secret_texts.update(effect.field_with(vary[effect.name]).secrets)
         _choose_values(effect, context, vary)
-        experiment.learn_fields(effect.field_with(value) for value, _made in effect.variants)
+        for value, _made in effect.variants:
+            experiment.secret_texts.update(effect.field_with(value).secrets)
     return effects
 
 

@@ -51,10 +51,14 @@ def built_in_names(tools: Collection[str]) -> set[str]:
     return {name for name in tools if deep and (name in OWN_TOOLS or name == TASK)}
 
 
+def parameters_of(tool: Schema) -> dict[str, Schema]:
+    """The schema of each of a tool's arguments. Providers differ in where they put those."""
+    return (tool.get("parameters") or tool.get("input_schema") or {}).get("properties", {})
+
+
 def subagents(tool: Schema) -> dict[str, str]:
     """The subagents that a tool can delegate to, with their descriptions."""
-    arguments = tool.get("parameters", {}).get("properties", {})
-    if tool["name"] != TASK or "subagent_type" not in arguments:
+    if tool["name"] != TASK or "subagent_type" not in parameters_of(tool):
         return {}
     listing = tool.get("description", "").partition("\n\nSpecify subagent_type")[0]
     return dict(re.findall(r"^- ([^:\n]+): (.*)", listing, re.M))
@@ -234,12 +238,6 @@ def starting_tool() -> BaseTool | None:
         if frame.f_code.co_qualname in ("BaseTool.run", "BaseTool.arun"):
             return frame.f_locals.get("self")
     return None
-
-
-def running_batch() -> str:
-    """A name for the `batch` call that the running code is a part of, or "" if there is none."""
-    is_in_one = any(frame.f_code.co_qualname.startswith("Runnable.batch") for frame in _callers())
-    return threading.current_thread().name.rpartition("_")[0] if is_in_one else ""
 
 
 def starting_graph(frames: Iterable[FrameType] | None = None) -> FrameType | None:
