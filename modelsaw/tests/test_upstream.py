@@ -202,6 +202,11 @@ def test_refused_arguments():
         assert upstream.refused_arguments(raised.value) is refused
 
 
+def test_running_batch():
+    inside = RunnableLambda(lambda _: bool(upstream.running_batch()))
+    assert inside.batch([1, 2]) == [True, True] and not inside.invoke(1)
+
+
 def test_parts_and_tools_of_and_needs_async():
     @tool
     async def wait() -> str:

@@ -147,15 +147,16 @@ def test_parallel_tools_and_subagents_draw_the_same_in_every_order():
     ]
 
 
-def test_the_calls_of_a_batch_are_listed_in_the_order_that_they_began():
-    agent = hotel()
+def test_the_calls_of_a_batch_draw_the_same_in_every_order():
+    agent, drawn = hotel(), set()
     questions = [f"Which room, {n}?" for n in (10, 2, 1)]
     for order in permutations(questions):
         turns = QuestionsInTurn(order)
         with watch() as run:
             agent.batch([*map(ask, questions)], {"callbacks": [turns]}, context=Guest())
         assert turns.ended == list(order)
-        assert [each.model_calls[0].messages[0].text for each in run.invocations] == list(order)
+        drawn.add(both_views(run))
+    assert len(drawn) == 1 and len(run.invocations) == 3
 
 
 def test_an_interrupt_in_a_subagent_is_a_pause_and_not_a_failure():

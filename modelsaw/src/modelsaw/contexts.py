@@ -15,7 +15,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 from uuid import UUID
 
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel, SecretBytes, SecretStr
 from typing_extensions import NotRequired, ReadOnly, Required  # noqa: UP035
 
 from modelsaw.values import dump, values_by_name
@@ -186,24 +186,29 @@ def made_up(value: Any) -> list[Any]:
     The first is longer, to detect code that reveals the length of a secret.
     """
     kind = type(value)
-    if kind is SecretStr:
+    if kind in (SecretStr, SecretBytes):
         return list(map(kind, made_up(value.get_secret_value())))
+    if kind is bytes:
+        return [text.encode() for text in made_up("x" * len(value))]
     if kind is UUID or (kind is str and re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]+){4}", value)):
         return [kind(A_UUID)]
     if kind in (str, int, float, Decimal):
         length = len(str(value))
         text = (DIGITS if kind is not str or value.isdigit() else LETTERS) * (length + 1)
         return list(map(kind, [text[: length + 1], text[:length], text[2 : length + 2], text[0]]))
-    if kind is datetime.date:
-        return [kind(1973, 9, 15)]
-    if kind is datetime.datetime:
-        return [kind(1973, 9, 15, tzinfo=value.tzinfo)]
+    if kind in (datetime.date, datetime.datetime):
+        return [
+            value.replace(1973, 9, 15)
+            if kind is datetime.date
+            else kind(1973, 9, 15, tzinfo=value.tzinfo)
+        ]
     if kind in (list, tuple, set, frozenset, dict):
         parts = value.values() if kind is dict else value
         items = [each for part in parts if is_simple(part) for each in made_up(part)[:1]]
-        if not items or len(items) < len(value):
-            return []
-        if kind is dict:  # Its keys may be secrets, so they are made up too.
-            return [{f"{LETTERS}{number}": item for number, item in enumerate(items)}]
-        return [kind(items)]
+        if items and len(items) == len(value):  # A dict's keys may be secrets, so they go too.
+            return [
+                {f"{LETTERS}{n}": item for n, item in enumerate(items)}
+                if kind is dict
+                else kind(items)
+            ]
     return []

@@ -1,6 +1,6 @@
 """The record of a run: a tree of events for each top-level call.
 
-Steps that ran in parallel are sorted, so that the same call always gives the same record.
+Steps that ran in parallel are sorted, so that the same run always gives the same record.
 """
 
 import json
@@ -78,6 +78,7 @@ class Event:
     copy: Any = None  # The plain values that were in it when the event began.
     call: upstream.GraphCall | None = None  # For an outermost graph, a copy of its arguments.
     at_breakpoint: bool = False
+    batch: str = ""  # For a top-level call, the `batch` that it is a part of.
 
     @property
     def error(self) -> BaseException | None:
