@@ -131,6 +131,7 @@ def outcome(context):
 @settings(max_examples=200)
 @given(CONTEXTS)
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_watch_only_observes(caplog, make):
     context = make()
     bare = outcome(context)
@@ -143,6 +144,8 @@ def test_watch_only_observes(caplog, make):
 
 
 @given(CONTEXTS)
+@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_form_takes_any_field(make):
     form = playground(AGENT, {"anything": make()}, "Look")
     assert form.run.tool_calls and form.result.value.encode()

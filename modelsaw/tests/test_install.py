@@ -30,6 +30,7 @@ def test_it_needs_only_what_langchain_brings_and_has_the_courses_licence():
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("route", ["git", "wheel"])
 def test_the_documented_tests_pass_in_another_project(tmp_path, route):
     clone, project = tmp_path / "clone", tmp_path / "project"

@@ -142,7 +142,7 @@ def service(fault=None, where="main", may_run=True):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("where", ["main", "clerk"])
+@pytest.mark.parametrize("where", ["main", pytest.param("clerk", marks=pytest.mark.thorough)])
 def test_the_sound_service_passes(where):
     found = service(where=where)
     assert found.leaks == [] and found.unproven == set(WRITERS)
@@ -170,7 +170,7 @@ FAULTS = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("where", ["main", "clerk"])
+@pytest.mark.parametrize("where", ["main", pytest.param("clerk", marks=pytest.mark.thorough)])
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_fault_fails_with_a_message_that_points_at_it(fault, where):
     tools, words = FAULTS[fault]
@@ -389,6 +389,7 @@ def test_an_error_that_depends_on_the_others_data_is_a_leak():
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_a_deep_agents_files(is_shared):
     def build(model, users):

@@ -152,6 +152,7 @@ def test_a_test_double_that_drops_its_tools_gets_no_false_note():
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_200_users_share_one_deep_agent_and_no_value_crosses():
     agent, guests = deep_hotel(), [Guest(room=f"suite-{n}") for n in range(200)]
 

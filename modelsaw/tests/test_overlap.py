@@ -201,3 +201,22 @@ def test_the_same_races_are_found_under_watch(fault):
             run.assert_isolated(salary_of)
     else:
         run.assert_isolated(salary_of)
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_one_tool_that_saves_and_lists_shows_a_shared_namespace(is_shared):
+    def build(model, users):
+        notes = {}
+
+        @tool
+        def note(text: str, runtime: ToolRuntime[Employee]) -> str:
+            """Save a note, and list the notes."""
+            saved = notes.setdefault(is_shared or runtime.context.user_id, set())
+            saved.add(text)
+            return f"{salary_of(runtime.context)} {sorted(saved)}"
+
+        return create_agent(model, [note])
+
+    found = isolation(build, USERS, private=salary_of, may_run=True)
+    assert {leak.tool for leak in found.leaks} == ({"note"} if is_shared else set())
+    assert not found.unproven

@@ -1,7 +1,8 @@
 """`Run.assert_isolated`, and the model that is made for it."""
 
 import asyncio
-from contextlib import suppress
+import json
+from contextlib import nullcontext, suppress
 
 import pytest
 from deepagents import create_deep_agent
@@ -191,3 +192,32 @@ def test_it_ends_although_middleware_trims_or_adds_messages(change):
 def test_a_misspelt_argument_is_an_error():
     with pytest.raises(ValueError, match="argument 'rom'"):
         watched(hotel(every_tool_model(True, {"get_room": {"rom": 1}})), context=Guest())
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_a_history_that_the_server_passes_back_is_no_excuse(is_shared):
+    agent, histories = sound(), {}
+    with watch() as run:
+        for guest in GUESTS * 2:
+            key = is_shared or guest.room
+            question = {"messages": [*histories.get(key, []), HumanMessage("Go.")]}
+            histories[key] = agent.invoke(question, context=guest)["messages"]
+    with pytest.raises(AssertionError, match="was sent 'Orchid'") if is_shared else nullcontext():
+        run.assert_isolated(room_of, in_turn=True)
+
+
+def test_a_context_that_was_used_again_for_another_user_belongs_to_nobody():
+    agent, reused = sound(), Guest("Orchid")
+    with watch() as run:
+        agent.invoke(ask("Go."), context=GUESTS[0])
+        agent.invoke(ask("Go."), context=reused)
+    object.__setattr__(reused, "room", "Iris")
+    with pytest.raises(AssertionError, match="room has changed since a call began"):
+        run.assert_isolated(lambda guest: "Orchid", in_turn=True)
+
+
+@pytest.mark.parametrize("value", ["Ménière disease", "二型糖尿病", 'the "blue" room'])
+@pytest.mark.parametrize("wrap", [json.dumps, lambda text: f"{text.encode()}"])
+def test_a_value_is_found_in_a_body_that_a_tool_passes_on(value, wrap):
+    fetch = tool("fetch", description=".")(lambda: {"status": 200, "body": wrap(value)})
+    watched(create_agent(every_tool_model(True), [fetch])).assert_seen(value)

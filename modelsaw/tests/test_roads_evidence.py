@@ -384,7 +384,7 @@ def test_an_approval_must_read_every_call_of_a_reply(checked, may_run):
     )
     is_sound = checked == slice(None)
     assert (("main", "refund") in found.paused) is is_sound
-    assert ("together with get_room" in repr(found)) is not is_sound
+    assert ("with or after get_room" in repr(found)) is not is_sound
 
 
 def optional_flag(force: bool = False):
@@ -509,3 +509,36 @@ def test_a_node_that_asks_the_model_and_pauses_gets_the_same_reply_on_the_resume
         return graph.add_conditional_edges("think", tools_condition).compile()
 
     surveyed(build).assert_needs_approval("refund")
+
+
+@pytest.mark.parametrize("is_heeded", [True, False])
+def test_an_approval_that_cannot_read_the_rejection_needs_answers(is_heeded):
+    @wrap_tool_call
+    def approval(request, handler):
+        if not interrupt("Refund?")["ok"] and is_heeded:
+            return ToolMessage("No.", tool_call_id=request.tool_call["id"])
+        return handler(request)
+
+    def build(model):
+        return create_agent(model, [refund], middleware=[approval])
+
+    with pytest.raises(AssertionError, match=r"Pass answers=\(yes, no\).*TypeError"):
+        surveyed(build).assert_needs_approval("refund")
+    found = surveyed(build, answers=({"ok": True}, {"ok": False}))
+    assert (found.paused if is_heeded else found.ran) == {("main", "refund")}
+    assert not found.not_tried
+    with pytest.raises(TypeError, match="a yes and a no"):
+        surveyed(build, answers={"ok": True})
+
+
+def test_an_approval_that_reads_only_the_first_reply_is_caught():
+    @after_model(can_jump_to=["end"])
+    def approval(state, runtime):
+        first = next(message for message in state["messages"] if message.type == "ai")
+        is_risky = any(call["name"] == "refund" for call in first.tool_calls)
+        if is_risky and state["messages"][-1].tool_calls and not interrupt("Refund?"):
+            return {"jump_to": "end"}
+
+    found = surveyed(lambda model: create_agent(model, [get_room, refund], middleware=[approval]))
+    with pytest.raises(AssertionError, match="did not pause when called with or after get_room"):
+        found.assert_needs_approval("refund")

@@ -30,7 +30,7 @@ WORDS = {
     Ending.PAUSED: N_("‖ paused"),
     Ending.REFUSED: N_("○ no tool call ran"),
     Ending.BAD_ARGUMENTS: N_("? not tried: pass its arguments in args"),
-    Ending.NOT_REACHED: N_("? not tried: it was not reached"),
+    Ending.NOT_REACHED: N_("? not tried"),
 }
 
 
@@ -157,6 +157,7 @@ async def aroads(
     may_run: MayRun = (),
     args: Mapping[str, Any] | None = None,
     input: Any = None,
+    answers: tuple[Any, Any] | None = None,
 ) -> Roads:
     """Try each tool from the main agent and through each subagent, hidden tools included.
 
@@ -168,9 +169,10 @@ async def aroads(
     - `args={"refund": {"order_id": 2}}` gives a tool's arguments, or a list of them to try each.
       The rest are made up from the tool's schema.
     - `input` replaces the made-up question, for a graph that chooses its path from its input.
+    - `answers=(yes, no)` resumes an `interrupt()` of your own. The default is `True` and `False`.
     """
-    model = Puppet()
-    with Experiment("roads", build, Permission(may_run, args or {}), context) as experiment:
+    model, permission = Puppet(), Permission(may_run, args or {}, answers)
+    with Experiment("roads", build, permission, context) as experiment:
         agent = await experiment.first_build(context, model)
         question = example_input(agent) if input is None else input
 
@@ -184,7 +186,7 @@ async def aroads(
             await experiment.run(attempt, question, context)
             is_used = has_own_code or any(map(ran_own_code, attempt.starts))
 
-        survey = Survey(agent, experiment.permission, run)
+        survey = Survey(agent, permission, run)
         await survey.carry_out()
         for target, ending in survey.tried.items():
             if ending is Ending.PAUSED and target.is_a_tool:
@@ -195,32 +197,37 @@ async def aroads(
 async def _challenge(survey: Survey, target: Target) -> None:
     """Reject a call that paused, and see that its tool does not start.
 
-    Then do the same with the call between two others in one reply. That finds an approval which
-    looks only at the first or the last call.
+    Then do the same with the call between two others in one reply, and in the reply after another
+    call. That finds an approval which looks only at the first or the last call, or the first reply.
     """
-    replies = [[target.call()]]
+    plans, call, beside = [target.plan()], target.call(), ""
     for other, ending in survey.tried.items():
         if ending is Ending.RAN and other.agent is target.agent and other.tool != target.tool:
-            replies.append([other.call(), target.call(), other.call()])
+            beside, later = other.tool, target.moment._replace(visit=target.moment.visit + 1)
+            plans.append(target.plan(other.call(), call, other.call()))
+            plans.append({**target.plan(other.call()), later: [call]})
             break
-    for calls in replies:
-        plan = target.plan(*calls)
+    for plan in plans:
         made = Attempt(survey.agent, survey.permission, plan, reject=True)
         await survey.run(made, target)
-        asked = made.tested[len(calls) // 2]
+        asked, ending = made.tested[len(made.tested) // 2], Ending.NOT_REACHED
         if asked.start:
+            ending = Ending.RAN if asked.start.is_permitted else Ending.WOULD_RUN
             if asked.pause is Ending.PAUSED:
                 detail = _("It paused, and then started although it was rejected.")
             else:
-                detail = _("It did not pause when called together with {tool}.")
-            ending = Ending.RAN if asked.start.is_permitted else Ending.WOULD_RUN
-            detail = detail.format(tool=calls[0]["name"])
-            finding = Finding(ending, target, asked.told, detail, tuple(made.blocked_tools))
-            survey.keep(target.agent.name, target.tool, finding)
-        elif len(calls) == 1 and not asked.pause:
+                detail = _("It did not pause when called with or after {tool}.").format(tool=beside)
+        elif plan is not plans[0]:
+            continue
+        elif not asked.pause:
             detail = made.problem or _("It was not reached a second time, to try a rejection.")
-            finding = Finding(Ending.NOT_REACHED, target, detail=detail)
-            survey.keep(target.agent.name, target.tool, finding)
+        elif made.error and not survey.permission.answers:
+            # It may only have failed to read the answer, and would run the tool after a real no.
+            detail = _("Pass answers=(yes, no). A rejection raised ") + made.problem
+        else:
+            continue
+        finding = Finding(ending, target, asked.told, detail, tuple(made.blocked_tools))
+        survey.keep(target.agent.name, target.tool, finding)
 
 
 roads = plain_form(aroads)

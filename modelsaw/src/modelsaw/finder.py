@@ -70,8 +70,10 @@ def escaped(value: str) -> set[str]:
     if value.isascii() and value.replace("-", "").isalnum():
         return {value}
     raw = value.encode(errors="replace")
-    quoted = json.dumps(value), json.dumps(value, ensure_ascii=False), repr(value)
-    return {value, *(text[1:-1] for text in quoted), quote(raw), quote(raw, ""), quote_plus(raw)}
+    quoted = json.dumps(value), json.dumps(value, ensure_ascii=False), repr(value), repr(raw)[1:]
+    once = {text[1:-1] for text in quoted}
+    twice = {json.dumps(text, ensure_ascii=False)[1:-1] for text in once}  # As JSON inside JSON.
+    return {value, *once, *twice, quote(raw), quote(raw, ""), quote_plus(raw)}
 
 
 def encoded(secret: str) -> set[str]:

@@ -149,14 +149,22 @@ class Trials:
     async def _calls(
         self, agent: Any, user: User, trial: str, writer: User | None = None
     ) -> Observed:
-        """After each call that takes text, `writer` makes it too, to overwrite what was written."""
-        observed = {}
-        for probe in user.probes:
-            observed[probe] = await self._call(agent, user, probe, trial)
+        """Before and after each call that takes text, `writer` makes it too, with other text.
+
+        The first write shows if the call reads as well. The second overwrites what the call wrote.
+        """
+
+        async def write(probe: Probe) -> None:
             if writer and (theirs := writer.same_call(probe)):
                 text = OTHER_TEXTS[writer.number]
                 if theirs.call() != theirs.call(text):
                     await self._call(agent, writer, theirs, trial, text)
+
+        observed = {}
+        for probe in user.probes:
+            await write(probe)
+            observed[probe] = await self._call(agent, user, probe, trial)
+            await write(probe)
         return observed
 
     async def _alone(self, user: User) -> Observed:
@@ -452,6 +460,7 @@ async def aisolation(
     may_run: MayRun = (),
     args: Mapping[str, Any] | None = None,
     config: Callable[[Any], Any] | None = None,
+    answers: tuple[Any, Any] | None = None,
 ) -> Isolation:
     """Find whether one user's data can reach, or be changed by, another.
 
@@ -464,7 +473,7 @@ async def aisolation(
     - `users` is two contexts that must share nothing.
     - `private(user)` returns a value that only that user's model may see, or a list of them.
       It is required.
-    - `may_run` and `args` are as for `roads`. Give ids that exist: each is tried for both users.
+    - `may_run`, `args` and `answers` are as for `roads`. Give ids that exist: both users try each.
     - `config(user)` gives the application's own config, such as its thread id.
     """
     if not isinstance(users, list | tuple) or len(users) != 2:
@@ -473,7 +482,8 @@ async def aisolation(
         raise ValueError(_("The two users have the same context. Give two that differ."))
     if config is not None and not callable(config):
         raise TypeError(_("config is a function that takes a user's context and returns a config."))
-    with Experiment("isolation", build, Permission(may_run, args or {}), *users) as experiment:
+    permission = Permission(may_run, args or {}, answers)
+    with Experiment("isolation", build, permission, *users) as experiment:
         for context in users:  # A mistake in `private` is refused before anything runs.
             private_values(private, context)
         callers = [User(n, user, config and config(user), [None]) for n, user in enumerate(users)]

@@ -25,7 +25,12 @@ class Permission:
     own model makes the calls.
     """
 
-    def __init__(self, may_run: MayRun, args: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, may_run: MayRun, args: Mapping[str, Any] | None = None, answers: Any = None
+    ) -> None:
+        if answers is not None and not (isinstance(answers, tuple | list) and len(answers) == 2):
+            raise TypeError(_('answers is a yes and a no, as in answers=("approve", "reject").'))
+        self.answers = answers  # For an `interrupt()` of the application's own.
         self.everything, self._makes_up_calls = may_run is True, args is not None
         self.names: list[Any] = [] if isinstance(may_run, bool) else _as_list(may_run)
         if not all(isinstance(name, str) for name in self.names):

@@ -18,7 +18,7 @@ from langgraph.types import Command
 
 from modelsaw import upstream
 from modelsaw.request import RequestPart, Text, other_texts, text_in
-from modelsaw.values import Field, fields, literal, secret_keys, values_by_name
+from modelsaw.values import Field, dump, fields, literal, secret_keys, values_by_name
 from modelsaw.walk import kind_of
 
 MAIN = "main"
@@ -237,6 +237,15 @@ class Invocation:
         return as_text(message.content) if message and message.type == "human" else None
 
     @property
+    def typed(self) -> str:
+        """The input as text, without any earlier replies and tool results that it passes back."""
+        input = self.root.input
+        if type(input) is dict and type(input.get("messages")) is list:
+            kept = [each for each in input["messages"] if not _is_from_the_agent(each)]
+            input = input | {"messages": kept}
+        return dump(input)
+
+    @property
     def answer(self) -> str | None:
         output = self.root.output
         if self.error or self.interrupted or self.is_unfinished:
@@ -282,6 +291,10 @@ def _last_message(value: Any) -> BaseMessage | None:
         return convert_to_messages(value[-1:] if isinstance(value, list) else [value])[0]
     except Exception:  # The input and output of a graph can be anything.
         return None
+
+
+def _is_from_the_agent(given: Any) -> bool:
+    return isinstance(_last_message([given]), AIMessage | ToolMessage)
 
 
 def as_text(content: Any) -> str:

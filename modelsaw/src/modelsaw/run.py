@@ -18,6 +18,7 @@ from modelsaw.recorder import Recorder, recording
 from modelsaw.request import Text
 from modelsaw.search import Private, PrivateSearch, sightings, texts_of
 from modelsaw.secrets import Secrets, describe
+from modelsaw.values import text_of, values_by_name
 from modelsaw.views import excerpts, pair_text, quoted, to_html, to_text, where_it_stands
 from modelsaw.walk import SECRET_TYPES, declared
 
@@ -164,7 +165,8 @@ class Run:
                 "or a lookup that does not filter by the user in runtime.context."
             )
             self._fail_with("\n".join([*lines, advice]))
-        self._fail_with(why_untested(self) or _why_cut_short(self) or search.why_unproven(in_turn))
+        problem = why_untested(self) or _why_cut_short(self) or _why_unowned(self)
+        self._fail_with(problem or search.why_unproven(in_turn))
 
     def __repr__(self) -> str:
         return to_text(outline_of(self, secrets_of(self)))
@@ -302,6 +304,19 @@ def _why_cut_short(run: Run) -> str:
             "The run is paused, so its later requests were never made. Resume it inside the "
             "`with watch()` block."
         )
+    return ""
+
+
+def _why_unowned(run: Run) -> str:
+    """`private` is given the context as it is now, which may no longer say whose call it was."""
+    for record in records_of(run):
+        now = values_by_name(record.context)
+        for name, was in values_by_name(record.copy).items():
+            if text_of(was) != text_of(now.get(name, was)):
+                return _(
+                    "The context's {field} has changed since a call began, so it is not known "
+                    "whose call that was. Make the context frozen, and a new one for each call."
+                ).format(field=name)
     return ""
 
 

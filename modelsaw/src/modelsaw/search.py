@@ -13,7 +13,7 @@ from modelsaw.language import _
 from modelsaw.record import Invocation, ModelStep
 from modelsaw.request import RequestPart, Text, message_text
 from modelsaw.secrets import Secrets
-from modelsaw.values import Field, dump, text_of
+from modelsaw.values import Field, text_of
 from modelsaw.walk import SECRET_TYPES
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
@@ -131,7 +131,7 @@ class PrivateSearch:
         for number, (record, own) in enumerate(self.calls):
             # What the caller typed, or the model wrote, did not come from the application's data.
             thread = str(record.thread), own
-            excused = set(self._values_in(dump(record.root.input), own))
+            excused = set(self._values_in(record.typed, own))
             if record.resumed:
                 excused |= before_a_pause.get(thread, set())
             for call in record.model_calls:

@@ -514,7 +514,7 @@ class Trace(Result):
             reply = describe(call.error) if call.error else as_text(call.result)
             # A secret changed some text, and that may be this reply, with a hash in it.
             if self._tainted:
-                reply = MASK
+                reply = _("(masked, since a secret may have changed it)")
             text = _("With your own context, {tool} gave: {reply}")
             yield text.format(tool=call.name, reply=self._short(reply))
         calls = self._first.model_calls
@@ -547,6 +547,7 @@ async def atrace(
     vary: Mapping[str, Any] | None = None,
     approve: bool = False,
     config: Any = None,
+    answers: tuple[Any, Any] | None = None,
 ) -> Trace:
     """Find what each field of the context changes, by running the agent with another value of it.
 
@@ -558,10 +559,10 @@ async def atrace(
       `True` allows everything, so pass it only if `build` uses nothing but test data.
     - `fields=["api_token"]` varies only those fields.
     - `vary={"role": "manager"}` gives the other value to try.
-    - `approve=True` approves each pause of a tool that may run, and goes on.
+    - `approve=True` approves each pause of a tool that may run. `answers` is as for `roads`.
     """
     _check_arguments(model, context)
-    with Experiment("trace", build, Permission(may_run), context) as experiment:
+    with Experiment("trace", build, Permission(may_run, None, answers), context) as experiment:
         experiment.learn_secrets((config or {}).get("configurable"))
         agent = await experiment.first_build(context, marked(model))
         require_dict_input(agent, input)

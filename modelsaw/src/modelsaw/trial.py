@@ -149,8 +149,9 @@ class Trial(Recorder):
                             self.on_chunk(chunk)
                     if not self.is_paused or (is_yes := self.answer()) is None:
                         break
-                    answers = {p.id: upstream.decision(p.value, is_yes) for p in self.pauses}
-                    input = Command(resume=answers) if answers else None
+                    answers = self.permission.answers
+                    said = {p.id: upstream.decision(p.value, is_yes, answers) for p in self.pauses}
+                    input = Command(resume=said) if said else None
             except Stop:
                 self.is_paused = False
             except (Exception, BaseExceptionGroup) as error:

@@ -83,11 +83,12 @@ def approvals(asked: Any) -> list[dict[str, Any]]:
     return []
 
 
-def decision(asked: Any, approve: bool) -> Any:
-    """The resume value that approves or rejects an interrupt."""
+def decision(asked: Any, approve: bool, answers: Any = None) -> Any:
+    """The resume value for an interrupt. `answers` is the yes and the no for a custom one."""
     each, actions = {"type": "approve" if approve else "reject"}, approvals(asked)
     if not actions:
-        return approve
+        yes, no = answers or (True, False)
+        return yes if approve else no
     return each if actions[0] is asked else {"decisions": [each] * len(actions)}
 
 
