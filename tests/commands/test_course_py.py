@@ -296,7 +296,7 @@ def test_requirements_pin_everything_that_the_project_names():
     for named, lines in (needed, course), (needed + extras["dev"] + extras["site"], tools):
         pinned = {line.split("==")[0] for line in lines}
         assert {re.match(r"[\w-]+", name)[0].lower() for name in named} <= pinned
-    assert {line.split(" ")[0] for line in course[1:]} <= {line.split(" ")[0] for line in tools}
+    assert {line.split(" ")[0] for line in course[2:]} <= {line.split(" ")[0] for line in tools}
     assert all("darwin" in line for line in course if line.startswith("cryptography"))
 
 

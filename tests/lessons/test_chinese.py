@@ -163,7 +163,8 @@ def test_the_catalogues_are_whole_and_in_step_with_the_source():
     ],
 )
 def test_a_changed_text_or_placeholder_is_caught(tmp_path, old, new, words):
-    shutil.copytree(ROOT / "helpers", tmp_path / "helpers")
+    for folder in "helpers", "modelsaw/src":
+        shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(ROOT / "course.py", tmp_path)
     for name in "forms/trial.py", "locale/zh/LC_MESSAGES/course.po":
         path = tmp_path / "helpers" / name

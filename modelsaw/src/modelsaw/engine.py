@@ -168,23 +168,26 @@ class Experiment:
         self._tools.update(start.name for start in trial.starts)
 
     async def run_at_once(
-        self, calls: Sequence[Callable[[BaseCallbackHandler], Coroutine[Any, Any, None]]]
+        self, calls: Sequence[Callable[[list[Any]], Coroutine[Any, Any, None]]]
     ) -> bool:
         """Make calls that really overlap. False if they cannot, as in a browser with no threads.
 
-        Each call is given a callback for its config, which keeps it in step with the others.
+        Each call is given the callbacks for its config, which keep it in step with the others.
         """
-        steps = [0.0] * len(calls)
+        steps, has_threads = [0.0] * len(calls), sys.platform != "emscripten"
 
         async def make(number: int) -> None:
+            pace = (TaskPace if self.is_async else Pace)(steps, number)
             try:
-                await calls[number]((TaskPace if self.is_async else Pace)(steps, number))
+                # LangChain needs a thread to await a sync tool's callback. With no threads, tasks
+                # take strict turns anyway.
+                await calls[number]([pace] if has_threads else [])
             finally:
                 steps[number] = math.inf
 
         if self.is_async:
             await asyncio.gather(*map(make, range(len(calls))))
-        elif sys.platform == "emscripten":
+        elif not has_threads:
             return False
         else:
             with ThreadPoolExecutor(len(calls)) as pool:

@@ -246,9 +246,9 @@ class Trials:
         """Both users make each call several times, all at once."""
         agent, (one, other) = await self._build(*self.users), self.users
 
-        async def call(user: User, probe: Probe, pace: Any) -> None:
+        async def call(user: User, probe: Probe, callbacks: list[Any]) -> None:
             # A thread takes one call at a time, so each of these gets a new one.
-            own = {"callbacks": [pace], "configurable": {"thread_id": str(uuid4())}}
+            own = {"callbacks": callbacks, "configurable": {"thread_id": str(uuid4())}}
             config = merge_configs(user.config, own)  # type: ignore[arg-type]
             await self._call(agent, user._replace(config=config), user.same_call(probe), OVERLAP)
 
