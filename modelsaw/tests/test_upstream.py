@@ -1,6 +1,7 @@
 """What `upstream` and `graphs` rely on, held against the real libraries."""
 
 import asyncio
+import threading
 import traceback
 
 import pytest
@@ -20,6 +21,8 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState, StateGraph
+from langgraph.runtime import get_runtime
+from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 from pydantic import TypeAdapter, ValidationError
 
@@ -200,6 +203,23 @@ def test_refused_arguments():
         with pytest.raises(ValidationError) as raised:
             count.invoke({"number": number})
         assert upstream.refused_arguments(raised.value) is refused
+
+
+def test_listening():
+    def write(state):
+        get_runtime().stream_writer((threading.current_thread(), get_runtime().store))
+
+    inner = StateGraph(MessagesState).add_node(write).set_entry_point("write").compile()
+    graph = StateGraph(MessagesState).add_node("inner", inner).set_entry_point("inner")
+    agent, tasks, written = graph.compile(store=InMemoryStore()), [], []
+    config = {"configurable": upstream.listening(agent, tasks.append, written.append)}
+    agent.invoke(ask("Go."), config)
+    assert written == [(threading.current_thread(), agent.store)]
+    heard = [(len(namespace), task["name"], "result" in task) for namespace, _mode, task in tasks]
+    assert heard == [
+        *[(0, "inner", False), (1, "write", False)],
+        *[(1, "write", True), (0, "inner", True)],
+    ]
 
 
 def test_running_batch():

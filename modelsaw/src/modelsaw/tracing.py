@@ -176,10 +176,9 @@ class Understudy(Puppet):
 class TracedRun(Trial):
     """A trial that also notes what is written to state, the store and the custom stream."""
 
-    stream_options = {"stream_mode": ["updates", "tasks", "custom"], "subgraphs": True}
-
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
+        self.configurable = upstream.listening(self.agent, self._on_task, self._on_custom)
         # By place, and then by what was written to. A value that is later erased counts too.
         self.written: dict[str, dict[Hashable, Any]] = defaultdict(lambda: defaultdict(set))
         self.unread: dict[str, set[str]] = defaultdict(set)  # The classes that are not plain data.
@@ -212,14 +211,12 @@ class TracedRun(Trial):
             items = store.search((), limit=MAX_STORED)
         return {(i.namespace, i.key): dump([i.namespace, i.key, i.value], unread) for i in items}
 
-    def on_chunk(self, chunk: Any) -> None:
-        super().on_chunk(chunk)
-        if chunk["type"] == "custom":
-            self._streamed.append(dump(chunk["data"], self.unread[STREAM]))
-        if chunk["type"] != "tasks":
-            return
-        task, unread = chunk["data"], self.unread[STATE]
-        graph = tuple(part.partition(":")[0] for part in chunk["ns"])  # Without the tasks' ids.
+    def _on_custom(self, value: Any) -> None:
+        self._streamed.append(dump(value, self.unread[STREAM]))
+
+    def _on_task(self, chunk: Any) -> None:
+        (namespace, _mode, task), unread = chunk, self.unread[STATE]
+        graph = tuple(part.partition(":")[0] for part in namespace)  # Without the tasks' ids.
         state = task.get("result", task.get("input"))
         named = [(each.name, each.value) for each in members(state) or ()] or [("state", state)]
         named += [("interrupt", pause["value"]) for pause in task.get("interrupts", ())]

@@ -96,7 +96,6 @@ class Trial(Recorder):
     """With no `replies`, the agent's model must be a `marked` one. With them, a `Puppet`."""
 
     raise_error = True
-    stream_options: dict[str, Any] = {"stream_mode": ["updates"]}
 
     def __init__(
         self,
@@ -109,6 +108,7 @@ class Trial(Recorder):
         self.blocks = [self]  # A `watch()` around the experiment would take this for a real call.
         self.agent, self.permission = agent, permission
         self.replies, self.approve = replies, approve
+        self.configurable: dict[str, Any] = {}  # Added to the caller's own.
         self.moments: dict[Any, Moment] = {}  # Of each request, in order.
         self.starts: list[ToolStep] = []  # Each tool that started, or was stopped as it did.
         # What cut the run short, other than a tool. It is kept in case the application catches it.
@@ -127,13 +127,13 @@ class Trial(Recorder):
     async def run(self, input: Any, context: Any, config: Any, is_async: bool) -> None:
         """Call the agent, and resume it for as long as `answer` says to."""
         agent, config = self.agent, config or {}
-        options = {"context": context, "version": "v2", **self.stream_options}
+        options = {"context": context, "stream_mode": "updates"}
         if self.approve and not isinstance(agent.checkpointer, BaseCheckpointSaver):
             agent = agent.copy({"checkpointer": InMemorySaver()})  # A resume needs one.
             options["durability"] = "exit"
         if agent.checkpointer:
-            thread = {"thread_id": str(uuid4()), **config.get("configurable", {})}
-            config = {**config, "configurable": thread}
+            self.configurable["thread_id"] = str(uuid4())
+        config = {**config, "configurable": self.configurable | config.get("configurable", {})}
         self._most_steps = max(MAX_STEPS, config.get("recursion_limit", 0))
         input = copy_containers(input)  # A node may change it.
         with upstream.without_langsmith(), recording(self):
@@ -158,9 +158,9 @@ class Trial(Recorder):
                 self.is_paused, self.error = False, error
 
     def on_chunk(self, chunk: Any) -> None:
-        if chunk["type"] == "updates" and not chunk["ns"] and "__interrupt__" in chunk["data"]:
+        if "__interrupt__" in chunk:
             self.is_paused = True
-            self.pauses += chunk["data"]["__interrupt__"]
+            self.pauses += chunk["__interrupt__"]
 
     def answer(self) -> bool | None:
         """True to approve the pause, False to reject it, or None to end the run there."""

@@ -19,6 +19,8 @@ from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool
 from langchain_core.tracers.context import tracing_v2_callback_var
 from langgraph.pregel import Pregel
+from langgraph.pregel.protocol import StreamProtocol
+from langgraph.runtime import Runtime
 
 Schema = dict[str, Any]
 
@@ -142,6 +144,18 @@ def enclosing_run() -> Any:
     """The id of the node or tool that the running code is in, if any."""
     config = var_child_runnable_config.get() or {}
     return getattr(config.get("callbacks"), "parent_run_id", None)
+
+
+def listening(graph: Any, on_task: Any, on_custom: Any) -> dict[str, Any]:
+    """The `configurable` with which a graph and its subgraphs report tasks and the custom stream.
+
+    This is how a parent graph listens. Asking `stream()` for the same would move each node to a
+    worker thread, which `invoke` does not do, and which makes a run a third slower.
+    """
+    return {
+        "__pregel_stream": StreamProtocol(on_task, {"tasks"}),
+        "__pregel_runtime": Runtime(store=graph.store, stream_writer=on_custom),
+    }
 
 
 def says_no_such_tool(text: str) -> bool:
