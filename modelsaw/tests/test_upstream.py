@@ -222,11 +222,6 @@ def test_listening():
     ]
 
 
-def test_running_batch():
-    inside = RunnableLambda(lambda _: bool(upstream.running_batch()))
-    assert inside.batch([1, 2]) == [True, True] and not inside.invoke(1)
-
-
 def test_parts_and_tools_of_and_needs_async():
     @tool
     async def wait() -> str:

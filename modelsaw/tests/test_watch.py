@@ -147,16 +147,12 @@ def test_parallel_tools_and_subagents_draw_the_same_in_every_order():
     ]
 
 
-def test_the_calls_of_a_batch_draw_the_same_in_every_order():
-    agent, drawn = hotel(), set()
+def test_each_call_of_a_batch_is_recorded_by_itself():
     questions = [f"Which room, {n}?" for n in (10, 2, 1)]
-    for order in permutations(questions):
-        turns = QuestionsInTurn(order)
-        with watch() as run:
-            agent.batch([*map(ask, questions)], {"callbacks": [turns]}, context=Guest())
-        assert turns.ended == list(order)
-        drawn.add(both_views(run))
-    assert len(drawn) == 1 and len(run.invocations) == 3
+    with watch() as run:
+        hotel().batch([*map(ask, questions)], context=Guest())
+    asked = [[call.messages[0].text for call in each.model_calls] for each in run.invocations]
+    assert sorted(asked) == sorted([question] * 2 for question in questions)
 
 
 def test_an_interrupt_in_a_subagent_is_a_pause_and_not_a_failure():

@@ -78,7 +78,6 @@ class Event:
     copy: Any = None  # The plain values that were in it when the event began.
     call: upstream.GraphCall | None = None  # For an outermost graph, a copy of its arguments.
     at_breakpoint: bool = False
-    batch: str = ""  # For a top-level call, the `batch` that it is a part of.
 
     @property
     def error(self) -> BaseException | None:

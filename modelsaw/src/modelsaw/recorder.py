@@ -4,7 +4,6 @@ import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from itertools import groupby
 from types import FrameType
 from typing import Any
 from uuid import UUID, uuid4
@@ -71,11 +70,7 @@ class Recorder(BaseCallbackHandler):
     def invocations(self) -> list[Invocation]:
         found = self._invocations
         if found is None:
-            found = []
-            # The calls of one batch begin in any order, so they are sorted by their question.
-            for _batch, roots in groupby(list(self._roots), lambda root: root.batch or root):
-                records = (Invocation(root, self.secrets) for root in roots)
-                found += sorted(records, key=lambda record: record.question or "")
+            found = [Invocation(root, self.secrets) for root in list(self._roots)]
             self._invocations = found
         return found
 
@@ -157,7 +152,7 @@ class Recorder(BaseCallbackHandler):
             parent.context = upstream.context_in(self._frames[parent])
             parent.copy = self._copy_of(parent.context)
         if is_top_level:
-            event.input, event.batch = _kept(inputs), upstream.running_batch()
+            event.input = _kept(inputs)
         if is_top_level or not any(each.call for each in event.ancestors):
             self._note_graph(event, upstream.starting_graph())
 

@@ -255,12 +255,6 @@ def starting_tool() -> BaseTool | None:
     return None
 
 
-def running_batch() -> str:
-    """A name for the `batch` call that the running code is a part of, or "" if there is none."""
-    is_in_one = any(frame.f_code.co_qualname.startswith("Runnable.batch") for frame in _callers())
-    return threading.current_thread().name.rpartition("_")[0] if is_in_one else ""
-
-
 def starting_graph(frames: Iterable[FrameType] | None = None) -> FrameType | None:
     """The stack frame of the graph that is just starting. None for any other kind of chain."""
     for frame in frames or _callers():
