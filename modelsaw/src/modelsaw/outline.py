@@ -184,10 +184,6 @@ def rows(record: Invocation, seen: Seen, secrets: Secrets, is_whole: bool) -> li
 ROOM = 100_000  # A view shows at most about this many characters of a run's text.
 MAX_CALLS = 5  # More top-level calls than this are drawn as a summary.
 MAX_ROWS, MAX_NOTES = 100, 20
-FOOTNOTE = N_(
-    "Found by searching each request for the value's text. A search misses a value that was "
-    "changed on the way, or that only affected what your code did."
-)
 MODELS = {
     "stand-in": N_("the offline stand-in (word-matching rules, not a language model)"),
     "every-tool": N_("a test model that calls every tool (not a language model)"),
@@ -208,7 +204,6 @@ class Outline(NamedTuple):
     header: str
     summary: list[str]
     sections: list[Section]
-    footnote: str
     notes: list[str]
 
 
@@ -223,7 +218,6 @@ def outline(
         secrets.mask(header or _("No model was called"), LINE),
         _summary(records) if many else [],
         sections,
-        _(FOOTNOTE) if any(section.rows for section in sections) else "",
         notes[:MAX_NOTES],
     )
 

@@ -62,8 +62,6 @@ def to_html(outline: Outline) -> str:
             parts.append(_table(section.rows))
         else:
             parts.append(tag("div", "padding:0 8px", escape(section.no_rows)))
-    if outline.footnote:
-        parts.append(tag("div", SMALL, escape(outline.footnote, quote=False), role="run-footnote"))
     warning = "border:2px solid rgba(230,130,0,0.9);border-radius:4px;margin-top:4px"
     parts += [labelled(_("Note"), escape(note), warning, role="run-note") for note in outline.notes]
     return card(*parts, role="course-run")
@@ -120,7 +118,8 @@ def _table(rows: list[Row]) -> str:
             where = f"○ {where}"
         name, value = (tag("span", MONO, escape(text)) for text in (row.name, row.value))
         body.append(cells("td", name, value, where))
-    head = cells("th", _("Context field"), _("Value"), _("Did a model see it?"))
+    question = _("Did a model see it? (by a search for its text)")
+    head = cells("th", _("Context field"), _("Value"), question)
     # With a fixed layout, a long value wraps, and cannot push the last column out of view.
     style = "border-collapse:collapse;table-layout:fixed;width:100%;margin:4px 0;font-size:13px"
     return tag("table", style, f"<tbody>{head}{''.join(body)}</tbody>", role="run-fields")
@@ -132,12 +131,11 @@ def to_text(outline: Outline) -> str:
         title = _("Call {number}").format(number=number)
         parts += ["", f"=== {title} ==="] if len(outline.sections) > 1 else [""]
         parts += _steps_text(section.lines, "")
-        parts += ["", _("Did a model see the context?") if section.rows else section.no_rows]
+        question = _("Did a model see the context? (by a search for its text)")
+        parts += ["", question if section.rows else section.no_rows]
         for row in section.rows:
             where = _("SEEN: ") + row.where if row.seen else row.where
             parts.append(f"  {row.name} = {row.value}  ->  {where}")
-    if outline.footnote:
-        parts.append(outline.footnote)
     parts += [_hang(_("NOTE: "), note) for note in outline.notes]
     return "\n".join(parts)
 
