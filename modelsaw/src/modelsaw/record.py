@@ -122,8 +122,6 @@ class ModelStep(Event):
     model: str
     messages: list[BaseMessage]
     settings: dict[str, Any]  # The rest of the request.
-    # The recorder's calls share this, so a message that is sent again and again is read once.
-    texts_read: dict[tuple[int, RequestPart], Text]
     # If middleware made the call, as for a summary, the agent that the middleware belongs to.
     middleware_of: str | None = None
     form: str = ""  # For a call from `with_structured_output`, the name of its schema.
@@ -146,10 +144,7 @@ class ModelStep(Event):
         users_part = RequestPart.USER_MESSAGE if self.agent == MAIN else RequestPart.TASK
         if self.middleware_of:
             users_part = RequestPart.FROM_MIDDLEWARE
-        key = id(message), users_part  # A message has no hash.
-        if key not in self.texts_read:
-            self.texts_read[key] = text_in(message, users_part)
-        return self.texts_read[key]
+        return text_in(message, users_part)
 
     @cached_property
     def texts(self) -> list[Text]:
@@ -175,9 +170,8 @@ class ToolStep(Event):
 
     @property
     def _message(self) -> ToolMessage | None:
-        is_sent_on = issubclass(type(self.output), Command | ToolMessage)
-        message = _last_message(self.output) if is_sent_on else None
-        return message if isinstance(message, ToolMessage) else None
+        message = _last_message(self.output) if type(self.output) is Command else self.output
+        return message if issubclass(type(message), ToolMessage) else None
 
     @property
     def result(self) -> Any:
@@ -230,7 +224,7 @@ class Invocation:
         is_left = root.ended == math.inf or isinstance(root.raised, GeneratorExit)
         self.is_unfinished = is_left and not self.interrupted
 
-    @property
+    @cached_property
     def question(self) -> str | None:
         message = _last_message(self.root.input)
         return as_text(message.content) if message and message.type == "human" else None

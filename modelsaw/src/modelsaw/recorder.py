@@ -38,10 +38,10 @@ TOO_DEEP = N_(
 
 def copy_message(message: Any) -> Any:
     """A copy that does not change when middleware edits the message or its tool calls in place."""
-    parts = {
-        name: vars(message).get(name) for name in ("content", "additional_kwargs", "tool_calls")
-    }
-    return message.model_copy(update=copy_containers({n: p for n, p in parts.items() if p}))
+    copy = message.model_copy()
+    for name in vars(copy).keys() & {"content", "additional_kwargs", "tool_calls"}:
+        vars(copy)[name] = copy_containers(vars(copy)[name])
+    return copy
 
 
 class Recorder(BaseCallbackHandler):
@@ -64,7 +64,6 @@ class Recorder(BaseCallbackHandler):
         # The stack frames of outermost graphs, kept to read their context or a breakpoint later.
         self._frames: dict[Event, FrameType] = {}
         self._messages: dict[Any, BaseMessage] = {}
-        self._texts_read: dict[Any, Any] = {}
         self._copies: dict[int, Any] = {}  # The last copy of each context, by the context's id.
 
     def invocations(self) -> list[Invocation]:
@@ -80,7 +79,10 @@ class Recorder(BaseCallbackHandler):
             self.gaps.add(OTHER_THREAD)
 
     def _find(self, run_id: Any) -> Event | None:
-        return next((block.events[run_id] for block in self.blocks if run_id in block.events), None)
+        for block in self.blocks:
+            if run_id in block.events:
+                return block.events[run_id]
+        return None
 
     def start(self, event: Event, details: dict[str, Any]) -> Any:
         """Put a new event in its place in the tree."""
@@ -120,7 +122,7 @@ class Recorder(BaseCallbackHandler):
                 event.copy_after = self._copy_of(event.context)
             if frame := self._frames.pop(event, None):
                 event.at_breakpoint = upstream.paused_in(frame)
-            if event.error and raised and (event.call or type(event) is ToolStep):
+            if raised and event.error and (event.call or type(event) is ToolStep):
                 event.failure = _locate(raised, event.copy)
             for block in self.blocks:
                 block._invocations = None
@@ -182,9 +184,7 @@ class Recorder(BaseCallbackHandler):
         name = details.get("name") or (serialized or {}).get("name")
         model = str(upstream.model_name(details.get("metadata") or {}) or name)
         sent, settings = list(map(self._sent, messages[0])), details.get("invocation_params") or {}
-        step = ModelStep(
-            model=model, input=sent, messages=sent, settings=settings, texts_read=self._texts_read
-        )
+        step = ModelStep(model=model, input=sent, messages=sent, settings=settings)
         step = self.start(step, details)
         if upstream.asks_for_a_form(details):
             step.form = next(iter(step.tools), "")
@@ -198,7 +198,7 @@ class Recorder(BaseCallbackHandler):
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **details: Any) -> None:
         for generation in response.generations[0][:1]:
             message = getattr(generation, "message", None) or AIMessage(generation.text)
-            self._end(run_id, copy_message(message))
+            self._end(run_id, self._sent(message))  # The next request holds it too.
 
     def on_tool_start(self, serialized: Any, input_str: str, **details: Any) -> None:
         given = details.get("inputs")

@@ -84,7 +84,9 @@ def _filled_in(value: Any) -> Iterator[str]:
     """The application's own text in a schema, a setting or a content block, without keywords."""
     if isinstance(value, type) and issubclass(value, BaseModel):
         value = value.model_json_schema()
-    if isinstance(value, dict):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
         for key, part in value.items():
             yield from _filled_in_under(key, part)
     elif isinstance(value, list | tuple):
@@ -101,7 +103,7 @@ def _filled_in_under(key: Any, value: Any) -> Iterator[str]:
     elif key in HOLDING:
         yield from _data(value)
     elif key == "type" and isinstance(value, str | list):
-        yield from (word for word in _data(value) if word not in TYPE_WORDS)
+        yield from (word for word in _filled_in(value) if word not in TYPE_WORDS)
     elif key not in SCAFFOLDING or isinstance(value, dict):
         if not A_PLAIN_KEY.fullmatch(str(key)):
             yield str(key)

@@ -87,7 +87,6 @@ class Layout(NamedTuple):
     """How the objects of one class store their values."""
 
     shape: Shape
-    fields: list[str]
     storage: dict[str, Any]  # Python's own descriptor for each slot, and for `__dict__`.
     defaults: dict[str, Any]  # The fields whose value is kept on the class.
     has_descriptors: bool  # Whether its fields run code when they are read or set.
@@ -129,7 +128,7 @@ def layout_of(kind: type) -> Layout:
             has_descriptors = True
         else:
             defaults[name] = on_class
-    return Layout(_shape_of(kind), list(declared(kind)), storage, defaults, has_descriptors)
+    return Layout(_shape_of(kind), storage, defaults, has_descriptors)
 
 
 def _shape_of(kind: type) -> Shape:
@@ -171,6 +170,11 @@ def look_inside(value: Any, is_context: bool = False) -> Contents:
         with suppress(Exception):  # Only a `Mapping` that is not a dict runs code of its own here.
             pairs = dict.items(value) if issubclass(kind, dict) else value.items()
             items = list(islice(pairs, MAX_VALUES + 1))
+    elif shape is Shape.RECORD and not issubclass(kind, SEQUENCES):
+        names = [*declared(kind)] or [name for name in stored if not name.startswith("_")]
+        if "__pydantic_extra__" in layout.storage:
+            names += _slot(value, layout.storage["__pydantic_extra__"]) or ()
+        items = [(name, stored.pop(name)) for name in names if name in stored]
     elif issubclass(kind, SEQUENCES):
         base: Any = next(each for each in SEQUENCES if issubclass(kind, each))
         parts = list(base.__iter__(value))
@@ -178,11 +182,6 @@ def look_inside(value: Any, is_context: bool = False) -> Contents:
         items = list(zip(keys, parts, strict=False))
     elif issubclass(kind, BaseException):
         items = [(None, part) for part in _slot(value, vars(BaseException)["args"])]
-    elif shape is Shape.RECORD:
-        names = list(layout.fields) or [name for name in stored if not name.startswith("_")]
-        if issubclass(kind, BaseModel):
-            names += _slot(value, layout.storage["__pydantic_extra__"]) or ()
-        items = [(name, stored.pop(name)) for name in names if name in stored]
     return Contents(kind, shape, items, list(stored.items()))
 
 
