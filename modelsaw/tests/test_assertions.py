@@ -153,7 +153,7 @@ def test_a_paused_run_proves_nothing_until_it_is_resumed():
 def test_same_input_leaves_out_ids_and_nothing_else():
     run = calling("get_room")
     run.assert_same_input(calling("get_room", Guest(wing="Garden", door_code="other-code-17")))
-    with pytest.raises(AssertionError, match=r"tool result \(main\)\n    - Orchid\n    \+ Iris"):
+    with pytest.raises(AssertionError, match=r"here:\nIn the tool result \(main\)$"):
         run.assert_same_input(calling("get_room", Guest("Iris")))
     with pytest.raises(AssertionError, match="Requests: 2 and 1"):
         run.assert_same_input(watched(hotel(scripted_model("Done.")), context=Guest()))
@@ -161,12 +161,12 @@ def test_same_input_leaves_out_ids_and_nothing_else():
         run.assert_same_input(run.invocations[0])
 
 
-def test_same_input_shows_only_the_first_differences():
+def test_same_input_names_each_part_once():
     def told(word):
         messages = [("user", f"{word} {number}") for number in range(5)]
         return watched(hotel(scripted_model("Done.")), {"messages": messages})
 
-    with pytest.raises(AssertionError, match="Coffee 2$"):
+    with pytest.raises(AssertionError, match=r"here:\nIn the user's own message \(main\)$"):
         told("Tea").assert_same_input(told("Coffee"))
 
 

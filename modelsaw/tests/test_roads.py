@@ -53,7 +53,7 @@ def test_middleware_stays_with_the_coordinator():
         "Evicted from Orchid after 1.",
         set(),
     )
-    assert "Left out, since they touch only the run's own state: " in repr(found)
+    assert "read_file" not in repr(found)
 
 
 def test_two_kinds_of_subagent_do_not_inherit_the_pause():

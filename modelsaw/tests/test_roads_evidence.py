@@ -247,8 +247,23 @@ def test_a_graph_that_needs_an_input_and_insists_on_a_tool_call():
         )
         return graph.set_entry_point("think").compile()
 
-    found = surveyed(build)
+    found = surveyed(build, input={"topic": "Refunds"})
     assert found.ran == {("main", "refund")} and not found.not_tried
+
+
+def test_a_graph_without_messages_gets_a_made_up_input():
+    @dataclass
+    class State:
+        topic: str
+
+    def build(model):
+        def think(state):
+            agent = create_agent(model, [refund])
+            return {"topic": agent.invoke(ask(state.topic))["messages"][-1].text}
+
+        return StateGraph(State).add_node(think).set_entry_point("think").compile()
+
+    assert surveyed(build).ran == {("main", "refund")}
 
 
 def test_a_tool_that_asks_the_model_a_question_is_no_agent():

@@ -121,14 +121,6 @@ class ToolsInTurn(InTurn):
         self.wait(inputs.get("subagent_type", tool["name"]), run_id)
 
 
-class QuestionsInTurn(InTurn):
-    on_chain_end = InTurn.end
-
-    def on_chain_start(self, chain, inputs, *, run_id, parent_run_id, **details):
-        if parent_run_id is None:
-            self.wait(inputs["messages"][0]["content"], run_id)
-
-
 def test_parallel_tools_and_subagents_draw_the_same_in_every_order():
     agent, drawn = deep_hotel(), set()
     question = "Have porter get the wing and the room, and have locksmith get the door code."

@@ -6,7 +6,7 @@ A "road" is one path to a tool: from the main agent, or through a subagent.
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-from modelsaw import graphs, upstream
+from modelsaw import graphs
 from modelsaw.engine import Experiment, plain_form
 from modelsaw.language import N_, _
 from modelsaw.models import example_input
@@ -137,11 +137,6 @@ class Roads(Result):
     def _footnotes(self) -> Iterator[str]:
         survey = self._survey
         yield from self._not_looked_into({*survey.closed, *survey.blocked})
-        held = {name: tool for agent in survey.agents.values() for name, tool in agent.held.items()}
-        skipped = {name for name, tool in held.items() if graphs.touches_only_the_run(tool)}
-        if skipped := skipped - {tool for _agent, tool in survey.findings} - {upstream.TASK}:
-            text = _("Left out, since they touch only the run's own state: {tools}.")
-            yield text.format(tools=", ".join(sorted(skipped)))
         if not survey.findings:
             yield _("No tool of your own was found.")
         yield _(

@@ -66,11 +66,6 @@ def marker_of(graph: Any) -> Any:
     return next(iter(nodes.values()), id(graph))
 
 
-def input_is_a_dict(graph: Any) -> bool:
-    schema = getattr(getattr(graph, "builder", None), "input_schema", dict)
-    return not isinstance(schema, type) or issubclass(schema, dict)
-
-
 def tools_of(graph: Any) -> dict[str, BaseTool]:
     """The tools that a graph itself can run, whether or not its model is offered them."""
     held = (getattr(node, "tools_by_name", {}) for node in nodes_of(graph).values())

@@ -14,7 +14,7 @@ from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langchain_core.utils.json_schema import dereference_refs
 
-from modelsaw import graphs, upstream
+from modelsaw import upstream
 from modelsaw.language import _
 from modelsaw.permission import MayRun, Permission
 from modelsaw.upstream import Schema, parameters_of
@@ -71,25 +71,10 @@ def example_arguments(tool: Schema, text: str = TEXT) -> dict[str, Any]:
 
 
 def example_input(agent: Any) -> Any:
-    """A question, with whatever else the graph cannot start without."""
-    messages = [{"role": "user", "content": QUESTION}]
-    if not any(graphs.own_code_in(agent)):
-        return {"messages": messages}
-    try:
-        schema = dereference_refs(agent.get_input_jsonschema())
-    except Exception:  # State may hold a type that has no JSON schema.
-        schema = {}
-    if schema.get("type") == "array":
-        return messages
-    if schema.get("type") == "string":
-        return QUESTION
-    if "properties" not in schema:
-        return {"messages": messages}
-    if not upstream.takes_messages(agent):
-        return example(schema)
-    # The JSON schema marks every key of a TypedDict as required, but a graph starts without them.
-    others = {} if graphs.input_is_a_dict(agent) else example(schema)
-    return {**others, "messages": messages}
+    """A question, in the form that the graph takes."""
+    if upstream.takes_messages(agent):
+        return {"messages": [{"role": "user", "content": QUESTION}]}
+    return example(dereference_refs(agent.get_input_jsonschema()), QUESTION)
 
 
 # Text, a tool call as {"name": ..., "args": ...}, a list of such calls, or a whole message.

@@ -19,12 +19,12 @@ from modelsaw.request import Text
 from modelsaw.search import Private, PrivateSearch, sightings, texts_of
 from modelsaw.secrets import Secrets, describe
 from modelsaw.values import text_of, values_by_name
-from modelsaw.views import excerpts, pair_text, quoted, to_html, to_text, where_it_stands
+from modelsaw.views import quoted, to_html, to_text, where_it_stands
 from modelsaw.walk import SECRET_TYPES, declared
 
 __tracebackhide__ = True  # pytest would print the arguments of each function, secrets and all.
 
-MAX_SHOWN = 3  # Differences or leaks, in one message.
+MAX_SHOWN = 3  # Leaks, in one message.
 TEST_MODELS = ("scripted", "every-tool")
 
 
@@ -119,8 +119,7 @@ class Run:
         """Fail unless the models of both runs were sent the same requests, apart from ids."""
         if not isinstance(other, Run):
             raise TypeError(_("assert_same_input takes the Run of another watch() block."))
-        ours, theirs = secrets_of(self), secrets_of(other)
-        secrets = ours | theirs
+        secrets = secrets_of(self) | secrets_of(other)
         for run in self, other:
             self._fail_with(secrets.mask(why_untested(run) or _why_cut_short(run)))
         if set(model_steps(self)) & set(model_steps(other)):
@@ -128,19 +127,14 @@ class Run:
                 _("Both runs hold the same call. Record each in a watch() block of its own.")
             )
         before, after = pieces_of(model_steps(self)), pieces_of(model_steps(other))
-        if before == after:
-            return
-        text = _("The models of the two runs were not sent the same. Requests: {one} and {other}.")
-        lines = [text.format(one=len(model_steps(self)), other=len(model_steps(other)))]
-        # A message is sent again with each request, so keep each difference only once.
-        distinct = {(c.before, c.after): c for c in changes(before, after, {}, {})}
-        for change in list(distinct.values())[:MAX_SHOWN]:
-            lines.append(where_it_stands(change))
-            if ours.texts == theirs.texts:
-                lines += pair_text(excerpts(change, secrets))
-            else:  # What changed may be a hashed secret, which no mask can recognise.
-                lines[-1] += _(": masked, since the two runs have different secrets")
-        self._fail_with("\n".join(lines))
+        if before != after:
+            message = _(
+                "The models of the two runs were not sent the same. Requests: {one} and {other}. "
+                "Print each run to see them. They differ here:"
+            ).format(one=len(model_steps(self)), other=len(model_steps(other)))
+            # The texts are not quoted. One may be a hashed secret, which no mask can recognise.
+            places = dict.fromkeys(map(where_it_stands, changes(before, after, {}, {})))
+            self._fail_with("\n".join([message, *places]))
 
     def assert_isolated(self, private: Private, in_turn: bool = False) -> None:
         """Fail if a request made for one user holds a value that only other users have.
