@@ -168,7 +168,7 @@ async def aroads(
     """
     model, permission = Puppet(), Permission(may_run, args or {}, answers)
     with Experiment("roads", build, permission, context) as experiment:
-        agent = await experiment.first_build(context, model)
+        agent = await experiment.first_build(model)
         question = example_input(agent) if input is None else input
 
         has_own_code, is_used = any(graphs.own_code_in(agent)), False

@@ -14,12 +14,12 @@ from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage
-from pydantic import BaseModel
 
 from modelsaw.finder import Span
 from modelsaw.record import ModelStep
 from modelsaw.request import RequestPart, sent_settings
 from modelsaw.values import dump
+from modelsaw.walk import is_pydantic_class
 
 IDS = ("id", "tool_call_id")
 NEVER_SENT = ("artifact", "response_metadata", "usage_metadata")
@@ -86,8 +86,7 @@ def _structure_of(message: BaseMessage) -> str:
 
 def _json(value: Any) -> str:
     def plain(other: Any) -> Any:
-        is_schema = isinstance(other, type) and issubclass(other, BaseModel)
-        return other.model_json_schema() if is_schema else dump(other)
+        return other.model_json_schema() if is_pydantic_class(other) else dump(other)
 
     return json.dumps(value, ensure_ascii=False, default=plain, skipkeys=True)
 

@@ -19,7 +19,14 @@ from pydantic import BaseModel, SecretBytes, SecretStr
 from typing_extensions import NotRequired, ReadOnly, Required  # noqa: UP035
 
 from modelsaw.values import dump, values_by_name
-from modelsaw.walk import copy_containers, declared, is_simple, layout_of, look_inside
+from modelsaw.walk import (
+    copy_containers,
+    declared,
+    is_pydantic_class,
+    is_simple,
+    layout_of,
+    look_inside,
+)
 
 __tracebackhide__ = True
 
@@ -112,7 +119,7 @@ def _built_by_its_class(context: Any, changes: dict[str, Any]) -> Any:
 
 
 def hints(schema: Any) -> dict[str, Any]:
-    if isinstance(schema, type) and issubclass(schema, BaseModel):
+    if is_pydantic_class(schema):
         return {name: info.annotation for name, info in schema.model_fields.items()}
     found = {}
     for base in reversed(getattr(schema, "__mro__", ())):

@@ -90,15 +90,14 @@ class Experiment:
 
     def __init__(self, name: str, build: Any, permission: Permission, *contexts: Any) -> None:
         self.name, self._build, self.permission = name, build, permission
-        self.is_async = False
+        self._contexts, self.is_async = contexts, False
         # The field names given to any `watch(secrets=...)` block around the experiment.
         self.secret_names: frozenset[str] = getattr(current_recorder.get(), "secrets", frozenset())
         self.secret_texts: set[str] = set()  # Overlapping calls all add to this.
         self._tools: set[str] = set()  # Each that the agent has been seen to have.
         self._runs, self._quiet_since = 0, time.monotonic()
         self._display: Any = None
-        for context in contexts:
-            self.learn_secrets(context)
+        self.learn_secrets(*contexts)
 
     def __enter__(self) -> Self:
         return self
@@ -118,10 +117,11 @@ class Experiment:
     def secrets(self) -> Secrets:
         return Secrets(self.secret_texts)
 
-    def learn_secrets(self, holder: Any) -> None:
-        self.secret_texts |= Secrets.of(fields(holder, self.secret_names)).texts
+    def learn_secrets(self, *holders: Any) -> None:
+        for holder in holders:
+            self.secret_texts |= Secrets.of(fields(holder, self.secret_names)).texts
 
-    async def first_build(self, context: Any, *arguments: Any) -> Any:
+    async def first_build(self, *arguments: Any) -> Any:
         """Build the agent, see how it must be called, and refuse it if that is not safe."""
         if not callable(self._build):
             raise TypeError(
@@ -138,7 +138,7 @@ class Experiment:
             raise NeedsLoop
         self.is_async = not (_has_no_loop.get() or graphs.needs_sync(agent))
         self.secret_names |= secret_keys(agent.context_schema)
-        self.learn_secrets(context)  # The schema may have named more of them.
+        self.learn_secrets(*self._contexts)  # The schema may have named more of them.
         self._tools.update(tool.name for tool in graphs.all_tools(agent))
         if not self.permission.everything:
             again = await self.build(*arguments) if graphs.storage_of(agent) else agent
@@ -223,8 +223,10 @@ class Pace(BaseCallbackHandler):
     def __init__(self, steps: list[float], number: int) -> None:
         self.steps, self.number = steps, number  # How far each call has got, and which one this is.
 
-    def pauses(self) -> Iterator[float]:
+    def pauses(self, details: dict[str, Any]) -> Iterator[float]:
         """Count a step, and give a time to sleep for as long as another call is behind."""
+        if not ("tool_call_id" in details or upstream.begins_node(details.get("tags"))):
+            return
         self.steps[self.number] += 1
         deadline = time.monotonic() + PATIENCE
         while min(self.steps) < self.steps[self.number]:
@@ -233,22 +235,18 @@ class Pace(BaseCallbackHandler):
                 self.steps[:] = [math.inf] * len(self.steps)
             yield MOMENT
 
-    def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
-        if upstream.begins_node(details.get("tags")):
-            self.on_tool_start(serialized, inputs)
-
-    def on_tool_start(self, serialized: Any, input_str: Any, **details: Any) -> None:
-        for seconds in self.pauses():
+    def on_chain_start(self, *arguments: Any, **details: Any) -> Any:
+        for seconds in self.pauses(details):
             time.sleep(seconds)
+
+    on_tool_start = on_chain_start
 
 
 class TaskPace(Pace):
     """The same for a call that is a task."""
 
-    async def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:  # type: ignore[override]
-        if upstream.begins_node(details.get("tags")):
-            await self.on_tool_start(serialized, inputs)
-
-    async def on_tool_start(self, serialized: Any, input_str: Any, **details: Any) -> None:  # type: ignore[override]
-        for seconds in self.pauses():
+    async def on_chain_start(self, *arguments: Any, **details: Any) -> None:
+        for seconds in self.pauses(details):
             await asyncio.sleep(seconds)
+
+    on_tool_start = on_chain_start

@@ -29,10 +29,9 @@ GraphId = tuple[Hashable, ...]
 
 def function_of(part: Any) -> Any:
     """The function that a tool or a node runs."""
-    attributes = vars(part)
     for name in "func", "afunc", "coroutine":
-        if attributes.get(name) is not None:
-            return attributes[name]
+        if (function := getattr(part, "__dict__", {}).get(name)) is not None:
+            return function
     return None
 
 
@@ -55,6 +54,11 @@ def captured_by(function: Any) -> dict[str, Any]:
     return found
 
 
+def _variable_of(tool: Any, module: str, name: str) -> Any:
+    """A variable in the closure of one of that module's tools. None for any other tool."""
+    return captured_by(function_of(tool)).get(name) if defined_in(tool) == module else None
+
+
 def nodes_of(graph: Any) -> dict[str, Any]:
     nodes = graph.nodes if isinstance(graph, Pregel) else {}
     return {name: node.bound for name, node in nodes.items() if name != START}
@@ -74,9 +78,7 @@ def tools_of(graph: Any) -> dict[str, BaseTool]:
 
 def subagents_of(tool: Any) -> dict[str, Any]:
     """The subagents that a deep agent's `task` tool can call, listed in its description or not."""
-    if tool is None or defined_in(tool) != SUBAGENTS:
-        return {}
-    return dict(captured_by(function_of(tool)).get("subagent_graphs", {}))
+    return _variable_of(tool, SUBAGENTS, "subagent_graphs") or {}
 
 
 def is_remote(part: Any) -> bool:
@@ -237,17 +239,17 @@ FILE_ARGUMENTS = {"file_path": "/test.txt", "path": "/"}
 
 
 def _backend_of(tool: Any) -> Any:
-    return getattr(captured_by(function_of(tool)).get("self"), "backend", None)
+    return getattr(_variable_of(tool, FILES, "self"), "backend", None)
 
 
 def is_file_tool(tool: Any) -> bool:
-    return tool is not None and defined_in(tool) == FILES
+    return defined_in(tool) == FILES
 
 
 def touches_only_the_run(tool: Any) -> bool:
     """Whether this is `task`, or a built-in tool that changes nothing but the run's own state."""
     if not is_file_tool(tool):
-        return tool is not None and defined_in(tool) in (TODO, SUBAGENTS)
+        return defined_in(tool) in (TODO, SUBAGENTS)
     if tool.name == EXECUTE:
         # If the backend has no shell, `execute` only returns an error message, which is harmless.
         return not reaches_outside(tool)
@@ -259,10 +261,8 @@ def reaches_outside(tool: Any) -> bool:
     if is_file_tool(tool) and tool.name == EXECUTE:
         backend = _backend_of(tool)
         return backend is None or bool(sys.modules[FILES].supports_execution(backend))
-    return tool is not None and defined_in(tool) in (SHELL, REMOTE_SUBAGENTS)
+    return defined_in(tool) in (SHELL, REMOTE_SUBAGENTS)
 
 
 def remote_subagents_of(tool: Any) -> list[str]:
-    if tool is None or defined_in(tool) != REMOTE_SUBAGENTS:
-        return []
-    return list(captured_by(function_of(tool)).get("agent_map", ()))
+    return list(_variable_of(tool, REMOTE_SUBAGENTS, "agent_map") or ())

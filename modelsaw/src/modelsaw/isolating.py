@@ -16,7 +16,7 @@ from modelsaw.changes import Change, Piece, Pieces, changes, of_both, pieces_of
 from modelsaw.engine import Experiment, plain_form
 from modelsaw.language import N_, _
 from modelsaw.models import TEXT, example_input
-from modelsaw.permission import MayRun, Permission
+from modelsaw.permission import MayRun, Permission, as_list, require_among
 from modelsaw.record import MAIN, Invocation
 from modelsaw.request import RequestPart
 from modelsaw.search import Private, PrivateSearch, private_values
@@ -178,7 +178,7 @@ class Trials:
 
     async def _survey(self, user: User) -> Observed:
         """Find the calls that this user can make. What they are sent on the way is the baseline."""
-        agent = await self.experiment.first_build(user.context, self.model, [user.context])
+        agent = await self.experiment.first_build(self.model, [user.context])
         self.input, base = example_input(agent), Observed()
 
         async def run(attempt: Attempt, probe: Probe) -> None:
@@ -312,8 +312,9 @@ class Isolation(Result):
         `allow_unproven` names tools that you know hold no user's data. `allow_shared` names tools
         whose replies are meant to depend on other users. Neither excuses a private value.
         """
-        shared = self._known_tools(allow_shared)
-        excused = shared | self._known_tools(allow_unproven)
+        shared = as_list(allow_shared)
+        excused = shared + as_list(allow_unproven)
+        require_among(excused, self._tools, _("The agent has no tool {name!r}, only {names}."))
         leaks = (leak for leak in self.leaks if not (leak._pair and leak.tool in shared))
         if entries := list(_entries_of(leaks).values())[:MAX_LEAKS]:
             raise AssertionError(self._text([_("The two users are not isolated."), *entries]))
@@ -327,13 +328,6 @@ class Isolation(Result):
         if lines := [*lines, *self._not_tried(excused)]:
             first = _("No leak was found, but isolation is not proved.")
             raise AssertionError(self._text([first, *lines]))
-
-    def _known_tools(self, names: Iterable[str]) -> set[str]:
-        names = {names} if isinstance(names, str) else set(names)
-        if unknown := names.difference(self._tools):
-            message = _("The agent has no tool {name!r}, only {names}.")
-            raise ValueError(message.format(name=min(unknown), names=self._tools))
-        return names
 
     def _label(self, number: int) -> str:
         """A user's position, and the first field in which the two users differ."""

@@ -32,10 +32,10 @@ class Permission:
             raise TypeError(_('answers is a yes and a no, as in answers=("approve", "reject").'))
         self.answers = answers  # For an `interrupt()` of the application's own.
         self.everything, self._makes_up_calls = may_run is True, args is not None
-        self.names: list[Any] = [] if isinstance(may_run, bool) else _as_list(may_run)
+        self.names: list[Any] = [] if isinstance(may_run, bool) else as_list(may_run)
         if not all(isinstance(name, str) for name in self.names):
             raise TypeError(_('may_run takes names of tools, as in ["get_orders"], or True.'))
-        self.args = {tool: _as_list(given) for tool, given in (args or {}).items()}
+        self.args = {tool: as_list(given) for tool, given in (args or {}).items()}
         for sets in self.args.values():
             if not sets or not all(isinstance(each, Mapping) for each in sets):
                 message = _("args gives each tool a dict, or a list of dicts, as in {shape}.")
@@ -73,26 +73,28 @@ class Permission:
     def require_known(self, tools: Collection[str]) -> None:
         """Raise if `may_run` or `args` has a misspelt name. `tools` are the agent's known tools."""
         message = _("{option} names {name!r}, and the agent has no such tool, only {names}.")
-        for option, names in ("may_run", self.names), ("args", self.args):
-            for name in names:
-                if name not in tools:
-                    raise ValueError(message.format(option=option, name=name, names=sorted(tools)))
+        require_among(self.names, sorted(tools), message, option="may_run")
+        require_among(self.args, sorted(tools), message, option="args")
 
     def require_known_arguments(self, tool: Schema) -> None:
         """Raise on a misspelt argument. Otherwise the real argument would get a made-up value."""
-        known = list(parameters_of(tool))
-        if tool.get("parameters", {}).get("additionalProperties"):
-            return
-        for given in self.args.get(tool.get("name", ""), ()):
-            if unknown := [name for name in given if name not in known]:
-                message = _("args gives {tool} the argument {name!r}, and it takes only {names}.")
-                raise ValueError(message.format(tool=tool["name"], name=unknown[0], names=known))
+        if not tool.get("parameters", {}).get("additionalProperties"):
+            message = _("args gives {tool} the argument {name!r}, and it takes only {names}.")
+            for given in self.args.get(tool.get("name", ""), ()):
+                require_among(given, parameters_of(tool), message, tool=tool["name"])
 
 
-def _as_list(given: Any) -> list[Any]:
+def as_list(given: Any) -> list[Any]:
     """A caller may give one item in place of a list of them."""
     is_one = isinstance(given, str | Mapping) or not isinstance(given, Iterable)
     return [given] if is_one else list(given)
+
+
+def require_among(names: Iterable[str], known: Collection[str], message: str, **facts: str) -> None:
+    """Raise on a misspelt name. The message gets it as `name`, and the right ones as `names`."""
+    for name in names:
+        if name not in known:
+            raise ValueError(message.format(name=name, names=list(known), **facts))
 
 
 def _is_in_memory(storage: Any) -> bool:

@@ -11,12 +11,11 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage
-from pydantic import BaseModel
 
 from modelsaw import upstream
 from modelsaw.language import N_, _
 from modelsaw.values import text_of
-from modelsaw.walk import Contents, Shape, read
+from modelsaw.walk import Contents, Shape, is_pydantic_class, read
 
 # Settings that are not in the request's body: client options, headers, and a fake model's list of
 # replies.
@@ -82,7 +81,7 @@ def _data(value: Any) -> Iterator[str]:
 
 def _filled_in(value: Any) -> Iterator[str]:
     """The application's own text in a schema, a setting or a content block, without keywords."""
-    if isinstance(value, type) and issubclass(value, BaseModel):
+    if is_pydantic_class(value):
         value = value.model_json_schema()
     if isinstance(value, str):
         yield value

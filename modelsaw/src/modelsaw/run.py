@@ -83,10 +83,9 @@ class Run:
         instead of returning False.
         """
         is_seen = any(self._sightings(text, agent))
-        if problem := _why_nothing_to_search(self, agent):
+        gaps = "" if is_seen else " ".join(_gaps_in(self))
+        if problem := gaps or _why_nothing_to_search(self, agent):
             raise ValueError(problem)
-        if _gaps_in(self) and not is_seen:
-            raise ValueError(" ".join(_gaps_in(self)))
         return is_seen
 
     def assert_seen(self, value: Any, agent: str | None = None) -> None:
@@ -231,14 +230,14 @@ def _notes_on(run: Run, secrets: Secrets) -> list[str]:
 
 def why_untested(run: Run, agent: str | None = None) -> str:
     """The record is empty or incomplete, or a test model's call never reached its tool."""
-    problem = _why_nothing_to_search(run, agent) or " ".join(_gaps_in(run))
+    problem = " ".join(_gaps_in(run)) or _why_nothing_to_search(run, agent)
     return problem or next(_script_mistakes(run), "")
 
 
 def _why_nothing_to_search(run: Run, agent: str | None) -> str:
     agents = list(dict.fromkeys(call.agent for call in model_steps(run)))
     if not agents:
-        return " ".join(_gaps_in(run)) or _(
+        return _(
             "No model call was recorded, so there is nothing to search. "
             "Call the agent inside the `with watch()` block, and look at run.error."
         )

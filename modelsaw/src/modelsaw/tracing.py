@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from dataclasses import dataclass, field
 from enum import Flag
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -27,7 +28,7 @@ from modelsaw.changes import (
 from modelsaw.engine import Experiment, plain_form
 from modelsaw.finder import Finder, fold, searchable
 from modelsaw.language import N_, _
-from modelsaw.permission import MayRun, Permission
+from modelsaw.permission import MayRun, Permission, as_list
 from modelsaw.record import as_text
 from modelsaw.request import RequestPart
 from modelsaw.run import Run, require_dict_input, why_untested
@@ -145,9 +146,8 @@ def _choose_values(effect: Effect, context: Any, vary: Mapping[str, Any]) -> Non
         problem = _("A path or an address is never made up. Give another value in vary.")
     else:
         is_empty_text = effect.value is None and contexts.unwrap(effect.hint)[0] is str
-        effect.variants = list(
-            accepted(contexts.made_up("other" if is_empty_text else effect.value))
-        )[:1]
+        candidates = contexts.made_up("other" if is_empty_text else effect.value)
+        effect.variants = list(islice(accepted(candidates), 1))
         effect.is_made_up = True
     if not effect.variants:
         effect.doubts = dict.fromkeys(PLACES, problem)
@@ -411,8 +411,8 @@ class Trace(Result):
         self._tainted = {
             change.before.text
             for effect in effects
-            if effect.field_with(effect.value).secrets or effect.secret
             for found in effect.changes.values()
+            if effect.secret or effect.field_with(effect.value).secrets
             for change in found
         }
 
@@ -561,7 +561,7 @@ async def atrace(
     _check_arguments(model, context)
     with Experiment("trace", build, Permission(may_run, None, answers), context) as experiment:
         experiment.learn_secrets((config or {}).get("configurable"))
-        agent = await experiment.first_build(context, marked(model))
+        agent = await experiment.first_build(marked(model))
         require_dict_input(agent, input)
         if isinstance(context, dict) and declared(agent.context_schema):
             context = agent.context_schema(**context)  # As LangGraph would convert it.
@@ -612,7 +612,7 @@ def _effects_to_find(
     """The fields that the caller asked for, each with the other values to try."""
     whole_context = Effect((), context, schema, secret=False)
     effects = list(_fields_to_vary(context, schema, vary, experiment.secret_names, whole_context))
-    wanted = [names] if isinstance(names, str) else list(names or ())
+    wanted = as_list(names or ())
     if names is not None and not wanted:
         raise ValueError(_("fields is empty. Name at least one field, or leave it out."))
     for name in [*vary, *wanted]:

@@ -92,10 +92,14 @@ class Layout(NamedTuple):
     has_descriptors: bool  # Whether its fields run code when they are read or set.
 
 
+def is_pydantic_class(value: Any) -> bool:
+    return isinstance(value, type) and issubclass(value, BaseModel)
+
+
 @lru_cache(maxsize=256)
 def declared(schema: Any) -> Mapping[str, bool]:
     """The field names of a dataclass or Pydantic class, each with whether it is a secret."""
-    if isinstance(schema, type) and issubclass(schema, BaseModel):
+    if is_pydantic_class(schema):
         return {
             name: _is_declared_secret(field.repr, field.annotation)
             for name, field in schema.model_fields.items()
