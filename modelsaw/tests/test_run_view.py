@@ -32,7 +32,7 @@ def test_the_table_gives_the_road_and_the_agent():
     text = repr(run)
     order = ["stand-in", "1. MODEL main", "|  3. MODEL porter", "Answer:", "room = 'Orchid'"]
     assert sorted(order, key=text.index) == order
-    assert "searching each request" in text
+    assert "(by a search for its text)" in text
     assert not re.search(r"call_\d|0x[0-9a-f]{6}|[0-9a-f]{8}-", "".join(both_views(run)))
 
 
