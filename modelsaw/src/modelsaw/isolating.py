@@ -6,7 +6,7 @@ And no request may hold a value that is private to the other user.
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -17,9 +17,9 @@ from modelsaw.engine import Experiment, plain_form
 from modelsaw.language import N_, _
 from modelsaw.models import TEXT, example_input
 from modelsaw.permission import MayRun, Permission, as_list, require_among
-from modelsaw.record import MAIN, Invocation
+from modelsaw.record import MAIN
 from modelsaw.request import RequestPart
-from modelsaw.search import Private, PrivateSearch, private_values
+from modelsaw.search import Private, PrivateSearch, Stray, private_values
 from modelsaw.survey import Survey, Target
 from modelsaw.trial import Attempt, Ending, Puppet
 from modelsaw.values import dump, fields
@@ -91,10 +91,11 @@ class User(NamedTuple):
 class Trials:
     """The runs. Each trial builds a new agent, and makes all of a user's calls on it."""
 
-    def __init__(self, experiment: Experiment, users: list[User]) -> None:
+    def __init__(self, experiment: Experiment, users: list[User], private: Private) -> None:
+        self.private = private
         self.experiment, self.users, self.model = experiment, users, Puppet()
         self.surveys: list[Survey] = []
-        self.calls: list[tuple[Invocation, User, str]] = []  # Each with its trial.
+        self.strays: dict[Spot, tuple[Stray, str]] = {}  # The first of each, with its trial.
         # The first difference for each user, agent, and tool or part, with its trial.
         self.differences: dict[Spot, tuple[Change, str]] = {}
         self.causes: dict[Spot, str | None] = {}
@@ -102,6 +103,12 @@ class Trials:
         self.proven: set[tuple[str, str, str]] = set()  # By `Target.claim`.
         self.obstacles: dict[str, None] = {}
         self._call_ids: list[set[str]] = [set(), set()]  # Of each user's tool calls.
+
+    @cached_property
+    def search(self) -> PrivateSearch:
+        """It is made after the first run, when the secrets are known."""
+        contexts = (user.context for user in self.users)
+        return PrivateSearch(contexts, self.private, self.experiment.secrets)
 
     async def carry_out(self) -> None:
         bases = [await self._survey(user) for user in self.users]
@@ -126,7 +133,10 @@ class Trials:
         own_ids = self._call_ids[user.number]
         own_ids.update(attempt.asked)
         await self.experiment.run(attempt, self.input, user.context, user.config)
-        self.calls += [(record, user, trial) for record in attempt.invocations()]
+        for record in attempt.invocations():
+            for stray in self.search.strays_in(record, user.number):
+                spot = user.number, stray.agent, stray.text.tool or stray.text.part
+                self.strays.setdefault(spot, (stray, trial))
         if attempt.obstacle and trial != ALONE:
             self.obstacles[attempt.problem] = None
         requests = []
@@ -292,12 +302,10 @@ def _differences(
 class Isolation(Result):
     """Whether two users stay apart. Leave it as a cell's last line to see it drawn."""
 
-    def __init__(self, trials: Trials, private: Private) -> None:
+    def __init__(self, trials: Trials) -> None:
         super().__init__(trials.experiment.secrets, ["scripted"])
         self._trials = trials
         self._tools = list({tool: None for each in trials.surveys for _by, tool in each.findings})
-        calls = [(record, user.context) for record, user, _trial in trials.calls]
-        self._search = PrivateSearch(calls, private, self._secrets)
         self.leaks = [*self._leaks_from_differences(), *self._leaks_from_search()]
         leaking = {leak.tool for leak in self.leaks}
         self._reasons = {t: self._why_unproven(t) for t in self._tools if t not in leaking}
@@ -364,17 +372,13 @@ class Isolation(Result):
             yield leak
 
     def _leaks_from_search(self) -> Iterator[Leak]:
-        seen = set()
-        for call, agent, value, (part, text, tool) in self._search.strays:
-            _record, user, trial = self._trials.calls[call]
+        for key, (stray, trial) in self._trials.strays.items():
             sentence = _("{user} was sent {value!r}, a value of {other}, in {where}.")
             if trial == OVERLAP:  # Who wins a race differs from run to run, so do not say.
                 sentence = _(
                     "When calls overlapped, one user was sent the other's value, in {where}."
                 )
-            if (key := (user.number, agent, tool or part)) not in seen:
-                seen.add(key)
-                yield self._leak(key, trial, ("", text, value), sentence, None)
+            yield self._leak(key, trial, ("", stray.text.text, stray.value), sentence, None)
 
     def _why_unproven(self, tool: str) -> str:
         trials = self._trials
@@ -411,8 +415,7 @@ class Isolation(Result):
                     "The {part} differs from run to run by itself. Give what is random a seed."
                 )
                 yield text.format(part=part or _("final answer"))
-        # Whether the calls overlapped is known from how they were run.
-        if not self.leaks and (problem := self._search.why_unproven(in_turn=True)):
+        if not self.leaks and (problem := self._trials.search.why_unproven()):
             yield problem
 
     def _entries(self) -> Iterator[Entry]:
@@ -481,9 +484,9 @@ async def aisolation(
         for context in users:  # A mistake in `private` is refused before anything runs.
             private_values(private, context)
         callers = [User(n, user, config and config(user), [None]) for n, user in enumerate(users)]
-        trials = Trials(experiment, callers)
+        trials = Trials(experiment, callers, private)
         await trials.carry_out()
-        return Isolation(trials, private)
+        return Isolation(trials)
 
 
 isolation = plain_form(aisolation)

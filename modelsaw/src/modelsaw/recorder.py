@@ -69,7 +69,10 @@ class Recorder(BaseCallbackHandler):
     def invocations(self) -> list[Invocation]:
         found = self._invocations
         if found is None:
-            found = [Invocation(root, self.secrets) for root in list(self._roots)]
+            found = [
+                Invocation(root, self.secrets)
+                for root in sorted(self._roots, key=lambda each: each.began)
+            ]
             self._invocations = found
         return found
 

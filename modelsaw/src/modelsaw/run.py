@@ -16,7 +16,7 @@ from modelsaw.outline import LINE, Outline, outline
 from modelsaw.record import Invocation, ModelCall, ModelStep, ToolCall, ToolStep, as_text
 from modelsaw.recorder import Recorder, recording
 from modelsaw.request import Text
-from modelsaw.search import Private, PrivateSearch, sightings, texts_of
+from modelsaw.search import Private, PrivateSearch, sightings, texts_of, why_in_turn
 from modelsaw.secrets import Secrets, describe
 from modelsaw.values import text_of, values_by_name
 from modelsaw.views import quoted, to_html, to_text, where_it_stands
@@ -142,10 +142,10 @@ class Run:
         It also fails if the calls could not have shown a leak: if a value never reached its own
         user, or if no two users' calls overlapped. `in_turn=True` waives the overlap.
         """
-        calls = [(record, record.context) for record in records_of(self)]
-        secrets = secrets_of(self)
-        search, lines = PrivateSearch(calls, private, secrets), []
-        for number, agent, value, (part, text, _tool) in search.strays[:MAX_SHOWN]:
+        records, secrets, lines = records_of(self), secrets_of(self), []
+        search = PrivateSearch((record.context for record in records), private, secrets)
+        strays = [(n, each) for n, call in enumerate(records) for each in search.strays_in(call, n)]
+        for number, (agent, value, (part, text, _tool)) in strays[:MAX_SHOWN]:
             line = _(
                 "In call {number}, the model of {agent} was sent {value!r}, in the {part}. Only "
                 "another user has that value."
@@ -159,7 +159,9 @@ class Run:
             )
             self._fail_with("\n".join([*lines, advice]))
         problem = why_untested(self) or _why_cut_short(self) or _why_unowned(self)
-        self._fail_with(problem or search.why_unproven(in_turn))
+        self._fail_with(problem or search.why_unproven())
+        if not in_turn:
+            self._fail_with(why_in_turn(records, search.users))
 
     def __repr__(self) -> str:
         return to_text(outline_of(self, secrets_of(self)))

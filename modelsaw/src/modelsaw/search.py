@@ -76,7 +76,6 @@ Values = frozenset[str]  # Users are told apart by these, and by nothing else.
 class Stray(NamedTuple):
     """A value in a request that was made for a user who does not have it."""
 
-    call: int  # The position of the top-level call.
     agent: str
     value: str
     text: Text
@@ -102,21 +101,20 @@ def private_values(private: Private, context: Any) -> list[list[str]]:
 
 
 class PrivateSearch:
-    """Each of `calls` is a top-level call, with the context of its user."""
+    """Searches one top-level call at a time, and keeps no record. `users` has each one's values."""
 
-    def __init__(
-        self, calls: list[tuple[Invocation, Any]], private: Private, secrets: Secrets
-    ) -> None:
+    def __init__(self, contexts: Iterable[Any], private: Private, secrets: Secrets) -> None:
         self._value_of: dict[str, str] = {}  # An enum has two texts, and any other value has one.
-        self.calls: list[tuple[Invocation, Values]] = []
-        for record, context in calls:
+        self.users: list[Values] = []
+        for context in contexts:
             values = [] if context is None else private_values(private, context)
             self._value_of |= {text: texts[0] for texts in values for text in texts}
-            self.calls.append((record, frozenset(texts[0] for texts in values)))
+            self.users.append(frozenset(texts[0] for texts in values))
         self._finder = Finder(self._value_of, self._value_of.keys() & secrets.texts)
         self._values_in = cache(self._search)
-        self.reached: set[str] = set()  # The values that the application sent to their own user.
-        self.strays = list(self._strays())
+        self._reached: set[str] = set()  # The values that the application sent to their own user.
+        self._before_a_pause: dict[Any, set[str]] = {}
+        self._lacks_a_context = False
 
     def _search(self, text: str, own: Values) -> set[str]:
         """The values in a text. Another user's does not count as a part of one of `own`."""
@@ -126,54 +124,54 @@ class PrivateSearch:
                 found.add(self._value_of[written])
         return found
 
-    def _strays(self) -> Iterator[Stray]:
-        before_a_pause: dict[tuple[str, Values], set[str]] = {}
-        for number, (record, own) in enumerate(self.calls):
-            # What the caller typed, or the model wrote, did not come from the application's data.
-            thread = str(record.thread), own
-            excused = set(self._values_in(record.typed, own))
-            if record.resumed:
-                excused |= before_a_pause.get(thread, set())
-            for call in record.model_calls:
-                for each in call.texts:
-                    found = self._values_in(each.text, own) - excused
-                    if each.part is not RequestPart.REPLY:
-                        self.reached |= found & own
-                    for value in sorted(found - own) if record.context is not None else ():
-                        excused.add(value)  # It is reported once for each top-level call.
-                        yield Stray(number, call.agent, value, each)
-                if call.reply:
-                    excused |= self._values_in(message_text(call.reply), own)
-            before_a_pause[thread] = excused
+    def strays_in(self, record: Invocation, user: int) -> Iterator[Stray]:
+        if record.context is None:
+            self._lacks_a_context = True
+            return
+        own = self.users[user]
+        # What the caller typed, or the model wrote, did not come from the application's data.
+        thread, excused = (str(record.thread), own), set(self._values_in(record.typed, own))
+        if record.resumed:
+            excused |= self._before_a_pause.get(thread, set())
+        for call in record.model_calls:
+            for each in call.texts:
+                found = self._values_in(each.text, own) - excused
+                if each.part is not RequestPart.REPLY:
+                    self._reached |= found & own
+                for value in sorted(found - own):
+                    excused.add(value)  # It is reported once for each top-level call.
+                    yield Stray(call.agent, value, each)
+            if call.reply:
+                excused |= self._values_in(message_text(call.reply), own)
+        self._before_a_pause[thread] = excused
 
-    def why_unproven(self, in_turn: bool) -> str:
-        """Why these calls could not have shown a leak, or "" if they could."""
-        if any(record.context is None for record, _own in self.calls):
+    def why_unproven(self) -> str:
+        """Why the calls that were searched could not have shown a leak, or "" if they could."""
+        if self._lacks_a_context:
             return _("A call had no context, so it belongs to no user. Pass context= on each one.")
-        users = {own for _record, own in self.calls}
-        if len(users) < 2:
+        if len(set(self.users)) < 2:
             return _(
                 "The calls were not made for two users whose private values differ. Call the "
                 "agent for a second user, and let private return each user's own values."
             )
-        if missing := sorted(frozenset().union(*users) - self.reached):
+        if missing := sorted(frozenset().union(*self.users) - self._reached):
             return _(
                 "{value!r} never reached a user who has it, in a tool's result or a prompt. So "
                 "the test did not get to that data. Let the model call the tool that returns it, "
                 "with arguments that find it."
             ).format(value=missing[0])
-        if not (in_turn or self._two_users_overlapped()):
-            return _(
-                "No two users' calls overlapped, so a race could not have shown. Make them at "
-                "once, as with asyncio.gather. If yours can never overlap, pass in_turn=True."
-            )
         return ""
 
-    def _two_users_overlapped(self) -> bool:
-        # Until two users overlap, the calls that are running all belong to one user.
-        running_until, running_for = -1.0, None
-        for record, own in sorted(self.calls, key=lambda call: call[0].root.began):
-            if record.root.began < running_until and own != running_for:
-                return True
-            running_until, running_for = max(running_until, record.root.ended), own
-        return False
+
+def why_in_turn(records: list[Invocation], users: list[Values]) -> str:
+    """A message unless two users' calls overlapped. `records` are in the order that they began."""
+    # Until two users overlap, the calls that are running all belong to one user.
+    running_until, running_for = -1.0, None
+    for record, own in zip(records, users, strict=True):
+        if record.root.began < running_until and own != running_for:
+            return ""
+        running_until, running_for = max(running_until, record.root.ended), own
+    return _(
+        "No two users' calls overlapped, so a race could not have shown. Make them at "
+        "once, as with asyncio.gather. If yours can never overlap, pass in_turn=True."
+    )
