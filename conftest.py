@@ -1,4 +1,4 @@
-"""Chooses the tests to run, and keeps them on the stand-in and on this environment's kernel."""
+"""Chooses the tests to run, and keeps them off any live model and on this environment's kernel."""
 
 import importlib.util
 import os
@@ -19,11 +19,11 @@ def pytest_configure(config: pytest.Config) -> None:
     # The tests start Python hundreds of times, and each start would compile `helpers` again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # The environment outranks any .env, and the kernels that nbval starts inherit it.
-    os.environ["COURSE_MODEL"] = "offline"
+    os.environ["COURSE_MODEL"] = "recorded"
     for name in "LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2":
         os.environ[name] = "false"
     for name in [
-        name for name in os.environ if name.startswith(("DEEPSEEK_", "OPENAI_", "COURSE_LANG"))
+        name for name in os.environ if name.startswith(("DEEPSEEK_", "OPENAI_", "COURSE_LANG", "COURSE_JOURNAL"))
     ]:
         del os.environ[name]
     # A `python3` kernel that another project registered would lack the course's packages.

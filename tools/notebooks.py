@@ -9,8 +9,10 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 
 from helpers.commands.lesson_files import read
+from helpers.models.settings import TRACING
 from helpers.places import LESSONS, jupyter_environment, write_whole
 
+NO_TRACING = dict.fromkeys(TRACING, "false")
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},

@@ -1,36 +1,40 @@
-"""`refresh`: run the lessons on the stand-in, and store what they print. It generates `zh` too."""
+"""`refresh`: run the lessons with no key, and store what they print. It generates `zh` too."""
 
 import argparse
 import sys
+import tempfile
 from pathlib import Path
 
 from nbclient.exceptions import DeadKernelError
 
 from helpers.commands.lesson_files import chosen, is_added, read
 from helpers.exercises.checker import STARTERS, fingerprint
+from helpers.models.journal import replies_in
 from helpers.places import LANGUAGES, LESSONS, CommandError, lessons
 from tools import translate
-from tools.notebooks import execute, failures, store, stored_form
+from tools.notebooks import NO_TRACING, execute, failures, store, stored_form
 
 TEMPLATE = LESSONS.parent / "template"
-OFFLINE = {
-    "COURSE_MODEL": "offline",
-    "COURSE_LANG": "en",
-    "LANGSMITH_TRACING": "false",
-    "LANGSMITH_TRACING_V2": "false",
-    "LANGCHAIN_TRACING_V2": "false",
-}
+NO_KEY = {"COURSE_MODEL": "recorded", "COURSE_LANG": "en", **NO_TRACING}
 
 
 def refresh(path: Path) -> list[str]:
     """Run a lesson and store its outputs. If it fails, store nothing and return the reasons."""
     name = path.relative_to(LESSONS.parent).as_posix()
     print(f"Running {name}")
-    try:
-        notebook = execute(path, OFFLINE)
-        failed = failures(notebook)
-    except DeadKernelError:
-        failed = ["Its kernel died."]
+    with tempfile.TemporaryDirectory() as folder:
+        journal = Path(folder, "journal")
+        journal.touch()
+        try:
+            notebook = execute(path, {**NO_KEY, "COURSE_JOURNAL": str(journal)})
+            failed = failures(notebook)
+        except DeadKernelError:
+            failed = ["Its kernel died."]
+        replies = replies_in(journal)
+    if missing := replies.count(None):
+        print(
+            f"  Requests with no recording, which the stand-in answered: {missing} of {len(replies)}"
+        )
     if failed:
         return ["\n  ".join([f"{name} failed, and was left as it was:", *failed])]
     store(path, stored_form(notebook))

@@ -25,6 +25,7 @@ MAINTAINERS = {
         "run the quick tests, or all with --all; takes pytest's options, or --live for a real model"
     ),
     "refresh": N_("run the notebooks and store their outputs; generate the Chinese edition"),
+    "record": N_("run the notebooks on a real model, and keep its replies for those with no key"),
     "translate": N_("generate the Chinese edition, and run nothing"),
     "site": N_("build the course as a static site, which runs in a browser"),
     "bench": N_("measure what the helpers cost"),

@@ -95,16 +95,34 @@ def env_file(folder: Path) -> str:
     return f"{settings.file.path}\n{settings.tracing_notice()}".strip()
 
 
+def recorded(why: str) -> str:
+    from helpers.models.replay import recordings
+
+    found = recordings()
+    models = sorted({reply.model for each in found for reply in each.replies})
+    about = _("recorded replies of {models}, or else the stand-in. {why}")
+    about = about.format(models=", ".join(models), why=why)
+    made_with = {package for each in found for package in each.packages.items()}
+    if others := sorted(f"{name} {was}" for name, was in made_with if version(name) != was):
+        about += _(
+            "\nThey were recorded with {packages}, and you have another version. That can change a "
+            "request, and the stand-in then answers it."
+        ).format(packages=", ".join(others))
+    return about
+
+
 def model(folder: Path) -> str:
     from helpers.models.errors import RetiredModel
     from helpers.models.factory import real_model
     from helpers.models.settings import choose
 
     choice = choose(folder)
+    if choice.failed_attempt:
+        raise CommandError(_("No live model is used. {why}").format(why=choice.why))
     if choice.model == "offline":
-        if choice.failed_attempt:
-            raise CommandError(_("The stand-in would answer. {why}").format(why=choice.why))
         return _("the offline stand-in. {why}").format(why=choice.why)
+    if choice.model == "recorded":
+        return recorded(choice.why)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RetiredModel)
         chosen: Any = real_model(choice)

@@ -9,7 +9,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from modelsaw import Run
+from modelsaw import ModelCall, Run
 from modelsaw.changes import Change, changes, pieces_of
 from modelsaw.record import MAIN, ModelStep
 from modelsaw.run import model_steps, tool_steps
@@ -23,6 +23,7 @@ class Stop(Enum):
     """Why two runs could not be compared to their end."""
 
     MODEL_CHOSE = auto()  # The model replied in both, and asked for different tools or arguments.
+    OTHER_MODEL = auto()  # The same, but one reply was a recording and the other the stand-in's.
     OTHER_STEPS = auto()  # One run failed or paused, or the agent's code took another path.
 
 
@@ -38,9 +39,19 @@ def differences(before: Run, now: Run) -> tuple[list[Change], Stop | None]:
         for change in changes(parts[0], parts[1], earlier={}, later={}):
             found.setdefault((change.before.text, change.after.text), change)
         if _asked(old) != _asked(new):
-            stop = Stop.MODEL_CHOSE if old.reply and new.reply else Stop.OTHER_STEPS
-            return list(found.values()), stop
+            return list(found.values()), _why_they_differ(old, new)
     return list(found.values()), None
+
+
+def _why_they_differ(old: ModelStep, new: ModelStep) -> Stop:
+    if not (old.reply and new.reply):
+        return Stop.OTHER_STEPS
+    return Stop.MODEL_CHOSE if is_recorded(old) == is_recorded(new) else Stop.OTHER_MODEL
+
+
+def is_recorded(call: ModelStep | ModelCall) -> bool | None:
+    """False if a recording was looked for and not found. None if the model looks for none."""
+    return call.reply.response_metadata.get("recorded") if call.reply else None
 
 
 def split(change: Change) -> list[Change]:

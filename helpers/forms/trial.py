@@ -4,8 +4,14 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from helpers.forms.differences import Stop, differences, split, was_sent_earlier_messages
-from helpers.language import _
+from helpers.forms.differences import (
+    Stop,
+    differences,
+    is_recorded,
+    split,
+    was_sent_earlier_messages,
+)
+from helpers.language import N_, _
 from modelsaw import Run
 from modelsaw.changes import Change
 from modelsaw.outline import BLOCK, LINE, Outline
@@ -29,6 +35,10 @@ from modelsaw.views import (
     where_it_stands,
 )
 
+NOT_RECORDED = N_(
+    "The stand-in answered here, because no real model's reply is recorded for this exact request. "
+    "It only matches words, so look at what the model was sent, and not at how it answered."
+)
 MAX_PARTS = 4  # How many changed parts of the model's input are shown, such as a prompt.
 MAX_PAIRS = 3  # How many differences are shown in one part.
 
@@ -113,6 +123,8 @@ def _lead(now: Trial, before: Trial | None, secrets: Secrets) -> str:
             title += _(": no field changed")
         if not now.resumed:
             lines += _input_lines(now, before, secrets)
+    if any(is_recorded(call) is False for call in now.run.model_calls):
+        lines.append(tag("div", SMALL, escape(_(NOT_RECORDED)), role="form-stand-in"))
     heading = tag("div", "font-weight:bold", title)
     rail = f"border-left:4px solid {GREY};padding:2px 8px;" if lines else ""
     style = f"{rail}font-size:13px;margin:6px 0;word-wrap:break-word"
@@ -162,6 +174,10 @@ def _part_html(change: Change, secrets: Secrets) -> str:
 
 
 def _why_it_stopped(stop: Stop, now: Trial, before: Trial, secrets: Secrets) -> str:
+    if stop is Stop.OTHER_MODEL:
+        return _(
+            "Two different models then chose differently, so the later steps are not compared."
+        )
     if stop is Stop.MODEL_CHOSE:
         return _("The model then made a different choice, so the later steps are not compared.")
     for trial in now, before:

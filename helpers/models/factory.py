@@ -1,7 +1,9 @@
 """The ways to get a model, by the settings or by name."""
 
 import functools
+import os
 import sys
+from pathlib import Path
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -10,23 +12,29 @@ from helpers.language import _
 from helpers.models import budget  # noqa: F401  (Importing it starts the count of requests.)
 from helpers.models.clients import environment_lock
 from helpers.models.errors import SettingsError
+from helpers.models.journal import Journalled
+from helpers.models.replay import Replay
 from helpers.models.settings import HOW_TO_SET_A_KEY, Choice, Settings, choose
 from helpers.models.standin.rules import StandIn
 
 
 def get_model() -> BaseChatModel:
-    """The real model that the settings name, or else the stand-in.
+    """The real model that the settings name, or else recorded replies and the stand-in.
 
     Settings that are wrong raise an error. They never fall back to the stand-in.
     """
     with environment_lock:
         choice = choose()
         _notice_tracing(choice.settings)
-        if choice.model != "offline":
-            return real_model(choice)
+        live: Any = real_model(choice) if choice.is_live else None
     if choice.announced:
-        print(_("Using the offline stand-in. {why}").format(why=choice.why), file=sys.stderr)
-    return offline_model()
+        print(_("No live model is used. {why}").format(why=choice.why), file=sys.stderr)
+    if choice.model == "offline":
+        return offline_model()
+    if journal := os.environ.get("COURSE_JOURNAL"):
+        name = getattr(live, "model_name", None) or choice.model.partition(":")[2]
+        return Journalled(journal=Path(journal), live=live, live_name=name)
+    return live or Replay()
 
 
 def get_real_model() -> BaseChatModel:
@@ -38,10 +46,10 @@ def get_real_model() -> BaseChatModel:
 
 
 def real_model(choice: Choice) -> BaseChatModel:
-    if choice.model == "offline" or not choice.settings:
+    if not (choice.is_live and choice.settings):
         raise SettingsError(
             _(
-                "The settings choose the stand-in, not a real model. "
+                "The settings choose no live model. "
                 "{why}\nFor DeepSeek: {how_to_set_a_key}\nFor another: set "
                 "COURSE_MODEL=provider:model."
             ).format(why=choice.why, how_to_set_a_key=_(HOW_TO_SET_A_KEY))

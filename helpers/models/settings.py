@@ -29,6 +29,7 @@ from helpers.models.variables import (
 )
 
 MAX_REQUESTS = 50
+NOT_LIVE = ("recorded", "offline")  # Recorded replies with the stand-in, and the stand-in alone.
 TRACING = ("LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2")
 HOW_TO_SET_A_KEY = N_(
     "Put the line DEEPSEEK_API_KEY=your-key in a file named .env, in the folder where you start "
@@ -219,32 +220,37 @@ class Settings:
 
 @dataclass(frozen=True)
 class Choice:
-    model: str  # "offline", "deepseek" or "provider:model".
+    model: str  # One of NOT_LIVE, "deepseek" or "provider:model".
     why: str
     settings: Settings | None = None
-    # True if the stand-in will answer and the learner may not expect that, so it is announced.
+    # True if no live model will answer and the learner may not expect that, so it is announced.
     announced: bool = False
     failed_attempt: bool = False  # True if the learner tried to set a real model, and failed.
+
+    @property
+    def is_live(self) -> bool:
+        return self.model not in NOT_LIVE
 
 
 def choose(folder: Path | None = None) -> Choice:
     forced = from_environment("COURSE_MODEL")
-    if forced and forced.value.lower() == "offline":  # Whatever .env holds, even if it is broken.
-        return Choice("offline", _("COURSE_MODEL=offline is set in the environment."))
+    if forced and forced.value.lower() in NOT_LIVE:  # Whatever .env holds, even if it is broken.
+        name = forced.value.lower()
+        return Choice(name, _("COURSE_MODEL={name} is set in the environment.").format(name=name))
     settings = Settings.read(folder)
     if named := settings.get("COURSE_MODEL"):
         provider, colon, model = named.value.partition(":")
         name = provider.strip().lower() + colon + model.strip()
-        if name not in ("offline", "deepseek") and not re.fullmatch(r"[\w-]+:[^\s/]\S*", name):
+        if name not in (*NOT_LIVE, "deepseek") and not re.fullmatch(r"[\w-]+:[^\s/]\S*", name):
             raise SettingsError(
                 _(
-                    "{origin}: COURSE_MODEL must be offline, deepseek, or provider:model, such "
-                    "as ollama:qwen3."
+                    "{origin}: COURSE_MODEL must be recorded, offline, deepseek, or "
+                    "provider:model, such as ollama:qwen3."
                 ).format(origin=named.origin)
             )
         has_key = bool(from_environment(KEY) or KEY in settings.file.settings)
         why = _("COURSE_MODEL chooses it, in {origin}.").format(origin=named.origin)
-        return Choice(name, why, settings, announced=name == "offline" and has_key)
+        return Choice(name, why, settings, announced=name in NOT_LIVE and has_key)
     if key := settings.get(KEY):
         if address := settings.address(DEEPSEEK):
             key = settings.key_for(address, DEEPSEEK)
@@ -253,14 +259,14 @@ def choose(folder: Path | None = None) -> Choice:
         )
         return Choice("deepseek", why, settings)
     if tried := settings.why_no_key():
-        return Choice("offline", tried, settings, announced=True, failed_attempt=True)
+        return Choice("recorded", tried, settings, announced=True, failed_attempt=True)
     if path := settings.file.path:
         why = _(
             "No key is set: {path} gave no model setting. A real model needs DEEPSEEK_API_KEY or "
             "COURSE_MODEL. If the file has one of those, save it as UTF-8."
         ).format(path=path)
-        return Choice("offline", why, settings, announced=True)
-    return Choice("offline", _("No key is set."), settings)
+        return Choice("recorded", why, settings, announced=True)
+    return Choice("recorded", _("No key is set."), settings)
 
 
 def check_key(key: Setting, needs_prefix: bool) -> None:

@@ -12,12 +12,13 @@ from tools.bench.experiments import isolating, sizes, tracing
 from tools.bench.progress import collecting
 from tools.bench.site import starting
 from tools.bench.timing import Ratio
-from tools.bench.workloads import growth, importing, nbval, watching
-from tools.refresh import OFFLINE
+from tools.bench.workloads import growth, importing, nbval, replaying, watching
+from tools.refresh import NO_KEY
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Ratio]]] = {
     "import": importing,
     "watch": watching,
+    "replay": replaying,
     "click": click,
     "nbval": nbval,
     "growth": growth,
@@ -33,7 +34,7 @@ def run(arguments: list[str], home: Path) -> int:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument("--only", choices=BENCHMARKS, action="append", help="may be repeated")
     names = parser.parse_args(arguments).only or BENCHMARKS
-    os.environ.update(OFFLINE)
+    os.environ.update(NO_KEY)
     tracking.set(None)  # It would slow the bare side of each ratio too, and so flatter the ratio.
     print(f"Python {platform.python_version()}, {platform.system()}, {os.cpu_count()} cores")
     print(f"{'Work':<44}{'Measured':>12}{'Against':>12}{'Ratio':>7}{'Limit':>7}")

@@ -20,6 +20,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from nbformat import v4
 
 from helpers import offline_model, scripted_model, watch
+from helpers.models.replay import Replay
 from helpers.places import CHECKOUT, CommandError, lessons
 from tools.bench.timing import Ratio, interleaved, timed
 from tools.notebooks import stored_form
@@ -65,6 +66,14 @@ def python(*arguments: str) -> None:
     if done.returncode:
         said = (done.stdout + done.stderr).decode(errors="replace")[-800:]
         raise CommandError(f"The work to be measured failed. Run the `test` command.\n{said}")
+
+
+def replaying() -> Iterator[Ratio]:
+    """The worst case: each request is looked up in vain, and the stand-in then answers it."""
+    for name, build in ("tool agent", tool_agent), ("deep agent", deep_agent):
+        jobs = (timed(partial(invoke, build(model)), 5) for model in (Replay(), offline_model()))
+        replayed, bare = interleaved(60, *jobs)
+        yield Ratio(f"Recorded replies, {name}", replayed, bare, 1.05)
 
 
 def importing() -> Iterator[Ratio]:

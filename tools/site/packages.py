@@ -121,7 +121,10 @@ def course(wheels: dict[str, Path]) -> dict[str, Package]:
     for package in PACKAGE, Path(modelsaw.__file__).parent:
         for path in package.rglob("*"):
             relative = path.relative_to(package)
-            if path.suffix in (".py", ".mo", ".txt") and relative.parts[0] not in LOCAL_HELPERS:
+            if (
+                path.suffix in (".py", ".mo", ".txt", ".json")
+                and relative.parts[0] not in LOCAL_HELPERS
+            ):
                 files[f"{package.name}/{relative.as_posix()}"] = path.read_bytes()
     found = kernel(wheels) | with_dependencies(FOR_THE_COURSE, wheels)
     # Jedi's 5,600 files would slow every start, and IPython completes names without it. The kernel

@@ -4,7 +4,7 @@ import os
 from importlib import import_module, reload
 from importlib.util import find_spec
 
-os.environ["COURSE_MODEL"] = "offline"
+os.environ["COURSE_MODEL"] = "recorded"
 import_module("no_threads").install()
 
 # These take seconds to import. The learner spends them on reading, and not on waiting.

@@ -151,12 +151,13 @@ class OfflineModel(LocalModel):
     def _generate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
-        return ChatResult(generations=[ChatGeneration(message=self._message(messages, kwargs))])
+        message = self._message(messages, {**kwargs, "stop": stop})
+        return ChatResult(generations=[ChatGeneration(message=message)])
 
     def _stream(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> Iterator[ChatGenerationChunk]:
-        message = self._message(messages, kwargs)
+        message = self._message(messages, {**kwargs, "stop": stop})
         for word in re.findall(r"\S+\s*|\s+", message.text):
             yield ChatGenerationChunk(message=AIMessageChunk(content=word))
         last = AIMessageChunk(content="", tool_calls=message.tool_calls, chunk_position="last")
@@ -165,7 +166,7 @@ class OfflineModel(LocalModel):
 
 
 class Scripted(OfflineModel):
-    """Gives its replies in order, whatever it is asked."""
+    """Gives its replies in order, whatever it is asked. `replies` holds those still to give."""
 
     model_name: str = "scripted"
     replies: list[Any]

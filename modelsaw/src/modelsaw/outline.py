@@ -39,6 +39,7 @@ class Line(NamedTuple):
     text: str = ""
     number: int = 0
     saw: str = ""  # The context fields that were found in the request.
+    by: str = ""  # The model that answered.
     fold: str = ""  # The size of the input, shown while the input is folded away.
     inputs: Sequence[tuple[str, str]] = ()
     tools: Sequence[str] = ()  # Those offered, by name.
@@ -110,7 +111,8 @@ class Steps:
             inputs.append((_("format"), self.shown(as_text(call.settings["response_format"]))))
         offers = self.shown("\n".join(map(_offer, call.tools.items())), BLOCK)
         tools = self.secrets.mask("\n".join(call.tools), BLOCK).splitlines()
-        return line._replace(fold=fold, inputs=inputs, tools=tools, offers=offers)
+        by = self.secrets.mask(_(call.answered_by), LINE)
+        return line._replace(by=by, fold=fold, inputs=inputs, tools=tools, offers=offers)
 
     def _inputs(self, messages: list[BaseMessage]) -> list[tuple[str, str]]:
         """As many of the last as fit, and the first, which is often the system prompt."""
@@ -189,9 +191,9 @@ FOOTNOTE = N_(
     "changed on the way, or that only affected what your code did."
 )
 MODELS = {
-    "stand-in": N_("the offline stand-in (word-matching rules, not a language model)"),
+    N_("stand-in"): N_("the offline stand-in (word-matching rules, not a language model)"),
     "every-tool": N_("a test model that calls every tool (not a language model)"),
-    "scripted": N_("a scripted model (fixed replies, not a language model)"),
+    N_("scripted"): N_("a scripted model (fixed replies, not a language model)"),
 }
 
 
@@ -218,7 +220,7 @@ def outline(
     many = len(records) > MAX_CALLS
     drawn = records[:1] if many else records
     sections = [_section(record, secrets, ROOM // len(drawn), is_whole) for record in drawn]
-    header = models_named(call.model for record in records for call in record.model_calls)
+    header = models_named(call.answered_by for record in records for call in record.model_calls)
     return Outline(
         secrets.mask(header or _("No model was called"), LINE),
         _summary(records) if many else [],

@@ -17,6 +17,7 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt
 from langgraph.types import Command
 
 from modelsaw import upstream
+from modelsaw.language import _
 from modelsaw.request import RequestPart, Text, other_texts, text_in
 from modelsaw.values import Field, dump, fields, literal, secret_keys, values_by_name
 from modelsaw.walk import kind_of
@@ -136,6 +137,14 @@ class ModelStep(Event):
     @property
     def reply(self) -> AIMessage | None:
         return self.output
+
+    @property
+    def answered_by(self) -> str:
+        """The model's name. A reply that was replayed from a recording names its own model."""
+        about = self.output.response_metadata if self.output else {}
+        if about.get("recorded"):
+            return _("{model}, recorded").format(model=about.get("model_name"))
+        return self.model
 
     @property
     def asked(self) -> list[Any]:

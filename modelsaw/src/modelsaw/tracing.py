@@ -408,7 +408,7 @@ class Trace(Result):
     """What each field of a context changed. Leave it as a cell's last line to see it drawn."""
 
     def __init__(self, effects: list[Effect], first: TracedRun, secrets: Secrets) -> None:
-        super().__init__(secrets, (call.model for call in first.model_calls))
+        super().__init__(secrets, (call.answered_by for call in first.model_calls))
         self._effects, self._first = effects, first
         # What a secret changed may hold a hash of it, which no mask can recognise.
         self._tainted = {

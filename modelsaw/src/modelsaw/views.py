@@ -95,6 +95,7 @@ def _step(line: Line, values: Finder) -> str:
     else:
         body = f"{head} {text}"
     if line.fold:
+        body += tag("span", SMALL, escape(f" [{line.by}]"), role="run-by")
         inputs = [*line.inputs, (_("tools"), line.offers)] if line.tools else line.inputs
         rows = [labelled(role, _marked(said, values), "", 80) for role, said in inputs]
         title = _("Its whole input: {size}").format(size=line.fold)
@@ -157,7 +158,8 @@ def _steps_text(lines: Sequence[Line], margin: str) -> Iterator[str]:
             yield from _steps_text(line.children, margin + "    | ")
             yield _hang("    ", line.text, margin)
         else:
-            yield _hang(lead, f"{line.title} {line.text}", margin)
+            by = f" [{line.by}]" if line.by else ""
+            yield _hang(lead, f"{line.title} {line.text}{by}", margin)
         if line.saw:
             yield _hang(" " * 10 + _("SAW "), line.saw, margin)
         for role, text in line.inputs:
