@@ -56,6 +56,7 @@ class Recorder(BaseCallbackHandler):
         outer = current_recorder.get()
         # This recorder, and those of any `watch()` blocks around it. They all get every event.
         self.blocks: list[Recorder] = [self, *(outer.blocks if outer else ())]
+        self.known: dict[Any, Event] = outer.known if outer else {}  # The events of them all.
         self.secrets: frozenset[str] = frozenset(secrets).union(outer.secrets if outer else ())
         for block in self.blocks:
             block.secrets = self.secrets
@@ -69,10 +70,7 @@ class Recorder(BaseCallbackHandler):
     def invocations(self) -> list[Invocation]:
         found = self._invocations
         if found is None:
-            found = [
-                Invocation(root, self.secrets)
-                for root in sorted(self._roots, key=lambda each: each.began)
-            ]
+            found = [Invocation(root, self.secrets) for root in list(self._roots)]
             self._invocations = found
         return found
 
@@ -81,22 +79,17 @@ class Recorder(BaseCallbackHandler):
         if is_model:
             self.gaps.add(OTHER_THREAD)
 
-    def _find(self, run_id: Any) -> Event | None:
-        for block in self.blocks:
-            if run_id in block.events:
-                return block.events[run_id]
-        return None
-
     def start(self, event: Event, details: dict[str, Any]) -> Any:
         """Put a new event in its place in the tree."""
         run_id, parent_id = details["run_id"], details.get("parent_run_id")
         event.metadata = details.get("metadata") or {}
-        if not self._find(parent_id):
+        if not (parent := self.known.get(parent_id)):
             # A call made with `callbacks=[]` reports no parent. It is in the running node or tool.
             parent_id = upstream.enclosing_run()
-        if known := self._find(run_id):  # The recorder of another block heard of it first.
-            event = known
-        elif parent := self._find(parent_id):
+            parent = self.known.get(parent_id)
+        if (first := self.known.setdefault(run_id, event)) is not event:
+            event = first  # The recorder of another block heard of it before this one.
+        elif parent:
             event.parent, event.agent, event.depth = parent, parent.inner_agent, parent.depth + 1
             if type(event) is Event and upstream.begins_agent(event.name, event.metadata):
                 event.agent = event.name
@@ -119,7 +112,7 @@ class Recorder(BaseCallbackHandler):
         return event
 
     def _end(self, run_id: UUID, output: Any = None, raised: BaseException | None = None) -> None:
-        if event := self._find(run_id):
+        if event := self.known.get(run_id):
             event.output, event.raised, event.ended = output, raised, tick()
             if isinstance(event, ToolStep):
                 event.copy_after = self._copy_of(event.context)
@@ -165,7 +158,7 @@ class Recorder(BaseCallbackHandler):
         """Read an outermost graph's arguments from its stack frame. No callback gets them."""
         if frame:
             graph, context, config = upstream.graph_call(frame)
-            event.call = upstream.GraphCall(graph, self._copy_of(context), read(config))
+            event.call = upstream.GraphCall(graph, self._copy_of(context), read(config or None))
             self._frames[event] = frame
 
     def note_a_refusal(self, error: Exception) -> None:
@@ -177,7 +170,7 @@ class Recorder(BaseCallbackHandler):
             self._end(run_id, raised=error)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
-        if isinstance(self._find(run_id), ModelStep):
+        if isinstance(self.known.get(run_id), ModelStep):
             self._end(run_id, AIMessage(dump(outputs)))
         else:
             is_top_level = details.get("parent_run_id") not in self.events

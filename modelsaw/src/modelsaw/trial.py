@@ -101,7 +101,8 @@ class Trial(Recorder):
         approve: bool = False,
     ) -> None:
         super().__init__()
-        self.blocks = [self]  # A `watch()` around the experiment would take this for a real call.
+        # A `watch()` around the experiment would take this for a real call.
+        self.blocks, self.known = [self], {}
         self.agent, self.permission = agent, permission
         self.replies, self.approve = replies, approve
         self.configurable: dict[str, Any] = {}  # Added to the caller's own.
