@@ -61,8 +61,8 @@ def pieces_of(calls: Iterable[ModelStep]) -> Pieces:
             part, text, _tool = call.text_in(message)
             pieces[request, "text", number] = Piece(text.replace("\0", " "), call.agent, part)
             pieces[request, "structure", number] = Piece(_structure_of(message), call.agent, part)
-        schemas = {name: _json(schema) for name, schema in call.tools.items()}
-        for name, text in {"": ", ".join(call.tools), **schemas}.items():
+        schemas = _json(list(call.tools.values()))
+        for name, text in ("names", ", ".join(call.tools)), ("schemas", schemas):
             pieces[request, "tool", name] = Piece(text, call.agent, RequestPart.TOOL_SCHEMA)
         settings = [*sent_settings({"model": call.model}), *sent_settings(call.settings)]
         for name, value, part in settings:
