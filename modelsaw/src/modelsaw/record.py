@@ -106,6 +106,8 @@ class Event:
     @property
     def steps(self) -> "list[Step]":
         """The model calls and tool calls in it. Tools are in the order that the model asked."""
+        if not self.children:
+            return []
         found: list[Step] = []
         for child in sorted(self.children, key=lambda each: upstream.position(each.metadata)):
             found += [child] if isinstance(child, Step) else child.steps

@@ -39,8 +39,9 @@ TOO_DEEP = N_(
 def copy_message(message: Any) -> Any:
     """A copy that does not change when middleware edits the message or its tool calls in place."""
     copy = message.model_copy()
-    for name in vars(copy).keys() & {"content", "additional_kwargs", "tool_calls"}:
-        vars(copy)[name] = copy_containers(vars(copy)[name])
+    for name, part in vars(message).items():
+        if name in ("content", "additional_kwargs", "tool_calls"):
+            vars(copy)[name] = copy_containers(part)
     return copy
 
 
@@ -133,9 +134,10 @@ class Recorder(BaseCallbackHandler):
     def _sent(self, message: BaseMessage) -> BaseMessage:
         """A copy. Each request repeats the conversation so far, so equal messages share one."""
         key = message.id or message.text
-        with suppress(Exception):  # It is new, or an artifact such as an array refuses to compare.
-            if vars(self._messages[key]) == vars(message):
-                return self._messages[key]
+        if earlier := self._messages.get(key):
+            with suppress(Exception):  # An artifact such as an array refuses to compare.
+                if vars(earlier) == vars(message):
+                    return earlier
         copy = self._messages[key] = copy_message(message)
         return copy
 

@@ -219,26 +219,29 @@ def read(value: Any, is_context: bool = False) -> Any:
     found, originals = {id(value): root}, root.originals
     waiting = deque([(root, 0)])
 
-    def copy(part: Any, level: int, depth: int) -> Any:
-        originals.append(part)  # This also keeps it alive, so that its id is not used again.
+    def copy(part: Any, holder: Contents, depth: int) -> Any:
         if is_simple(part):
             return part
         if id(part) not in found:
             found[id(part)] = contents = look_inside(part)
-            contents.level = level
+            contents.level = holder.level + 1
             waiting.append((contents, depth))
         return found[id(part)]
 
     room = MAX_VALUES
     while waiting:
         contents, depth = waiting.popleft()
-        items, below = contents.items[:room], contents.level + 1
-        attributes = contents.attributes[:room] if depth < MAX_OBJECT_DEPTH else []
-        root.is_cut_short |= len(items) + len(attributes) >= room
-        room = max(0, room - len(items) - len(attributes))
+        if depth >= MAX_OBJECT_DEPTH:
+            contents.attributes = []
         originals.append(Shape.SIMPLE)  # Marks where one container ends and the next begins.
-        contents.items = [(copy(k, below, depth), copy(v, below, depth)) for k, v in items]
-        contents.attributes = [(name, copy(v, below, depth + 1)) for name, v in attributes]
+        for parts, inner_depth in (contents.items, depth), (contents.attributes, depth + 1):
+            del parts[room:]
+            room -= len(parts)
+            for position, (key, part) in enumerate(parts):
+                originals += key, part  # This also keeps them alive, so that no id is used again.
+                if not (is_simple(key) and is_simple(part)):
+                    parts[position] = copy(key, contents, depth), copy(part, contents, inner_depth)
+    root.is_cut_short = room == 0
     return root
 
 
@@ -255,6 +258,8 @@ def copy_containers(value: Any, copies: dict[int, Any] | None = None, depth: int
     kind = type(value)
     if kind not in (list, tuple, set, dict) or depth > 20:
         return value
+    if not value:
+        return kind()
     copies = {} if copies is None else copies
     if id(value) not in copies:
         copies[id(value)] = value  # Until the copy exists, a cycle points back to the original.
