@@ -217,7 +217,7 @@ def _gaps_in(run: Run) -> list[str]:
 def _notes_on(run: Run, secrets: Secrets) -> list[str]:
     found = _gaps_in(run)
     try:
-        found += notes(records_of(run), run._recorder.invocations())
+        found.extend(map(str, notes(records_of(run), run._recorder.invocations())))
     except Exception as error:  # A fault in a note must not stop the run from being drawn.
         text = _(
             "Some notes may be missing, because the search for mistakes failed with {error}. "

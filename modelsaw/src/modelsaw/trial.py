@@ -43,6 +43,10 @@ class Stop(BaseException):
     """Ends a run. It is not an `Exception`, so that retry middleware and tools do not catch it."""
 
 
+class OtherModel(Stop):
+    """The agent called a model that the experiment did not give it."""
+
+
 class TooManySteps(Stop):
     """The run seems to loop. Its one argument is the limit."""
 
@@ -202,7 +206,7 @@ class Trial(Recorder):
                 "The agent calls {model}, and not the model that build was given. The call was not "
                 "made. Let build use its model for every call."
             )
-            self.stop(Stop(message.format(model=event.model)))
+            self.stop(OtherModel(message.format(model=event.model)))
         is_a_step = isinstance(event, ModelStep) or upstream.begins_node(details.get("tags"))
         if is_a_step and next(self._steps) > self._most_steps:
             self.stop(TooManySteps(self._most_steps))
