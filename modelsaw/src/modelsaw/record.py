@@ -181,7 +181,7 @@ class ToolStep(Event):
 
     @property
     def _message(self) -> ToolMessage | None:
-        message = _last_message(self.output) if type(self.output) is Command else self.output
+        message: Any = _last_message(self.output) if type(self.output) is Command else self.output
         return message if issubclass(type(message), ToolMessage) else None
 
     @property

@@ -162,7 +162,7 @@ def look_inside(value: Any, is_context: bool = False) -> Contents:
     """One level of a value. A context of an ordinary class counts as a record."""
     if type(value) is Contents:
         return value
-    kind: type = type(value)
+    kind: Any = type(value)
     layout = layout_of(kind)
     shape, stored = layout.shape, _stored(value, layout)
     if is_context and shape is Shape.OBJECT and layout.storage:
