@@ -176,7 +176,7 @@ class Recorder(BaseCallbackHandler):
             self._end(run_id, AIMessage(dump(outputs)))
         else:
             is_top_level = details.get("parent_run_id") not in self.events
-            self._end(run_id, _kept(outputs) if is_top_level else None)
+            self._end(run_id, _kept(outputs, first=-1) if is_top_level else None)
 
     def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
         name = details.get("name") or (serialized or {}).get("name")
@@ -217,10 +217,13 @@ class Recorder(BaseCallbackHandler):
     on_llm_error = on_tool_error = on_chain_error
 
 
-def _kept(state: Any) -> Any:
-    """The state, with its messages in a new list that the application cannot append to."""
+def _kept(state: Any, first: int = 0) -> Any:
+    """The state, with its messages from `first` on, in a list that the application does not have.
+
+    Of an output only the last is kept, since each turn of a thread returns all the earlier ones.
+    """
     if type(state) is dict and type(state.get("messages")) is list:
-        return {**state, "messages": list(state["messages"])}
+        return {**state, "messages": state["messages"][first:]}
     return state
 
 

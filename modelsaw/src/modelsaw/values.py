@@ -302,6 +302,8 @@ def fields(context: Any, named: Collection[str] = ()) -> list[Field]:
             for inner, inner_place in _parts(value, place, named):
                 add((*path, inner.name), inner.value, inner.secret, inner_place)
             return
+        if is_record and not secret and value in opened and value.level < len(path):
+            return  # A reference back, as from a user to their company. It is listed already.
         texts, secrets, steady = [], [], []
         is_named = sounds_secret(name) or name in named
         for simple, where in _simple_values(value, place, is_named, named, objects_read):
