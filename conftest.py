@@ -23,7 +23,9 @@ def pytest_configure(config: pytest.Config) -> None:
     for name in "LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2":
         os.environ[name] = "false"
     for name in [
-        name for name in os.environ if name.startswith(("DEEPSEEK_", "OPENAI_", "COURSE_LANG", "COURSE_JOURNAL"))
+        name
+        for name in os.environ
+        if name.startswith(("DEEPSEEK_", "OPENAI_", "COURSE_LANG", "COURSE_JOURNAL"))
     ]:
         del os.environ[name]
     # A `python3` kernel that another project registered would lack the course's packages.

@@ -7,6 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from nbclient.exceptions import DeadKernelError
+
 from helpers.commands.lesson_files import chosen, is_added
 from helpers.models.errors import ModelError, SettingsError
 from helpers.models.factory import real_model
@@ -37,6 +39,8 @@ def record(lesson: Path, private: list[str]) -> list[str]:
         try:
             failed = failures(execute(lesson, settings))
             earlier = earlier if failed else []
+        except DeadKernelError:
+            failed = ["Its kernel died."]
         finally:  # After Ctrl+C too, since each reply may have been paid for.
             save(file, [*earlier, *filter(None, replies_in(journal))], private)
     return failed

@@ -32,9 +32,7 @@ def refresh(path: Path) -> list[str]:
             failed = ["Its kernel died."]
         replies = replies_in(journal)
     if missing := replies.count(None):
-        print(
-            f"  Requests with no recording, which the stand-in answered: {missing} of {len(replies)}"
-        )
+        print(f"  Requests that the stand-in answered: {missing} of {len(replies)}")
     if failed:
         return ["\n  ".join([f"{name} failed, and was left as it was:", *failed])]
     store(path, stored_form(notebook))

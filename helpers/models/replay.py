@@ -61,13 +61,25 @@ def recorded_replies() -> dict[str, Reply]:
     return {reply.request: reply for each in recordings() for reply in each.replies}
 
 
+def content_of(message: BaseMessage) -> Any:
+    """A block of text, as an MCP tool returns it, has an id that is new in every run."""
+    if isinstance(message.content, str):
+        return message.content
+    return [
+        {key: value for key, value in block.items() if key != "id"}
+        if isinstance(block, dict) and "text" in block
+        else block
+        for block in message.content
+    ]
+
+
 def fingerprint(messages: list[BaseMessage], options: dict[str, Any]) -> str | None:
     """A hash of the whole request, ids aside. A request that is not plain data has none."""
     call_ids: list[str | None] = []
     sent = []
     for message in messages:
         role = getattr(message, "role", message.type)
-        parts: list[Any] = [role, message.name, message.content, message.additional_kwargs]
+        parts: list[Any] = [role, message.name, content_of(message), message.additional_kwargs]
         if isinstance(message, AIMessage):
             call_ids += [call["id"] for call in message.tool_calls]
             asked = [*message.tool_calls, *message.invalid_tool_calls]
