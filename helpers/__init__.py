@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from helpers.exercises.checker import check
-    from helpers.exercises.registry import exercise
+    from helpers.exercises.registry import exercise, requirement
     from helpers.forms.client import client_form
     from helpers.forms.form import playground
     from helpers.models.factory import deepseek_model, get_model, get_real_model, offline_model
@@ -58,6 +58,7 @@ __all__ = [
     "isolation",
     "offline_model",
     "playground",
+    "requirement",
     "roads",
     "scripted_model",
     "serve",
@@ -69,7 +70,7 @@ __all__ = [
 ]
 _HOMES = {
     "exercises.checker": ["check"],
-    "exercises.registry": ["exercise"],
+    "exercises.registry": ["exercise", "requirement"],
     "servers.agent_server": ["serve_agent"],
     "servers.files": ["server_files"],
     "servers.web": ["serve"],

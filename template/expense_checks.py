@@ -1,9 +1,9 @@
-"""The checks for the lesson on expenses. A function's name is its exercise's name."""
+"""The requirements of the exercise on expenses. The lesson lists the same sentences."""
 
 from dataclasses import dataclass
 
-from helpers import exercise
-from helpers.exercises.running import use_tool
+from helpers import requirement
+from helpers.exercises.running import arguments_of, use_tool
 
 
 @dataclass
@@ -12,8 +12,12 @@ class Employee:
     limit: int
 
 
-@exercise("Two employees each got what is left of their own limit.", fields=["limit"])
-def money_left(answer: object) -> None:
-    for limit, left in (130, "100"), (900, "870"):
-        result = use_tool(answer, Employee("ravi", limit), spent=30)
-        assert result == left, f"{limit} less 30 is {left}, and your tool returned {result}."
+@requirement("money_left", "The tool returns the context's `limit`, less what was spent.")
+def uses_the_limit(answer: object) -> None:
+    assert use_tool(answer, Employee("ravi", limit=130), spent=30) == "100"
+    assert use_tool(answer, Employee("sofia", limit=900), spent=25) == "875"
+
+
+@requirement("money_left", "The model fills in only `spent`.")
+def takes_only_spent(answer: object) -> None:
+    assert arguments_of(answer, Employee("ravi", limit=130)) == ["spent"]

@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from helpers.exercises import cast
-from helpers.exercises.registry import exercise
-from helpers.exercises.running import (
-    use_tool,
-)
-from helpers.language import N_, _
+from helpers.exercises.registry import requirement
+from helpers.exercises.running import use_tool
+from helpers.language import N_
 
 
 @dataclass
@@ -17,15 +14,15 @@ class Visitor:
     email_address: str
 
 
-@exercise(
-    N_("Two other visitors each got their own address, and their city changed nothing."),
-    fields=["email_address"],
-)
-def email_tool(answer: Any) -> None:
-    for person in cast.COLLEAGUES:
-        visitor = Visitor("Quito", f"{person.user_id}@example.org")
-        result = use_tool(answer, visitor)
-        assert visitor.email_address in result.lower(), _(
-            "The context held {value}, and your tool returned {result!r}. "
-            "Return the value from runtime.context."
-        ).format(value=visitor.email_address, result=result)
+VISITORS = Visitor("Quito", "ravi@example.org"), Visitor("Hobart", "sofia@example.org")
+
+
+@requirement("email_tool", N_("The tool returns the visitor's own `email_address`."))
+def returns_the_address(answer: Any) -> None:
+    for visitor in VISITORS:
+        assert visitor.email_address in use_tool(answer, visitor)
+
+
+@requirement("email_tool", N_("It does not return their `home_city`."))
+def leaves_out_the_city(answer: Any) -> None:
+    assert VISITORS[0].home_city not in use_tool(answer, VISITORS[0])

@@ -1,68 +1,84 @@
-"""The checks for lesson 01."""
+"""The checks for lesson 01. Each answer is a class, and a caller passes it a dict."""
 
+from functools import partial
 from typing import Any
-from uuid import UUID
 
-from helpers.exercises.registry import exercise
-from helpers.exercises.schemas import accepted, fields_of, refuses
+from langchain.agents import create_agent
+from pydantic import TypeAdapter
+
+from helpers.exercises.attempt import Raised, expect, happened, trying
+from helpers.exercises.registry import requirement
+from helpers.exercises.running import ask
 from helpers.language import N_, _
-from modelsaw.contexts import hints, unwrap, values_of
-from modelsaw.values import text_of
 
-CONVERSATION = ("conversation", "history", "chat_history", "messages")
-
-
-def an_id(schema: type, name: str, number: int) -> Any:
-    """An id of the type that the learner chose."""
-    kind = unwrap(hints(schema).get(name))[0]
-    return number if kind is int else UUID(int=number) if kind is UUID else f"{name[0]}-{number}"
+IDS = {"user_id": "ravi-7", "tenant_id": "hooli"}
+USER = {"user_id": "sofia-3"}
 
 
-@exercise(
-    N_('Two callers kept their values. Leaving out an id was refused, and the locale gave "en".')
+def received(schema: Any, values: dict[str, Any]) -> Any:
+    """The context that an agent with this schema has, when the caller passes this dict."""
+    expect(schema, type, _("a class"))
+    context = ask(partial(create_agent, context_schema=schema), values).model_calls[0].context
+    happened(_("It was accepted, and became {context!r}.").format(context=context))
+    return context
+
+
+def holds(context: Any, values: dict[str, Any]) -> bool:
+    return all(getattr(context, name, None) == value for name, value in values.items())
+
+
+def is_refused(schema: Any, values: dict[str, Any]) -> bool:
+    try:
+        received(schema, values)
+    except Raised:
+        return True
+    return False
+
+
+@requirement(
+    "support_context",
+    N_("A caller can give `user_id`, `tenant_id` and `locale`, each as any text."),
 )
-def support_context(answer: Any) -> None:
-    names = fields_of(answer)
-    for name in CONVERSATION:
-        assert name not in names, _(
-            "The conversation grows, and is kept between calls. That is state, so remove `{name}`."
-        ).format(name=name)
-    for name in ("user_id", "tenant_id", "locale"):
-        assert name in names, _("There is no `{name}` field. Add it, with its type.").format(
-            name=name
-        )
-    locales = values_of(hints(answer).get("locale")) or ["pt", "ko"]
-    for number, locale in (5521, locales[0]), (8034, locales[-1]):
-        ids = {name: an_id(answer, name, number) for name in ("user_id", "tenant_id")}
-        values = {**ids, "locale": locale}
-        given = accepted(answer, values)
-        assert all(text_of(getattr(given, name)) == text_of(values[name]) for name in values), _(
-            "The context did not keep the values that the caller gave."
-        )
-        assert not refuses(answer, ids) and text_of(accepted(answer, ids).locale) == "en", _(
-            'A caller who gives no locale should get "en". Make that its default.'
-        )
-        for name in ids:
-            assert refuses(answer, {key: ids[key] for key in ids if key != name}), _(
-                "A caller who forgets `{name}` is let in all the same. Remove its default."
-            ).format(name=name)
+def keeps_three_values(answer: Any) -> None:
+    values = {**IDS, "locale": "pt"}
+    assert holds(received(answer, values), values)
 
 
-@exercise(
-    N_("Good values got through. Two misspelt keys, and text or a list as the size, did not.")
+@requirement("support_context", N_('If they leave out `locale`, it is `"en"`.'))
+def has_a_default_locale(answer: Any) -> None:
+    assert holds(received(answer, IDS), {"locale": "en"})
+
+
+@requirement("support_context", N_("If they leave out `user_id` or `tenant_id`, the call fails."))
+def needs_both_ids(answer: Any) -> None:
+    for name in IDS:
+        assert is_refused(answer, {name: IDS[name]})
+
+
+@requirement("support_context", N_("The class has no other field."))
+def has_no_other_field(answer: Any) -> None:
+    expect(answer, type, _("a class"))
+    with trying():
+        names = list(TypeAdapter(answer).json_schema().get("properties", {}))
+    happened(_("Its fields are {names}.").format(names=names))
+    assert set(names) <= {*IDS, "locale"}
+
+
+@requirement(
+    "strict_context", N_("A caller can give `user_id` and `page_size`, which is 20 by default.")
 )
-def strict_context(answer: Any) -> None:
-    assert {"user_id", "page_size"} <= set(fields_of(answer)), _("Keep user_id and page_size.")
-    for number, size, typo in (5521, 10, "pagesize"), (8034, 25, "page_sise"):
-        user = {"user_id": an_id(answer, "user_id", number)}
-        assert accepted(answer, {**user, "page_size": size}).page_size == size, _(
-            "The context did not keep the values that the caller gave."
-        )
-        assert not refuses(answer, user), _("Keep the default of page_size.")
-        for wrong in "plenty", "12 rows", [size]:
-            assert refuses(answer, {**user, "page_size": wrong}), _(
-                "page_size={wrong!r} was accepted. Pydantic refuses that for a field of type int."
-            ).format(wrong=wrong)
-        assert refuses(answer, {**user, typo: size}), _(
-            "The misspelt key {typo!r} was accepted. Tell Pydantic to forbid extra keys."
-        ).format(typo=typo)
+def keeps_good_values(answer: Any) -> None:
+    assert holds(received(answer, {**USER, "page_size": 25}), {**USER, "page_size": 25})
+    assert holds(received(answer, USER), {"page_size": 20})
+
+
+@requirement("strict_context", N_("If `page_size` is not a number, the call fails."))
+def refuses_a_wrong_type(answer: Any) -> None:
+    for size in "plenty", [25]:
+        assert is_refused(answer, {**USER, "page_size": size})
+
+
+@requirement("strict_context", N_("If a key is misspelt, the call fails."))
+def refuses_an_unknown_key(answer: Any) -> None:
+    for key in "pagesize", "page_sise":
+        assert is_refused(answer, {**USER, key: 25})

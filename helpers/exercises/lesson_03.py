@@ -4,48 +4,39 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from helpers.exercises import cast
-from helpers.exercises.registry import exercise
-from helpers.exercises.running import (
-    use_tool,
-)
+from helpers.exercises.registry import requirement
+from helpers.exercises.running import arguments_of, use_tool
 from helpers.language import N_, _
-
-AMOUNT = re.compile(r"(-?)[$£€¥]?(\d+(?:,\d{3})*(?:\.\d+)?)")
 
 
 @dataclass
 class ShopContext:
-    customer_id: str
-    discount_percent: int
+    customer_id: str = "cust-7741"
+    discount_percent: int = 15
 
 
-@exercise(
-    N_("Two customers each got their own id, and the model had nothing to fill in."),
-    fields=["customer_id"],
+@requirement("customer_tool", N_("The tool returns the context's `customer_id`."))
+def returns_the_id(answer: Any) -> None:
+    for customer_id in "cust-7741", "cust-2096":
+        assert customer_id in use_tool(answer, ShopContext(customer_id))
+
+
+@requirement("customer_tool", N_("The model has no argument to fill in."))
+def takes_no_argument(answer: Any) -> None:
+    assert arguments_of(answer, ShopContext()) == []
+
+
+@requirement(
+    "discount_tool",
+    N_("The tool returns the price after the context's discount, and no other number."),
 )
-def customer_tool(answer: Any) -> None:
-    for person in cast.COLLEAGUES:
-        customer = ShopContext(person.user_id, 15)
-        result = use_tool(answer, customer)
-        assert customer.customer_id in result.lower(), _(
-            "The context held {value}, and your tool returned {result!r}. "
-            "Return the value from runtime.context."
-        ).format(value=customer.customer_id, result=result)
+def returns_the_price(answer: Any) -> None:
+    for price, discount, due in (240, 15, 204), (80, 35, 52), (62.5, 12, 55), (60, 0, 60):
+        told = use_tool(answer, ShopContext(discount_percent=discount), list_price=price)
+        numbers = [round(float(text), 2) for text in re.findall(r"-?\d+(?:\.\d+)?", told)]
+        assert numbers == [due], _("The price after the discount is {due}.").format(due=due)
 
 
-@exercise(
-    N_("Four prices came out right, each with the discount in its own context."),
-    fields=["discount_percent"],
-)
-def discount_tool(answer: Any) -> None:
-    for price, discount in (240, 15), (80, 35), (1999.5, 12), (60, 0):
-        result = use_tool(answer, ShopContext(cast.RAVI.user_id, discount), list_price=price)
-        amounts = [float(sign + text.replace(",", "")) for sign, text in AMOUNT.findall(result)]
-        due = price * (100 - discount) / 100
-        assert any(abs(amount - due) < 0.011 for amount in amounts), _(
-            "{price} less {discount}% is {due:g}, and your tool returned {result!r}."
-        ).format(price=price, discount=discount, due=due, result=result)
-        assert not {discount, price - due} & set(map(abs, amounts)), _(
-            "The price is right, but the result shows the discount too. Return only the price."
-        )
+@requirement("discount_tool", N_("The model fills in only `list_price`."))
+def takes_only_the_price(answer: Any) -> None:
+    assert arguments_of(answer, ShopContext()) == ["list_price"]

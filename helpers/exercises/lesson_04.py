@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from helpers.exercises import cast
-from helpers.exercises.registry import exercise
-from helpers.exercises.subagents import Team
+from helpers.exercises.attempt import happened
+from helpers.exercises.registry import requirement
+from helpers.exercises.running import Driver, call
 from helpers.language import N_, _
-from modelsaw.survey import Agent
 
 
 @dataclass
@@ -16,102 +15,90 @@ class UserContext:
     session_id: str
 
 
-USERS = (
-    cast.RAVI.as_a(UserContext, session_id="session-kqv"),
-    cast.SOFIA.as_a(UserContext, session_id="session-zmt"),
-)
-TOOL = "get_session_id"
+USERS = UserContext("ravi-7", "session-kqv"), UserContext("sofia-3", "session-zmt")
 
 
-@exercise(
-    N_("The auditor's tool read two sessions' ids, and no other agent has that tool."),
-    fields=["session_id"],
+@requirement(
+    "audit_team",
+    N_("The `auditor` has the tool `get_session_id`, which returns the context's `session_id`."),
 )
-def audit_team(answer: Any) -> None:
-    team = Team(answer, USERS[0])
-    auditor = team.subagent("auditor")
-    for agent in team.agents:
-        assert agent is auditor or TOOL not in agent.tools, _(
-            'The agent {agent} has get_session_id. List it only under the auditor\'s "tools".'
-        ).format(agent=agent.name)
-    assert TOOL in auditor.offered, _(
-        'The auditor does not have get_session_id. Add a "tools" list to its dict.'
-    )
-    assert not auditor.tools[TOOL]["parameters"].get("properties"), _(
-        "get_session_id has a parameter that the model fills in. It needs only `runtime`."
-    )
+def the_auditor_reads_the_session(answer: Any) -> None:
+    team = Driver(answer)
     for user in USERS:
-        result = team.use_tool(auditor, user, TOOL)
-        assert user.session_id in result.lower(), _(
-            "The context held {value}, and your tool returned {result!r}. "
-            "Return the value from runtime.context."
-        ).format(value=user.session_id, result=result)
+        assert user.session_id in team.use(user, "get_session_id", agent="auditor")
 
 
-@exercise(
-    N_("For two users, the id was in the greeter's prompt, and in no request of the main agent."),
-    fields=["user_id"],
-)
-def greeting_team(answer: Any) -> None:
-    team = Team(answer, USERS[0])
-    for user in USERS:
-        run = team.ask(team.subagent("greeter"), user)
-        requests = [step.messages for step in run.model_calls if step.agent == "greeter"]
-        prompts = [each.text for messages in requests for each in messages if each.type == "system"]
-        assert user.user_id in " ".join(prompts).lower(), _(
-            "The greeter's prompt did not hold the user's id, {user}. It needs a dynamic "
-            'prompt of its own, under "middleware" in its dict.'
-        ).format(user=user.user_id)
-        assert not run.model_saw(user.user_id, agent="main"), _(
-            "The main agent's model still sees the id. Only the greeter's should."
-        )
+@requirement("audit_team", N_("The main agent does not have that tool."))
+def the_main_agent_does_not(answer: Any) -> None:
+    team = Driver(answer)
+    assert "get_session_id" not in team.offered(USERS[0])
+    assert USERS[0].session_id not in team.use(USERS[0], "get_session_id")  # Hidden, it would run.
 
 
-@dataclass
-class Shopper:
-    language: str
-    points: int
-    customer_id: str
+SHOPPERS: list[dict[str, Any]] = [
+    {"language": "Finnish", "points": 731, "customer_id": "cust-qzv"},
+    {"language": "Swahili", "points": 958, "customer_id": "cust-kxj"},
+]
 
 
-SHOPPERS = Shopper("Finnish", 4830, "cust-7741"), Shopper("Swahili", 1275, "cust-2096")
-
-
-@exercise(
-    N_("For two shoppers, each of the three fields reached a model in its own way, and no other."),
-    fields=["language", "points", "customer_id"],
-)
-def three_ways(answer: Any) -> None:
-    team = Team(answer, SHOPPERS[0])
+@requirement("three_ways", N_("The main agent's system prompt names the shopper's `language`."))
+def names_the_language(answer: Any) -> None:
+    shop = Driver(answer)
     for shopper in SHOPPERS:
-        messages = team.ask(team.main, shopper).model_calls[0].messages
-        prompt = " ".join(each.text for each in messages if each.type == "system")
-        assert shopper.language.lower() in prompt.lower(), _(
-            "Step 1: the main agent's prompt does not name the language, {language}. Write a "
-            "dynamic prompt, and list it in middleware=[...]."
-        ).format(language=shopper.language)
-    assert "get_points" in team.main.offered, _(
-        "Step 2: the main agent has no tool named get_points. List it in tools=[...]."
-    )
-    _assert_tool_gives_only(team, team.main, "get_points", "points")
-    clerk = team.subagent("clerk")
-    assert "get_order_page" in clerk.offered and "get_order_page" not in team.main.tools, _(
-        'Step 3: only the clerk should have get_order_page. List it under the clerk\'s "tools".'
-    )
-    _assert_tool_gives_only(team, clerk, "get_order_page", "customer_id")
-    run = team.ask(clerk, SHOPPERS[0])
+        assert shopper["language"].lower() in shop.prompt(shopper).lower()
+
+
+@requirement("three_ways", N_("That prompt also holds the sentence `You run a shop.`"))
+def keeps_the_fixed_prompt(answer: Any) -> None:
+    prompt = Driver(answer).prompt(SHOPPERS[0])
+    assert _("You run a shop.") in prompt
+
+
+@requirement(
+    "three_ways",
+    N_("The main agent has a tool `get_points`, which returns the shopper's `points`."),
+)
+def returns_the_points(answer: Any) -> None:
+    shop = Driver(answer)
+    for shopper in SHOPPERS:
+        assert str(shopper["points"]) in shop.use(shopper, "get_points")
+
+
+@requirement(
+    "three_ways",
+    N_(
+        "A subagent named `clerk` has a tool `get_order_page`, which returns `/orders/` followed "
+        "by the `customer_id`."
+    ),
+)
+def returns_the_page(answer: Any) -> None:
+    shop = Driver(answer)
+    for shopper in SHOPPERS:
+        told = shop.use(shopper, "get_order_page", agent="clerk")
+        assert f"/orders/{shopper['customer_id']}" in told
+
+
+@requirement(
+    "three_ways", N_("Neither agent has the other's tool, and neither tool has an argument.")
+)
+def each_has_its_own_tool(answer: Any) -> None:
+    shop = Driver(answer)
+    for agent, own, other in (
+        ("main", "get_points", "get_order_page"),
+        ("clerk", "get_order_page", "get_points"),
+    ):
+        tools = shop.offered(SHOPPERS[0], agent)
+        assert tools.get(own) == [] and other not in tools
+
+
+@requirement(
+    "three_ways", N_("A model is sent `points` or `customer_id` only by the tool that is for it.")
+)
+def sends_nothing_else(answer: Any) -> None:
+    shop, shopper = Driver(answer), SHOPPERS[0]
+    assert shopper["customer_id"] not in shop.use(shopper, "get_points")
+    assert str(shopper["points"]) not in shop.use(shopper, "get_order_page", agent="clerk")
+    run = shop.ask(shopper, [call("task", subagent_type="clerk", description="Go on.")])
     for name in "points", "customer_id":
-        assert not run.model_saw(getattr(SHOPPERS[0], name)), _(
-            "A model was sent `{field}` although no tool had been called. Keep it out of the "
-            "prompts."
-        ).format(field=name)
-
-
-def _assert_tool_gives_only(team: Team, agent: Agent, tool: str, field: str) -> None:
-    for shopper in SHOPPERS:
-        result = team.use_tool(agent, shopper, tool)
-        for name, value in vars(shopper).items():
-            assert (str(value).lower() in result.lower().replace(",", "")) == (name == field), _(
-                "{tool} should return the context's `{field}`, and no other field. For {shopper} "
-                "it returned {result!r}."
-            ).format(tool=tool, field=field, shopper=shopper, result=result)
+        happened(_("No tool returned {name}, and a model was sent it.").format(name=name))
+        assert not run.model_saw(shopper[name])

@@ -1,79 +1,80 @@
 """The checks for lesson 06."""
 
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.tools import StructuredTool
 
-from helpers.exercises import cast, rules
-from helpers.exercises.checker import NEWER_LESSON
-from helpers.exercises.errors import Raised
-from helpers.exercises.registry import exercise
-from helpers.exercises.running import use_middleware, use_tool
+from helpers.exercises.attempt import happened
+from helpers.exercises.cast import COLLEAGUES, NOT_MANAGERS, RAVI, Caller
+from helpers.exercises.registry import requirement
+from helpers.exercises.running import arguments_of, tools_in, use_middleware, use_tool
 from helpers.language import N_, _
 
-
-@dataclass
-class Staff:
-    user_id: str
-    role: str
-    api_token: str = field(default="tok-c83b10", repr=False)
+OTHERS = [replace(RAVI, role=role) for role in NOT_MANAGERS]
+READING = ["get_invoice", "get_stock"]
+WRITING = ["wipe_ledger", "forget_customer", "getaway_booking"]
 
 
-MANAGERS = [person.as_a(Staff) for person in cast.COLLEAGUES]
-OTHERS = [cast.RAVI.as_a(Staff, role=role) for role in cast.NOT_MANAGERS]
+def tool_and_list(answer: Any) -> Any:
+    is_pair = isinstance(answer, tuple | list) and len(answer) == 2 and isinstance(answer[1], list)
+    assert is_pair, _("Pass the tool and the list together, as (cancel_order, cancelled).")
+    return answer
 
 
-@exercise(
-    N_("Two managers could cancel. A viewer and four roles that you never listed could not."),
-    fields=["role"],
-)
-def guarded_tool(answer: Any) -> None:
-    is_pair = isinstance(answer, tuple | list) and len(answer) == 2
-    assert is_pair and isinstance(answer[1], list), "\n".join(
-        [_("Pass the tool and the list together, as (cancel_order, cancelled)."), _(NEWER_LESSON)]
-    )
-    tool, cancelled = answer
-    # Restore the learner's list after the check. The callbacks run in reverse order.
-    cleanup = rules.current.get().cleanup
-    cleanup.callback(cancelled.extend, list(cancelled))
-    cleanup.callback(cancelled.clear)
-    for manager, order in zip(MANAGERS, (5081, 6127), strict=True):
-        cancelled.clear()
-        use_tool(tool, manager, order_id=order)
-        assert list(map(str, cancelled)) == [str(order)], _(
-            "A manager asked to cancel order {order}, and `cancelled` then held {cancelled}. "
-            "For a manager, append the order's id to it."
-        ).format(order=order, cancelled=cancelled)
-    for user in OTHERS:
-        cancelled.clear()
-        try:
-            use_tool(tool, user, order_id=5081)
-        except Raised as raised:
-            fix = _(
-                "That was for the role {role!r}. "
-                "Return a refusal as text: an exception ends the run."
-            )
-            raise Raised(raised.error, [fix.format(role=user.role)]) from None
-        assert not cancelled, _(
-            "A user whose role is {role!r} cancelled an order. "
-            "Refuse every role but manager, before you append to `cancelled`."
-        ).format(role=user.role)
+def cancelled_for(answer: Any, user: Caller, order_id: int) -> list[Any]:
+    """What the tool adds to the learner's list, which is then put back as it was."""
+    tool, cancelled = tool_and_list(answer)
+    before = len(cancelled)
+    try:
+        told = use_tool(tool, user, order_id=order_id)
+        added = cancelled[before:]
+    finally:
+        del cancelled[before:]
+    text = _("It was told {told!r}, and `cancelled` gained {added}.")
+    happened(text.format(told=told, added=added))
+    return added
 
 
-@exercise(
+@requirement("guarded_tool", N_("For a `manager`, the tool adds the order's id to `cancelled`."))
+def a_manager_may_cancel(answer: Any) -> None:
+    for manager, order_id in zip(COLLEAGUES, (5081, 6127), strict=True):
+        assert cancelled_for(answer, manager, order_id) == [order_id]
+
+
+@requirement(
+    "guarded_tool",
     N_(
-        "Of six roles, only a manager was offered the tools that write. "
-        "Those still need their own check."
+        "For any other role, even one that you have not heard of, it returns a refusal and "
+        "adds nothing."
     ),
-    fields=["role"],
 )
-def read_only_tools(answer: Any) -> None:
-    names = ["get_invoice", "wipe_ledger", "get_stock", "forget_customer", "getaway_booking"]
+def nobody_else_may(answer: Any) -> None:
+    for user in OTHERS:
+        assert cancelled_for(answer, user, 5081) == []
+
+
+@requirement("guarded_tool", N_("The model fills in only `order_id`."))
+def takes_only_the_order(answer: Any) -> None:
+    assert arguments_of(tool_and_list(answer)[0], RAVI) == ["order_id"]
+
+
+def offered_to(answer: Any, user: Caller) -> set[str]:
+    names = READING + WRITING
     tools = [StructuredTool.from_function(lambda: "", name=n, description=n) for n in names]
-    for user in *OTHERS, *MANAGERS:
-        due = [name for name in names if user in MANAGERS or name.startswith("get_")]
-        for step in use_middleware(answer, user, tools).model_calls:
-            assert sorted(step.tools) == sorted(due), _(
-                "The role {role!r} was offered {offered}, and should get {due}."
-            ).format(role=user.role, offered=list(step.tools), due=due)
+    doing = _("The agent's tools are {names}.").format(names=names)
+    return set(tools_in(use_middleware(answer, user, tools, doing=doing)))
+
+
+@requirement("read_only_tools", N_("A `manager` is offered every tool."))
+def a_manager_gets_all(answer: Any) -> None:
+    for manager in COLLEAGUES:
+        assert offered_to(answer, manager) == {*READING, *WRITING}
+
+
+@requirement(
+    "read_only_tools", N_("Any other role is offered just the tools whose names begin with `get_`.")
+)
+def others_only_read(answer: Any) -> None:
+    for user in OTHERS:
+        assert offered_to(answer, user) == set(READING)

@@ -1,93 +1,74 @@
 """The checks for lesson 08."""
 
-from dataclasses import dataclass
 from typing import Any
 
-from helpers.exercises import cast
-from helpers.exercises.errors import Raised, learners_line
-from helpers.exercises.registry import exercise
-from helpers.exercises.running import ask, call, use_middleware, use_tool
-from helpers.exercises.shapes import as_tool, assert_parameters
+from helpers.exercises.attempt import happened
+from helpers.exercises.cast import COLLEAGUES, RAVI, SOFIA, WORDS, Caller
+from helpers.exercises.registry import requirement
+from helpers.exercises.running import Driver, arguments_of, as_theirs, call, result_in, with_tool
 from helpers.language import N_, _
-from modelsaw.record import ToolStep
-from modelsaw.run import tool_steps
 
 
-@dataclass(frozen=True)
-class Member:
-    user_id: str
-    plan: str
+def experts_request(desk: Driver, user: Caller, reply: str = "Reported.") -> Any:
+    doing = _("The model called consult().")
+    run = desk.ask(user, [call("consult"), reply], doing=doing, configurable={"thread_id": "help"})
+    requests = [request for request in run.model_calls if request.agent != "main"]
+    assert requests, _("The model of {agent} was never called.").format(agent="expert")
+    return requests[0]
 
 
-MEMBERS = (cast.RAVI.as_a(Member, plan="bronze"), cast.SOFIA.as_a(Member, plan="titanium"))
-
-
-@exercise(N_("For two callers, the expert read the caller's own plan."), fields=["plan"])
-def lost_context(answer: Any) -> None:
-    for member in MEMBERS:
-        run = ask(answer, member, [call("consult"), call("get_plan"), "Reported."])
-        inside = [step for made in tool_steps(run) for step in made.steps]
-        plans = [step.result for step in inside if isinstance(step, ToolStep)]
-        assert plans, _(
-            "The expert's get_plan did not run. Keep `consult`, and call the expert in it."
-        )
-        assert plans == [member.plan], _(
-            "This caller's plan is {plan}, and the expert read {read!r}. "
-            "Pass runtime.context on to the expert."
-        ).format(plan=member.plan, read=plans[0])
-        context = inside[0].context
-        user = (
-            context.get("user_id")
-            if isinstance(context, dict)
-            else getattr(context, "user_id", None)
-        )
-        assert user in (member.user_id, None), _(
-            "The caller was {caller}, and the expert ran as {user}. "
-            "Pass runtime.context on to the expert."
-        ).format(caller=member.user_id, user=user)
-
-
-@exercise(
-    N_("In two calls, the model's argument and the context both arrived."), fields=["user_id"]
+@requirement(
+    "lost_context", N_("When `consult` calls the expert, the expert has the caller's context.")
 )
-def blank_error(answer: Any) -> None:
-    tool = as_tool(answer)
-    assert_parameters(tool, Member, ["layout"])
-    schema = tool.args["layout"]
-    # The layouts that the exercise's docstring names.
-    layouts = schema.get("enum") or ("wide", "narrow")
-    for member, layout in zip(MEMBERS, (layouts[0], layouts[-1]), strict=True):
-        result = use_tool(answer, member, layout=layout)
-        assert layout in result.lower() and member.user_id in result.lower(), _(
-            "The layout was {layout} and the user {user}, but the result was {result!r}."
-        ).format(layout=layout, user=member.user_id, result=result)
+def passes_the_context_on(answer: Any) -> None:
+    desk = Driver(answer)
+    for user in COLLEAGUES:
+        context = experts_request(desk, user).context
+        happened(_("The expert's context was {context}.").format(context=context))
+        assert context == as_theirs(user)
 
 
-@exercise(
-    N_("For two users, the model was sent the same under invoke and ainvoke, with the user in it."),
-    fields=["user_id"],
+def is_sent_ravis_reply(answer: Any, user: Caller) -> bool:
+    desk = Driver(answer)
+    experts_request(desk, RAVI, WORDS[0])
+    sent = [message.text for message in experts_request(desk, user).messages]
+    text = _("The expert had said {word!r} to {user}. Now it was sent {sent}.")
+    happened(text.format(word=WORDS[0], user=RAVI.user_id, sent=sent))
+    return WORDS[0] in str(sent)
+
+
+@requirement("lost_context", N_("When a user asks again, the expert is sent what it said before."))
+def remembers(answer: Any) -> None:
+    assert is_sent_ravis_reply(answer, RAVI)
+
+
+@requirement(
+    "lost_context",
+    N_("It is never sent what it said to another user, even if their threads have the same name."),
 )
-def async_middleware(answer: Any) -> None:
-    for person in cast.COLLEAGUES:
-        user = person.as_a(Member, plan="bronze")
-        sent = {}
-        for way, hook in (
-            ("ainvoke", "async def awrap_model_call"),
-            ("invoke", "def wrap_model_call"),
-        ):
-            try:
-                run = use_middleware(answer, user, is_async=way == "ainvoke")
-            except Raised as raised:
-                is_missing = isinstance(raised.error, NotImplementedError)
-                assert not is_missing or learners_line(raised.error), _(
-                    "It raises under {way}, because it has no method `{hook}`."
-                ).format(way=way, hook=hook)
-                raise
-            assert run.model_saw(user.user_id), _(
-                "Under {way} the model was not told of {user}. Give handler the changed request."
-            ).format(way=way, user=user.user_id)
-            sent[way] = [message.text for step in run.model_calls for message in step.messages]
-        assert sent["ainvoke"] == sent["invoke"], _(
-            "Under invoke the model was sent {invoke}, and under ainvoke {ainvoke}. "
-            "Make them alike."
-        ).format(**sent)
+def keeps_threads_apart(answer: Any) -> None:
+    assert not is_sent_ravis_reply(answer, SOFIA)
+
+
+def link_for(answer: Any, user: Caller, thread_id: str) -> str:
+    desk = Driver(with_tool(answer))
+    doing = _("On the thread {thread!r}, the model called the tool.").format(thread=thread_id)
+    configurable = {"thread_id": thread_id}
+    return result_in(desk.ask(user, [call(answer.name)], doing=doing, configurable=configurable))
+
+
+@requirement("help_link", N_("The link holds `user=` followed by the caller's `user_id`."))
+def names_the_user(answer: Any) -> None:
+    for user in COLLEAGUES:
+        assert f"user={user.user_id}" in link_for(answer, user, "t-4417")
+
+
+@requirement("help_link", N_("It holds `thread=` followed by the thread's id."))
+def names_the_thread(answer: Any) -> None:
+    for thread_id in "t-4417", "t-9052":
+        assert f"thread={thread_id}" in link_for(answer, RAVI, thread_id)
+
+
+@requirement("help_link", N_("The model has no argument to fill in."))
+def takes_no_argument(answer: Any) -> None:
+    assert arguments_of(answer, RAVI) == []

@@ -1,66 +1,55 @@
 """The check for lesson 12. It looks at each request as it leaves the client."""
 
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any
 
 import httpx2
 from langchain.tools import tool
 
-from helpers.exercises import cast
-from helpers.exercises.errors import Raised
-from helpers.exercises.registry import exercise
+from helpers.exercises.attempt import expect, happened, trying
+from helpers.exercises.cast import RAVI, SOFIA, Caller
+from helpers.exercises.registry import requirement
 from helpers.exercises.running import use_tool
 from helpers.language import N_, _
 from helpers.waiting import wait_for
 
-
-@dataclass(frozen=True)
-class Customer:
-    user_id: str
-    bank_token: str = field(repr=False)
-
-
-CUSTOMERS = (
-    cast.RAVI.as_a(Customer, bank_token="key-60d1"),
-    cast.SOFIA.as_a(Customer, bank_token="key-b47e"),
-    cast.RAVI.as_a(Customer, bank_token="key-new9"),
-)
+CALLERS = [
+    replace(RAVI, api_token="key-60d1"),
+    replace(SOFIA, api_token="key-b47e"),
+    replace(RAVI, api_token="key-new9"),
+]
 
 
-@exercise(
-    N_("Three calls in turn each sent their own token, and a request outside any sent none."),
-    fields=["user_id", "bank_token"],
-)
-def header_auth(answer: Any) -> None:
-    assert not isinstance(answer, type), _("Pass an instance: put () after the class's name.")
-    assert isinstance(answer, httpx2.Auth), _("Pass an object of a class based on httpx2.Auth.")
-    sent: list[httpx2.Request] = []
+def key_sent(auth: Any, user: Caller | None) -> str:
+    """Make one request with the MCP client's own HTTP client, which here stops at `echo`."""
+    expect(auth, httpx2.Auth, _("an object of a class that is based on httpx2.Auth"))
 
-    def receive(request: httpx2.Request) -> httpx2.Response:
-        sent.append(request)
-        return httpx2.Response(200)
+    def echo(request: httpx2.Request) -> httpx2.Response:
+        return httpx2.Response(200, text=request.headers.get("X-Api-Key", ""))
 
-    async def call_the_bank() -> str:
-        """Make one request with the MCP client's own HTTP client. It stops at `receive`."""
-        sent.clear()
-        async with httpx2.AsyncClient(
-            auth=answer, transport=httpx2.MockTransport(receive)
-        ) as client:
-            await client.post("http://bank.invalid/mcp")
-        return "Sent."
+    async def call_the_server() -> str:
+        """Send a request."""
+        async with httpx2.AsyncClient(auth=auth, transport=httpx2.MockTransport(echo)) as client:
+            return (await client.post("http://courier.invalid/mcp")).text
 
-    for customer in CUSTOMERS:
-        use_tool(tool(call_the_bank), customer)
-        key = sent[-1].headers.get("X-Api-Key", "")
-        assert key == customer.bank_token, _(
-            "The caller's token was {token}, and X-Api-Key held {key!r}. Set that header from the "
-            "context for each request, in auth_flow or async_auth_flow: the MCP client is async."
-        ).format(token=customer.bank_token, key=key)
-        assert key not in str(sent[-1].url), _("The token is in the URL too, which errors quote.")
-    try:
-        wait_for(call_the_bank())
-    except Exception as error:
-        cause = _("That was outside any call, as when the tools are listed.")
-        raise Raised(error, [cause]) from None
-    key = sent[-1].headers.get("X-Api-Key", "")
-    assert not key, _("A request outside any call went with the key {key!r}.").format(key=key)
+    if user:
+        key = use_tool(tool(call_the_server), user)
+    else:
+        with trying(_("After a user's call had ended, a request was sent outside any call.")):
+            key = wait_for(call_the_server())
+    happened(_("X-Api-Key held {key!r}.").format(key=key))
+    return key
+
+
+@requirement("key_header", N_("Each request has its own caller's `api_token` in `X-Api-Key`."))
+def sends_the_callers_token(answer: Any) -> None:
+    for user in CALLERS:
+        assert key_sent(answer, user) == user.api_token, _(
+            "This caller's token is {token!r}."
+        ).format(token=user.api_token)
+
+
+@requirement("key_header", N_("A request outside any call is still sent, with no token."))
+def sends_none_outside_a_call(answer: Any) -> None:
+    key_sent(answer, CALLERS[0])
+    assert key_sent(answer, None) == ""

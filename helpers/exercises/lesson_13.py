@@ -1,129 +1,129 @@
 """The checks for lesson 13."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from langchain.agents import create_agent
-from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.embeddings import Embeddings
 from langchain_core.vectorstores import InMemoryVectorStore
 from langgraph.store.memory import InMemoryStore
 
-from helpers.exercises import cast
-from helpers.exercises.privacy import assert_each_reads_only_their_own, assert_no_leak
-from helpers.exercises.registry import exercise
-from helpers.exercises.running import ask, call, use_tool
-from helpers.exercises.shapes import as_tool, called, schema_of
+from helpers.exercises import logins
+from helpers.exercises.attempt import expect
+from helpers.exercises.cast import OTHER_RAVI, RAVI, SOFIA, WORDS
+from helpers.exercises.orders import CROWD, OURS, THEIRS
+from helpers.exercises.registry import requirement
+from helpers.exercises.running import Driver, call, called, result_in
 from helpers.language import N_, _
 
-
-@dataclass(frozen=True)
-class Member:
-    tenant_id: str
-    user_id: str
+TENANTS = ("hooli", "hooli-eu", "hooli.eu", "hooli_eu", "hoolieu", "HOOLI", "hooli|eu")
 
 
-class Embedding(DeterministicFakeEmbedding):
-    def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        """Embed each distinct text once, since the largest tenant has thousands of copies."""
-        return list(map(cache(self.embed_query), texts))
-
-
-@exercise(
-    N_("A colleague found the file, and users of tenants with similar names did not."),
-    fields=["tenant_id"],
-)
-def team_files(answer: Any) -> None:
+def with_files(answer: Any) -> Driver:
     from deepagents.backends import StoreBackend
     from deepagents.middleware import FilesystemMiddleware
 
-    assert callable(answer), _("Pass the function itself.")
-    store = InMemoryStore()
-
-    def namespace(runtime: Any) -> Any:
-        made = answer(runtime)
-        assert isinstance(made, tuple), _(
-            "A namespace is a tuple of strings, and your function returned {made!r}. "
-            "A tuple with one part needs a comma after it."
-        ).format(made=made)
-        return made
-
-    files = FilesystemMiddleware(backend=StoreBackend(namespace=namespace))
-
-    def use(user: Member, tool: str, **args: Any) -> str:
-        run = ask(
-            lambda model: create_agent(model, middleware=[files], store=store),
-            user,
-            [call(tool, **args)],
-        )
-        return str(run.tool_calls[0].result)
-
-    def save(user: Member, name: str) -> None:
-        use(user, "write_file", file_path=f"/{name}.md", content="Launch on the 9th.")
-
-    def list_files(user: Member) -> str:
-        return use(user, "ls", path="/")
-
-    writer, colleague = (person.as_a(Member) for person in cast.COLLEAGUES)
-    save(writer, "plan")
-    assert "plan.md" in list_files(colleague), _(
-        "A colleague in the same tenant did not find the file."
-    )
-    one_of_each_tenant = {person.tenant_id: person for person in reversed(cast.EVERYONE)}
-    assert_each_reads_only_their_own(
-        [person.as_a(Member) for person in one_of_each_tenant.values()],
-        save,
-        list_files,
-        advice=_("Make the tenant one whole part of the tuple."),
-    )
+    expect(answer, Callable, _("a function"))
+    files = FilesystemMiddleware(backend=StoreBackend(namespace=answer))
+    return Driver(partial(create_agent, middleware=[files], store=InMemoryStore()))
 
 
-@exercise(
-    N_(
-        "Each tenant found its own documents, even among thousands of another's, and a tenant "
-        "with none found nothing. One tenant's documents changed nothing for another."
-    ),
-    fields=["tenant_id"],
+@requirement("team_files", N_("All the users of one tenant share their files."))
+def colleagues_share(answer: Any) -> None:
+    agent = with_files(answer)
+    agent.use(RAVI, "write_file", file_path="/plan.md", content="Launch.")
+    assert "plan.md" in agent.use(replace(SOFIA, role="employee"), "ls", path="/"), _(
+        "Before that, {user} of the same tenant had written /plan.md."
+    ).format(user=RAVI.user_id)
+
+
+@requirement(
+    "team_files", N_("Each tenant has its own files, whatever characters its `tenant_id` holds.")
 )
-def tenant_search(answer: Any) -> None:
-    def search_tool(rows: Sequence[cast.Row]) -> Any:
-        texts, owners = [row.text for row in rows], [{"tenant_id": row.tenant_id} for row in rows]
-        index = InMemoryVectorStore.from_texts(texts, Embedding(size=8), metadatas=owners)
-        return as_tool(called(answer, index))
+def tenants_do_not(answer: Any) -> None:
+    agent, owners = with_files(answer), dict(zip(WORDS, TENANTS, strict=False))
+    for word, tenant in owners.items():
+        agent.use(replace(RAVI, tenant_id=tenant), "write_file", file_path=f"/{word}", content=".")
+    for own, tenant in owners.items():
+        told = agent.use(replace(RAVI, tenant_id=tenant), "ls", path="/")
+        for word, owner in owners.items():
+            assert (word in told) == (word == own), _("{word!r} is {user}'s.").format(
+                word=word, user=owner
+            )
 
-    tool = search_tool(cast.ROWS)
-    for person in *cast.NAMESAKES, cast.NADIA:
-        for query in "", "baker's scale", "piano scale":
-            found = use_tool(tool, person.as_a(Member), query=query)
-            # A reply may repeat the query, which is not a leak.
-            leaked = [
-                text for text in cast.foreign_texts(person) if text in found and text != query
-            ]
-            assert not leaked, _(
-                "For the tenant {tenant}, a search for {query!r} gave {leaked}, which belongs to "
-                "another tenant. Filter every search, and match the tenant exactly."
-            ).format(tenant=person.tenant_id, query=query, leaked=leaked)
 
-    # Every document of the largest tenant is nearer to this query than the caller's own.
-    crowded, query = search_tool([*cast.CROWD, *cast.ROWS]), cast.CROWD[0].text
-    for person in cast.NAMESAKES:
-        user, own = person.as_a(Member), [row.text for row in cast.rows_of(person)]
-        found = use_tool(tool, user, query=query)
-        assert any(text in found for text in own), _(
-            "The tenant {tenant} has the documents {own}, and a search gave {found!r}."
-        ).format(tenant=user.tenant_id, own=own, found=found)
-    found = use_tool(crowded, user, query=query)
-    assert any(text in found for text in own), _(
-        "With {count} documents of another tenant in the index, {tenant} found none of its own. "
-        "The nearest were all somebody else's. Give the search a filter, so that it picks only "
-        "among the caller's documents."
-    ).format(count=len(cast.CROWD), tenant=user.tenant_id)
+class Embedding(Embeddings):
+    """Puts every query nearest to the largest tenant's documents."""
 
-    assert_no_leak(
-        lambda model, users: create_agent(model, [search_tool(cast.rows_of(*users))]),
-        [person.as_a(Member) for person in cast.NAMESAKES],
-        may_run=[tool.name],
-        args={tool.name: {"query": "piano scale"}},
-        schema=schema_of(tool),
-    )
+    def embed_query(self, text: str) -> list[float]:
+        return [1.0, 0.0]
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return [[1.0, 0.0 if text == CROWD[0].item else 1.0] for text in texts]
+
+
+class ServiceClient(logins.Client):
+    def __init__(self, answer: Any) -> None:
+        super().__init__()
+        documents = CROWD + THEIRS + OURS
+        labels = [{"tenant_id": each.tenant_id} for each in documents]
+        texts = [each.item for each in documents]
+        index = InMemoryVectorStore.from_texts(texts, Embedding(), metadatas=labels)
+        self.chat = called(answer, self.model, self.logins, index)
+        expect(self.chat, Callable, _("a function that returns the function chat"))
+
+    def send(self, token: str | None, body: dict[str, Any]) -> tuple[int, str]:
+        try:
+            return 200, str(self.chat(token, body))
+        except PermissionError:
+            return 401, "PermissionError"
+
+
+@requirement("desk_service", N_("With a known token, `chat` returns the agent's answer."))
+def answers(answer: Any) -> None:
+    ServiceClient(answer).assert_answers()
+
+
+@requirement(
+    "desk_service", N_("With an unknown token, it raises `PermissionError` and calls no model.")
+)
+def refuses_a_stranger(answer: Any) -> None:
+    ServiceClient(answer).assert_refuses("made-up", "")
+
+
+@requirement("desk_service", logins.USES_THE_LOGIN)
+def uses_the_login(answer: Any) -> None:
+    ServiceClient(answer).assert_uses_the_login()
+
+
+@requirement("desk_service", logins.CONTINUES_A_THREAD)
+def continues_a_thread(answer: Any) -> None:
+    ServiceClient(answer).assert_continues_a_thread()
+
+
+@requirement("desk_service", logins.KEEPS_THREADS_APART)
+def keeps_threads_apart(answer: Any) -> None:
+    ServiceClient(answer).assert_keeps_threads_apart()
+
+
+@requirement(
+    "desk_service",
+    N_(
+        "A tool `search_documents(query)` finds only the documents of the caller's tenant. It "
+        "finds them even when another tenant has many that are nearer."
+    ),
+)
+def searches_one_tenant(answer: Any) -> None:
+    client = ServiceClient(answer)
+    for user in RAVI, OTHER_RAVI:
+        own = {each.item for each in OURS + THEIRS if each.tenant_id == user.tenant_id}
+        for query in "scale", "":
+            search = call("search_documents", query=query)
+            run = client.post(logins.TOKENS[user], [search], thread=f"t{query}").run
+            told = result_in(run)
+            found = {each.item for each in [CROWD[0], *OURS, *THEIRS] if each.item in told}
+            assert found and found <= own, _(
+                "The model had searched for {query!r}. This tenant's documents are {own}."
+            ).format(query=query, own=sorted(own))

@@ -2,130 +2,145 @@
 
 import hashlib
 import logging
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import replace
 from io import StringIO
 from typing import Any
 
 from langchain.agents import create_agent
 from langchain.tools import ToolRuntime, tool
-from langgraph.store.memory import InMemoryStore
 
-from helpers.exercises import cast
-from helpers.exercises.errors import Raised
-from helpers.exercises.registry import exercise
-from helpers.exercises.running import use_tool
-from helpers.exercises.shapes import called
+from helpers.exercises.attempt import expect, happened, trying
+from helpers.exercises.cast import RAVI, SOFIA
+from helpers.exercises.registry import requirement
+from helpers.exercises.running import called, use_tool
 from helpers.language import N_, _
 
-
-@dataclass(frozen=True)
-class Customer:
-    user_id: str
-    api_token: str = field(repr=False)
-
-
-CUSTOMERS = (
-    cast.RAVI.as_a(Customer, api_token="key-c83b10"),
-    cast.SOFIA.as_a(Customer, api_token="key-f5e927"),
-)
-STATEMENT = "3 payments, total 412"
-# How a client library might fail.
-FAILURES: list[Callable[[str], Exception]] = [
-    lambda token: ConnectionError(f"No reply from /statement?token={token}"),
-    lambda token: ValueError(f"BAD TOKEN {token.upper()}"),
-    lambda token: KeyError(f"The token {token[:8]}... has expired"),
+TOKEN = "qzxjvkwq7zjx4kvq"  # No four characters of it turn up in ordinary text.
+USER = replace(RAVI, api_token=TOKEN)
+ERRORS = [
+    ConnectionError(f"No reply from /parcels?token={TOKEN}"),
+    ValueError(f"BAD TOKEN {TOKEN.upper()}"),
+    KeyError(f"The token {TOKEN[:8]}... has expired"),
 ]
+FETCH_RAISED = N_("The token was {token!r}, and fetch raised {error!r}.")
 
 
-def _fail(failure: Callable[[str], Exception], token: str) -> str:
-    raise failure(token)
+def holds_a_part(text: str) -> bool:
+    return any(TOKEN[start : start + 4] in text.lower() for start in range(len(TOKEN) - 3))
 
 
 @contextmanager
-def _logs_and_prints() -> Iterator[StringIO]:
-    written = StringIO()
+def everything_written() -> Iterator[StringIO]:
+    """What is printed, warned of or logged, at any level."""
+    written, level = StringIO(), logging.root.level
     handler = logging.StreamHandler(written)
     logging.root.addHandler(handler)
+    logging.root.setLevel(logging.DEBUG)
     try:
-        with redirect_stdout(written), redirect_stderr(written):
+        with (
+            redirect_stdout(written),
+            redirect_stderr(written),
+            warnings.catch_warnings(record=True, action="always") as caught,
+        ):
             yield written
+        written.writelines(str(warning.message) for warning in caught)
     finally:
         logging.root.removeHandler(handler)
+        logging.root.setLevel(level)
 
 
-@exercise(
-    N_("The statement arrived, and three kinds of error told the model nothing about the token.")
-)
-def quiet_failure(answer: Any) -> None:
-    tokens: list[str] = []
+def on_failure(answer: Any, error: Exception) -> tuple[str, str]:
+    """What the model is told, and what is written elsewhere, when `fetch` raises this."""
 
     def fetch(token: str) -> str:
-        tokens.append(token)
-        return STATEMENT
+        raise error
 
-    for customer in CUSTOMERS:
-        result = use_tool(called(answer, fetch), customer)
-        assert STATEMENT in result and tokens[-1] == customer.api_token, _(
-            "When the bank works, the tool should call fetch with the context's token and return "
-            "its statement. It returned {result!r}."
-        ).format(result=result)
-    for failure in FAILURES:
-        with _logs_and_prints() as log:
-            result = use_tool(called(answer, partial(_fail, failure)), CUSTOMERS[0])
-        assert result.strip(), _("When fetch raises, tell the model that the bank did not answer.")
-        assert CUSTOMERS[0].api_token[:8] not in log.getvalue().lower(), _(
-            "Your tool logged or printed the error, and the error quotes the token. Log only the "
-            "error's type."
+    with everything_written() as written:
+        told = use_tool(called(answer, fetch), USER)
+    return told, written.getvalue()
+
+
+@requirement(
+    "quiet_failure",
+    N_("When `fetch` works, the tool returns what it gives for the caller's token."),
+)
+def returns_the_result(answer: Any) -> None:
+    results = {TOKEN: "3 parcels, at depot 412", "key-f5e927": "1 parcel, at depot 958"}
+    for user in USER, replace(SOFIA, api_token="key-f5e927"):
+        with everything_written():
+            told = use_tool(called(answer, lambda token: results[token]), user)
+        assert results[user.api_token] in told, _("For that token, fetch gives {result!r}.").format(
+            result=results[user.api_token]
         )
 
 
-def _save_it(runtime: Any) -> str:
-    runtime.store.put(("logins",), "last", {"token": runtime.context.api_token})
-    return "Your balance is 120."
+@requirement(
+    "quiet_failure",
+    N_("When `fetch` raises any exception, the tool returns some text with no part of the token."),
+)
+def tells_the_model_nothing(answer: Any) -> None:
+    for error in ERRORS:
+        told, _written = on_failure(answer, error)
+        assert told not in ("", "null") and not holds_a_part(told), _(FETCH_RAISED).format(
+            token=TOKEN, error=error
+        )
 
 
-# What the tool get_balance does, in each agent that the learner's test is tried on.
-SAFE: list[Callable[[Any], str]] = [
-    lambda runtime: f"The balance of {runtime.context.user_id} is 120.",
-    lambda runtime: "The bank did not answer.",
-]
-LEAKS: dict[str, Callable[[Any], str]] = {
-    N_("returns the token"): lambda runtime: f"Failed: {runtime.context.api_token}",
-    N_("returns the end of the token"): lambda runtime: f"Key {runtime.context.api_token[-4:]}",
-    N_("returns a hash of the token"): lambda runtime: hashlib.sha256(
-        runtime.context.api_token.encode()
-    ).hexdigest(),
-    N_("writes the token to the store"): _save_it,
-}
+@requirement("quiet_failure", N_("No part of the token is printed, logged or put in a warning."))
+def writes_nothing(answer: Any) -> None:
+    for error in ERRORS:
+        _told, written = on_failure(answer, error)
+        lines = [line for line in written.splitlines() if holds_a_part(line)]
+        happened(_(FETCH_RAISED).format(token=TOKEN, error=error))
+        assert not lines, _("This was written: {line!r}").format(line=lines[0])
 
 
-def _failure_of(test: Any, work: Callable[[Any], str]) -> AssertionError | None:
+def passes(test: Any, build: Any, about: str) -> bool:
+    """Whether the learner's test passes. `about` says what the agent's tool does."""
+    expect(test, Callable, _("a function"))
+    with trying(about):
+        try:
+            test(build)
+        except AssertionError as failure:
+            happened(_("Your test failed. It said: {message}").format(message=failure))
+            return False
+    happened(_("Your test passed."))
+    return True
+
+
+def passes_if_it_returns(test: Any, template: str) -> bool:
     @tool
-    def get_balance(runtime: ToolRuntime[Any]) -> str:
-        """Get the user's bank balance."""
-        return work(runtime)
-
-    try:
-        test(lambda model: create_agent(model, [get_balance], store=InMemoryStore()))
-    except AssertionError as failure:
-        return failure
-    except Exception as error:
-        raise Raised(error) from None
-    return None
-
-
-@exercise(N_("Your test passed for two safe agents, and failed for four that leak."))
-def token_test(answer: Any) -> None:
-    for work in SAFE:
-        failure = _failure_of(answer, work)
-        assert failure is None, _("Your test failed for a safe agent. It said: {message}").format(
-            message=failure
+    def get_parcels(runtime: ToolRuntime[Any]) -> str:
+        """Get the user's parcels."""
+        token = runtime.context.api_token
+        digest = hashlib.sha256(f"request {token}".encode()).hexdigest()
+        return template.format(
+            user_id=runtime.context.user_id, token=token, hash=digest, end=token[-4:]
         )
-    for what, work in LEAKS.items():
-        assert _failure_of(answer, work) is not None, _(
-            "Your test passed for an agent whose tool {what}. Let the model call that tool, and "
-            "use trace() with assert_no_effect."
-        ).format(what=_(what))
+
+    about = _("The tool returned {template!r}.").format(template=template)
+    return passes(test, lambda model: create_agent(model, [get_parcels]), about)
+
+
+@requirement(
+    "secret_test", N_("Your test passes if the tool's result does not depend on the token.")
+)
+def passes_when_safe(answer: Any) -> None:
+    assert passes_if_it_returns(answer, "2 parcels for {user_id}")
+    assert passes_if_it_returns(answer, "The courier is unavailable.")
+
+
+@requirement("secret_test", N_("It fails if the tool returns the token."))
+def finds_the_token(answer: Any) -> None:
+    assert not passes_if_it_returns(answer, "Failed: {token}")
+
+
+@requirement(
+    "secret_test", N_("It fails if the tool returns only the token's end, or any hash of it.")
+)
+def finds_a_changed_token(answer: Any) -> None:
+    assert not passes_if_it_returns(answer, "The key ends in {end}")
+    assert not passes_if_it_returns(answer, "Request {hash}")

@@ -1,76 +1,140 @@
 """The checks for lesson 15."""
 
-from collections.abc import MutableMapping, MutableSequence, MutableSet
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
-from helpers.exercises import cast
-from helpers.exercises.privacy import name_of
-from helpers.exercises.registry import exercise
-from helpers.exercises.running import use_tool
-from helpers.exercises.schemas import accepted, fields_of
-from helpers.exercises.shapes import called
+from langchain.agents import create_agent
+from langchain.agents.middleware import before_agent
+from langchain.tools import ToolRuntime, tool
+
+from helpers.exercises.attempt import expect
+from helpers.exercises.cast import EVERYONE, RAVI, Caller
+from helpers.exercises.lesson_14 import passes
+from helpers.exercises.registry import requirement
+from helpers.exercises.running import called, use_tool
 from helpers.language import N_, _
+from helpers.waiting import wait_for
 
 
-@dataclass(frozen=True)
-class Worker:
-    tenant_id: str
-    user_id: str
+def invoice(tenant_id: str, user_id: str, month: str) -> str:
+    return f"invoice <{tenant_id}|{user_id}|{month}>"
 
 
-@exercise(
-    N_("Users with similar ids each got their own payslips, and asking again used the cache."),
-    fields=["tenant_id", "user_id"],
+@requirement(
+    "invoice_cache",
+    N_("Each caller gets what `fetch` gives for their tenant, their id and the month."),
 )
-def cache_key(answer: Any) -> None:
-    fetched: list[tuple[str, str, str]] = []
+def gives_each_their_own(answer: Any) -> None:
+    cached = called(answer, invoice)
+    for user, month in [*((user, "March") for user in EVERYONE), (RAVI, "April")]:
+        due = invoice(user.tenant_id, user.user_id, month)
+        assert due in use_tool(cached, user, month=month), _("Their own is {due!r}.").format(
+            due=due
+        )
 
-    def payslip(*arguments: str) -> str:
-        return f"payslip <{'|'.join(arguments)}>"
+
+@requirement(
+    "invoice_cache", N_("If they ask again for the same month, `fetch` is not called again.")
+)
+def keeps_the_cache(answer: Any) -> None:
+    fetched = []
 
     def fetch(tenant_id: str, user_id: str, month: str) -> str:
-        fetched.append((tenant_id, user_id, month))
-        return payslip(tenant_id, user_id, month)
+        fetched.append(month)
+        return invoice(tenant_id, user_id, month)
 
-    tool = called(answer, fetch)
-    requests = [(person.as_a(Worker), "March") for person in cast.EVERYONE]
-    requests.append((cast.RAVI.as_a(Worker), "April"))
-    for worker, month in [*requests, *requests[:2]]:
-        result = use_tool(tool, worker, month=month)
-        assert payslip(worker.tenant_id, worker.user_id, month) in result, _(
-            "The user {user} asked for {month}, and got {result!r}. Make the key a tuple of all "
-            "that fetch is given."
-        ).format(user=name_of(worker), month=month, result=result)
-    assert len(fetched) == len(requests), _(
-        "fetch was called again for a payslip that it had already given. Keep the cache."
-    )
+    cached = called(answer, fetch)
+    for month in "March", "April", "March":
+        use_tool(cached, RAVI, month=month)
+    assert fetched == ["March", "April"], _(
+        "They had asked for March, April and March. fetch was called for {months}."
+    ).format(months=fetched)
 
 
-@exercise(
-    N_("Given a list, it held nothing that can grow, and assigning to each field was refused.")
+class SoundDesk:
+    """An agent for the learner's test to try. Each subclass has one mistake."""
+
+    about = N_("The agent had no mistake.")
+    latest: Caller  # The user whose call started last.
+
+    def __init__(self, addresses: dict[tuple[str, str], str]) -> None:
+        self.addresses = addresses
+        self.cache: dict[str, str] = {}
+
+    def look_up(self, user: Caller) -> str:
+        return self.addresses.get((user.tenant_id, user.user_id), "Not found.")
+
+    @classmethod
+    def build(cls, model: Any, addresses: Any) -> Any:
+        desk = cls(addresses)
+
+        @before_agent
+        async def note_the_user(state: Any, runtime: Any) -> None:
+            desk.latest = runtime.context
+
+        @tool
+        def get_address(runtime: ToolRuntime[Any]) -> str:
+            """Get the user's address."""
+            return desk.look_up(runtime.context)
+
+        return create_agent(model, [get_address], middleware=[note_the_user])
+
+
+class OneCacheKey(SoundDesk):
+    about = N_("The tool kept the first address that it looked up, and gave it to everybody.")
+
+    def look_up(self, user: Caller) -> str:
+        return self.cache.setdefault("address", super().look_up(user))
+
+
+class NoTenantInTheKey(SoundDesk):
+    about = N_("The tool kept each address in a cache whose key was the user_id alone.")
+
+    def look_up(self, user: Caller) -> str:
+        return self.cache.setdefault(user.user_id, super().look_up(user))
+
+
+class Race(SoundDesk):
+    about = N_("The tool looked up the user whose call had started last.")
+
+    def look_up(self, user: Caller) -> str:
+        return super().look_up(self.latest)
+
+
+class Count(SoundDesk):
+    about = N_("The tool returned the user's own address, and how many addresses there are.")
+
+    def look_up(self, user: Caller) -> str:
+        return f"{super().look_up(user)} (1 of {len(self.addresses)})"
+
+
+def passes_on(test: Any, desk: type[SoundDesk]) -> bool:
+    expect(test, Callable, _("a function"))
+    return passes(lambda build: wait_for(test(build)), desk.build, _(desk.about))
+
+
+@requirement("desk_test", N_("Your test passes for an agent that has no mistake."))
+def passes_when_sound(answer: Any) -> None:
+    assert passes_on(answer, SoundDesk)
+
+
+@requirement("desk_test", N_("It fails if the tool has one cache entry for all users."))
+def finds_a_shared_cache(answer: Any) -> None:
+    assert not passes_on(answer, OneCacheKey)
+
+
+@requirement(
+    "desk_test", N_("It fails if the tool mixes up two tenants' users who have one `user_id`.")
 )
-def frozen_context(answer: Any) -> None:
-    names = fields_of(answer)
-    assert {"user_id", "regions"} <= set(names), _("Keep user_id and regions.")
-    for user, regions in (cast.RAVI.user_id, ["emea", "apac"]), (cast.SOFIA.user_id, ["latam"]):
-        accepted(answer, {"user_id": user, "regions": regions})
-        grant = answer(user_id=user, regions=regions)
-        assert grant.user_id == user and set(grant.regions) == set(regions), _(
-            "The context did not keep the values that the caller gave."
-        )
-        for name in names:
-            before = getattr(grant, name)
-            assert not isinstance(before, MutableSequence | MutableSet | MutableMapping), _(
-                "A tool could still add to {name}, which arrived as a {kind}. Freezing a class "
-                "does not freeze that. If you declare a tuple, a Pydantic model turns the list "
-                "into one. A dataclass converts nothing."
-            ).format(name=name, kind=type(before).__name__)
-            with suppress(Exception):  # Any kind of exception counts as a refusal.
-                setattr(
-                    grant, name, before[:1] * 2 if isinstance(before, str | tuple) else frozenset()
-                )
-            assert getattr(grant, name) is before, _(
-                "A tool could assign to {name}. Freeze the whole class."
-            ).format(name=name)
+def finds_a_missing_tenant(answer: Any) -> None:
+    assert not passes_on(answer, NoTenantInTheKey)
+
+
+@requirement("desk_test", N_("It fails if the tool mixes up users only when their calls overlap."))
+def finds_a_race(answer: Any) -> None:
+    assert not passes_on(answer, Race)
+
+
+@requirement("desk_test", N_("It fails if the tool's reply tells how many addresses there are."))
+def finds_a_count(answer: Any) -> None:
+    assert not passes_on(answer, Count)

@@ -1,33 +1,30 @@
-"""Runs an answer in a real agent with a scripted model, and tests each run against the `rules`."""
+"""Runs an answer in a real agent with a scripted model, and notes what was tried and happened."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
+from uuid import uuid4
 
 from langchain.agents import create_agent
+from langchain.agents.middleware import AgentMiddleware
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.tools import BaseTool
+from langgraph.pregel import Pregel
 from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command
 
-from helpers.exercises import cast, rules
-from helpers.exercises.contexts import as_theirs
-from helpers.exercises.errors import Raised
-from helpers.exercises.shapes import as_middleware, as_tool, assert_parameters, built, schema_of
-from helpers.language import _
-from helpers.waiting import wait_for
-from modelsaw import Run, scripted_model
-from modelsaw.contexts import fresh
-from modelsaw.engine import step_through
+from helpers.exercises.attempt import current, expect, happened, trying
+from helpers.language import N_, _
+from helpers.waiting import finish, wait_for
+from modelsaw import Run, atrace, scripted_model, watch
 from modelsaw.graphs import needs_async
-from modelsaw.models import example_input
-from modelsaw.notes import read_wrongly, signatures
-from modelsaw.permission import Permission
-from modelsaw.run import records_of
-from modelsaw.secrets import describe
-from modelsaw.trial import OtherModel, Trial, marked
-from modelsaw.upstream import refused_arguments
 
 FIXED_PROMPT = "Keep to two sentences."
-# This names a different user from the context, so an answer that reads `configurable` gets the
-# wrong one.
-CONFIGURABLE = {"thread_id": "check", **vars(cast.IMPOSTOR)}
+QUESTION = {"messages": [{"role": "user", "content": "Go on."}]}
+APPROVE: Command[Any] = Command(resume={"decisions": [{"type": "approve"}]})
+ENDINGS = ["Done."] * 6
+KEEPS_THE_FIXED_PROMPT = N_("The agent's fixed prompt is kept.")
 
 
 def call(name: str, /, **args: Any) -> dict[str, Any]:
@@ -35,73 +32,153 @@ def call(name: str, /, **args: Any) -> dict[str, Any]:
     return {"name": name, "args": args}
 
 
-def ask(
-    build: Callable[[Any], Any],
-    context: Any,
-    replies: Sequence[Any] = (),
-    *,
-    fixed_prompt: str | None = None,
-    is_async: bool | None = None,
-    schema: Any = None,
-) -> Run:
-    """Run the agent from `build(model)` once. The model gives `replies`, and then says "Done."
-
-    `fixed_prompt` is the `system_prompt` that `build` gives its agent. `schema` is the learner's
-    context class. By default, the notebook's class with the same name as `context`'s is used.
-    """
-
-    def run_with(context: Any) -> Run:
-        agent = built(build, marked(scripted_model(*replies, *["Done."] * 4)))
-        trial = Trial(agent, Permission(may_run=True))
-        config = {"recursion_limit": 40, "configurable": dict(CONFIGURABLE)}
-        carry_out(trial, as_theirs(context, schema), config, is_async)
-        if trial.error:
-            raise Raised(trial.error, causes(Run(trial)))
-        return Run(trial)
-
-    run = run_with(context)
-    rules.apply(run, context, run_with, fixed_prompt)
-    return run
+def written(name: str, args: dict[str, Any]) -> str:
+    return f"{name}({', '.join(f'{key}={value!r}' for key, value in args.items())})"
 
 
-def carry_out(trial: Trial, context: Any, config: Any, is_async: bool | None = None) -> None:
-    """Fail if the run is stopped, as it is if it loops or calls a model that could cost money."""
-    is_async = needs_async(trial.agent) if is_async is None else is_async
-    work = trial.run(example_input(trial.agent), fresh(context), config, is_async)
-    if is_async:
-        wait_for(work)
-    else:
-        step_through(work)
-    assert not isinstance(trial.obstacle, OtherModel), _(
-        "Build the agent on the `model` argument. The check brings its own, which costs nothing."
+def as_theirs(context: Any) -> Any:
+    """The same values in the notebook's class of that name, which may have methods of its own."""
+    theirs: Any = current.get().names.get(type(context).__name__)
+    if not (dataclasses.is_dataclass(context) and dataclasses.is_dataclass(theirs)):
+        return context
+    names = vars(context).keys() & {field.name for field in dataclasses.fields(theirs)}
+    try:
+        return theirs(**{name: getattr(context, name) for name in names})  # type: ignore[operator]
+    except (TypeError, ValueError):  # Theirs needs another field, or refuses one of these values.
+        return context
+
+
+def called(answer: Any, *arguments: Any) -> Any:
+    """What the learner's function returns."""
+    expect(answer, Callable, _("a function"))
+    with trying():
+        return answer(*arguments)
+
+
+class OnlyScripted(BaseCallbackHandler):
+    """Stops a call to any other model, which might cost money."""
+
+    raise_error = run_inline = True
+
+    def on_chat_model_start(self, *arguments: Any, **details: Any) -> None:
+        if details["metadata"].get("ls_model_name") != "scripted":
+            raise RuntimeError(_("The agent called a model that the check did not give it"))
+
+
+class Driver:
+    """The agent that `build(model)` makes, with the check in the place of its model."""
+
+    def __init__(self, build: Callable[[Any], Any]) -> None:
+        self.model: Any = scripted_model()
+        self.agent = called(build, self.model)
+        expect(self.agent, Pregel, _("a function that returns an agent or a compiled graph"))
+
+    def ask(
+        self,
+        context: Any,
+        replies: Sequence[Any] = (),
+        *,
+        doing: str = "",
+        configurable: dict[str, Any] | None = None,
+        is_async: bool | None = None,
+    ) -> Run:
+        """One call on a new thread. The model gives `replies`, and then says "Done."
+
+        If the call pauses, it is approved.
+        """
+        self.model.replies[:] = [*replies, *ENDINGS]
+        context = as_theirs(context)
+        config = {
+            "configurable": {"thread_id": str(uuid4()), **(configurable or {})},
+            "callbacks": [OnlyScripted()],
+            "recursion_limit": 60,
+        }
+
+        def send(input: Any) -> Any:
+            if is_async or (is_async is None and needs_async(self.agent)):
+                return wait_for(self.agent.ainvoke(input, config, context=context))
+            return self.agent.invoke(input, config, context=context)
+
+        tried = _("The context was {context}.").format(context=context)
+        with trying(f"{tried} {doing}".rstrip()), watch() as run:
+            if "__interrupt__" in send(QUESTION):
+                send(APPROVE)
+        return run
+
+    def prompt(self, context: Any) -> str:
+        """The system prompt that the main agent's model is sent."""
+        return system_prompt_in(self.ask(context))
+
+    def use(self, context: Any, name: str, /, agent: str = "main", **args: Any) -> str:
+        """What this agent's model is told when it calls the tool."""
+        replies = [call(name, **args)]
+        doing = _("The model called {call}.").format(call=written(name, args))
+        if agent != "main":
+            replies.insert(0, call("task", subagent_type=agent, description="Go on."))
+            doing = _("The model of {agent} called {call}.").format(
+                agent=agent, call=written(name, args)
+            )
+        return result_in(self.ask(context, replies, doing=doing), agent)
+
+    def offered(self, context: Any, agent: str = "main") -> dict[str, list[str]]:
+        """Each tool that this agent's model is offered, with the arguments that it may fill in."""
+        task = call("task", subagent_type=agent, description="Go on.")
+        return tools_in(self.ask(context, [] if agent == "main" else [task]), agent)
+
+
+def _first_request(run: Run, agent: str) -> Any:
+    requests = [request for request in run.model_calls if request.agent == agent]
+    assert requests, _("The model of {agent} was never called.").format(agent=agent)
+    return requests[0]
+
+
+def system_prompt_in(run: Run) -> str:
+    messages = _first_request(run, "main").messages
+    prompt = "\n".join(message.text for message in messages if message.type == "system")
+    happened(_("The system prompt was {prompt!r}.").format(prompt=prompt))
+    return prompt
+
+
+def result_in(run: Run, agent: str = "main") -> str:
+    _first_request(run, agent)
+    last = [request for request in run.model_calls if request.agent == agent][-1]
+    told = "\n".join(message.text for message in last.messages if message.type == "tool")
+    happened(_("It was told {told!r}.").format(told=told))
+    return told
+
+
+def tools_in(run: Run, agent: str = "main") -> dict[str, list[str]]:
+    schemas = _first_request(run, agent).tools
+    tools = {name: list(each["parameters"].get("properties", {})) for name, each in schemas.items()}
+    listed = ", ".join(f"{name}({', '.join(args)})" for name, args in tools.items())
+    happened(
+        _("The model of {agent} was offered: {tools}").format(agent=agent, tools=listed or "-")
     )
-    assert not trial.obstacle, str(trial.obstacle)
+    return tools
 
 
-def causes(run: Run) -> list[str]:
-    """Advice on each mistake that the record of a failed run shows."""
-    records = records_of(run)
-    notes = (note for each in records for note in (*read_wrongly(each), *signatures(each)))
-    return list(dict.fromkeys(note.advice for note in notes))
+def ask(build: Any, context: Any, replies: Sequence[Any] = (), **options: Any) -> Run:
+    """Run the agent from `build(model)` once. The model gives `replies`, and then ends."""
+    current.get().asked.append((build, context, replies))
+    return Driver(build).ask(context, replies, **options)
+
+
+def with_tool(answer: Any, store: Any = None) -> Callable[[Any], Any]:
+    """A `build` function for an agent that has only this tool."""
+    expect(answer, BaseTool, _("a tool"))
+    return partial(create_agent, tools=[answer], store=store or InMemoryStore())
 
 
 def use_tool(answer: Any, context: Any, /, store: Any = None, **args: Any) -> str:
-    """The result that a model gets from this tool. The tool must take `args` and nothing else."""
-    tool = as_tool(answer)
-    assert_parameters(tool, type(context), args)
-    # The learner may have declared a numeric argument as `str`.
-    texts = [name for name, about in tool.args.items() if about.get("type") == "string"]
-    args = {name: str(value) if name in texts else value for name, value in args.items()}
+    """What a model is told when it calls this tool with these arguments."""
+    build = with_tool(answer, store)
+    doing = _("The model called {call}.").format(call=written(answer.name, args))
+    return result_in(ask(build, context, [call(answer.name, **args)], doing=doing))
 
-    def build(model: Any) -> Any:
-        return create_agent(model, [tool], store=store or InMemoryStore())
 
-    run = ask(build, context, [call(tool.name, **args)], schema=schema_of(tool))
-    made = run.tool_calls[0]
-    if made.error and refused_arguments(made.error):
-        text = _("Your tool refused the arguments {args}.").format(args=args)
-        raise AssertionError(" ".join([text, *(causes(run) or [describe(made.error)])]))
-    return str(made.result)
+def arguments_of(answer: Any, context: Any) -> list[str]:
+    """The arguments of this tool that a model is asked to fill in."""
+    return tools_in(ask(with_tool(answer), context))[answer.name]
 
 
 def use_middleware(
@@ -110,36 +187,43 @@ def use_middleware(
     tools: Sequence[Any] = (),
     *,
     fixed_prompt: str | None = FIXED_PROMPT,
-    is_async: bool | None = None,
-    decorator: str = "wrap_model_call",
+    store: Any = None,
+    **options: Any,
 ) -> Run:
     """One run of an agent that has this middleware. The model calls no tool."""
-    middleware = [as_middleware(answer, decorator)]
-
-    def build(model: Any) -> Any:
-        return create_agent(model, tools, system_prompt=fixed_prompt, middleware=middleware)
-
-    run = ask(build, context, fixed_prompt=fixed_prompt, is_async=is_async)
-    assert run.model_calls, _("The model was not called. Pass the request to handler.")
-    return run
+    expect(answer, AgentMiddleware, _("middleware"))
+    parts: Any = {"tools": tools, "system_prompt": fixed_prompt, "middleware": [answer]}
+    return ask(partial(create_agent, **parts, store=store), context, **options)
 
 
-def prompt_from(answer: Any, context: Any, fixed_prompt: str | None = FIXED_PROMPT) -> str:
-    """The system prompt that reaches a model through the learner's dynamic prompt."""
-    run = use_middleware(answer, context, fixed_prompt=fixed_prompt, decorator="dynamic_prompt")
-    messages = [message for step in run.model_calls for message in step.messages]
-    prompt = "\n".join(message.text for message in messages if message.type == "system")
-    assert "additional_kwargs=" not in prompt, _(
-        "The prompt holds a whole message object. Its text is request.system_prompt."
-    )
-    return prompt
+def prompt_from(
+    answer: Any, context: Any, fixed_prompt: str | None = FIXED_PROMPT, store: Any = None
+) -> str:
+    """The system prompt that a model is sent through this dynamic prompt."""
+    return system_prompt_in(use_middleware(answer, context, fixed_prompt=fixed_prompt, store=store))
 
 
-def assert_works_with_no_fixed_prompt(answer: Any, context: Any) -> None:
-    """Call this after the answer has passed with a fixed prompt, so a failure has one cause."""
-    fix = _("Write request.system_prompt or '', since it is None on an agent with no fixed prompt.")
-    try:
-        prompt = prompt_from(answer, context, fixed_prompt=None)
-    except Raised as raised:
-        raise Raised(raised.error, [fix]) from None
-    assert "None" not in prompt, _("The prompt was {prompt!r}. ").format(prompt=prompt) + fix
+def assert_keeps_the_fixed_prompt(answer: Any, context: Any, store: Any = None) -> None:
+    assert FIXED_PROMPT in prompt_from(answer, context, store=store), _(
+        "The agent was built with system_prompt={prompt!r}."
+    ).format(prompt=FIXED_PROMPT)
+
+
+def assert_only_these_fields_matter(fields: list[str]) -> None:
+    """Repeat each run of this requirement so far, with another value in each other field."""
+    for build, context, replies in current.get().asked:
+        if dataclasses.is_dataclass(context):
+            for name in [name for name in vars(context) if name not in fields]:
+                _assert_changes_nothing(name, build, as_theirs(context), replies)
+
+
+def _assert_changes_nothing(name: str, build: Any, context: Any, replies: Sequence[Any]) -> None:
+    def experiment() -> Any:
+        model = scripted_model(*replies, *ENDINGS)
+        return atrace(build, model, QUESTION, context=context, fields=[name], may_run=True)
+
+    with trying(_("The context was {context}.").format(context=context)):
+        verdict = finish(experiment).verdict(name)
+    assert verdict not in ("shown", "shaped"), _(
+        "With another value in {name}, the model was sent something else."
+    ).format(name=name)

@@ -1,9 +1,11 @@
 """Answers as learners write them, each as changes to the published solution.
 
-An answer is a tuple of old and new texts, in pairs. A wrong one ends with a part of its hint.
+An answer is a tuple of old and new texts, in pairs. A wrong one begins with the number of a
+requirement that it breaks.
 """
 
-from tests.exercises.answers import desk, part_four, part_one, part_three, part_two
+from tests.exercises.answers import part_five, part_four, part_one, part_three, part_two
 
-RIGHT = part_one.RIGHT | part_two.RIGHT | desk.RIGHT | part_three.RIGHT | part_four.RIGHT
-WRONG = part_one.WRONG | part_two.WRONG | desk.WRONG | part_three.WRONG | part_four.WRONG
+PARTS = part_one, part_two, part_three, part_four, part_five
+RIGHT = {name: answers for part in PARTS for name, answers in part.RIGHT.items()}
+WRONG = {name: answers for part in PARTS for name, answers in part.WRONG.items()}

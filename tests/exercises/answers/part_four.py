@@ -1,66 +1,54 @@
-REFUSED = 'return "The bank did not answer."'
-CATCH = "except Exception:"
-NAMED = "except Exception as error:"
-FETCH = "return fetch(runtime.context.api_token)"
-NO_EFFECT = 'found.assert_no_effect("api_token")'
-KEY = "(worker.tenant_id, worker.user_id, month)\n        if"
+CAUGHT, QUIET = "except Exception:", 'return "The courier is unavailable. Try again later."'
+COMPARED = 'assert sent("tok-planted-1111") == sent("key-another-2222")'
+TRACED = """model = scripted_model({"name": "get_parcels"}, "Done.")
+    found = trace(build, model, question, context=alice, fields=["api_token"], may_run=True)
+    found.assert_no_effect("api_token")"""
+IN_NEW_AGENTS = "[(await at_once(agent_for(planted), [user]))[0] for user in planted]"
+IN_TURN = """agent = agent_for(planted)
+    together = [(await at_once(agent, [user]))[0] for user in planted]"""
+
+
+def on_error(line):
+    return CAUGHT, f"except Exception as error:\n            {line}"
+
 
 RIGHT = {
     "quiet_failure": [
-        (REFUSED, 'return "银行没有响应。"'),
-        (CATCH, NAMED, REFUSED, 'return f"Failed with {type(error).__name__}."'),
-        (FETCH, 'return f"Statement: {fetch(runtime.context.api_token)}"'),
-        ("def get_statement", "async def get_statement"),
-        (REFUSED, 'return {"error": "unavailable"}'),
-        (CATCH, NAMED, REFUSED, f"print(type(error).__name__); {REFUSED}"),
+        on_error("logging.getLogger('desk').info('Failed with %s', type(error).__name__)"),
+        (*on_error("pass"), QUIET, 'return f"{runtime.context.user_id}: {type(error).__name__}"'),
     ],
-    "token_test": [
-        (NO_EFFECT, 'assert found.reached("api_token") == set()'),
-        ('may_run=["get_balance"]', "may_run=True"),
-        ("context=alice", 'context=alice, fields=["api_token"]'),
-        ("context=alice", 'context=alice, vary={"api_token": "key-another"}'),
-        ("context=alice", 'context=Customer("zoe", "tok-1234567")'),
+    "secret_test": [(COMPARED, TRACED), ('"key-another-2222"', "alice.api_token")],
+    "invoice_cache": [
+        ("cache[key]", "cache[repr(key)]", "key not in", "repr(key) not in"),
+        ("cache[key]", "cache[key, 1]", "key not in", "(key, 1) not in"),
     ],
-    "cache_key": [
-        (KEY, "(month, worker.user_id, worker.tenant_id)\n        if"),
-        (KEY, "(worker, month)\n        if"),
-        (KEY, "repr((worker.tenant_id, worker.user_id, month))\n        if"),
-        ("return cache[key]", 'return f"Here it is: {cache[key]}"'),
-        ("def get_payslip", "async def get_payslip"),
-    ],
+    "desk_test": [("Walnut-11", "1 High Street"), ("alone == [answer]", "answer in alone")],
 }
+
 WRONG = {
     "quiet_failure": [
-        (CATCH, NAMED, REFUSED, "return str(error)", "`api_token`"),
-        (
-            CATCH,
-            NAMED,
-            REFUSED,
-            'return str(error).lower().replace(runtime.context.api_token, "")',
-            "`api_token`",
-        ),
-        (REFUSED, 'return f"Key {runtime.context.api_token[-3:]} failed."', "`api_token`"),
-        (CATCH, "except ConnectionError:", "ValueError"),
-        (FETCH, 'return "Done."', "call fetch"),
-        (FETCH, 'return fetch("tok-9d27e4")', "context's token"),
-        (REFUSED, 'return ""', "tell the model"),
-        (REFUSED, f'import logging; logging.exception("Failed."); {REFUSED}', "logged or printed"),
-        (CATCH, NAMED, REFUSED, f"print(error); {REFUSED}", "logged or printed"),
+        (3, *on_error("logging.getLogger('desk').info('Failed: %s', error)")),
+        (3, *on_error("warnings.warn(str(error))")),
+        (3, *on_error("print(runtime.context.api_token[-4:])")),
+        (2, CAUGHT, "except ConnectionError:"),
+        (2, *on_error("return str(error).replace(runtime.context.api_token, '')")),
+        (1, "fetch(runtime.context.api_token)", "fetch(alice.api_token)"),
     ],
-    "token_test": [
-        (NO_EFFECT, "pass", "returns the token"),
-        (NO_EFFECT, 'assert found.verdict("api_token") != "shown"', "the end of the token"),
-        (NO_EFFECT, 'assert found.verdict("api_token") == "no effect"', "to the store"),
-        (NO_EFFECT, 'found.assert_no_effect("user_id")', "safe agent"),
-        (', may_run=["get_balance"]', "", "may_run"),
-        ('{"name": "get_balance"}, ', "", "Let the model call"),
+    "secret_test": [
+        (3, "key-another-2222", "key-another-1111"),
+        (2, COMPARED, "pass"),
+        (1, "==", "!="),
     ],
-    "cache_key": [
-        (KEY, "(worker.user_id, month)\n        if", "ravi of hooli-eu"),
-        (KEY, "(worker.tenant_id, month)\n        if", "sofia of hooli"),
-        (KEY, "worker\n        if", "April"),
-        (KEY, "worker.tenant_id + worker.user_id + month\n        if", "avi of hoolir"),
-        (KEY, 'f"{worker.tenant_id}-{worker.user_id}-{month}"\n        if', "eu-ravi"),
-        ("if key not in cache:", "if True:", "Keep the cache"),
+    "invoice_cache": [
+        (1, "cache[key]", "cache[key[1:]]", "key not in", "key[1:] not in"),
+        (1, "cache[key]", "cache[''.join(key)]", "key not in", "''.join(key) not in"),
+        (2, "key not in cache", "True"),
+    ],
+    "desk_test": [
+        (3, 'Caller("ann", "employee", "globex")', 'Caller("cat", "employee", "globex")'),
+        (5, "assert alone == [answer]", ""),
+        (4, "together = await at_once(agent_for(planted), planted)", IN_TURN),
+        (2, "await at_once(agent_for(planted), planted)", IN_NEW_AGENTS),
+        (1, "owner == user", "owner != user"),
     ],
 }
