@@ -13,6 +13,27 @@ LESSONS = CHECKOUT / "notebooks" if CHECKOUT else PACKAGE / "lessons"
 LANGUAGES = {"en": LESSONS, "zh": LESSONS / "zh"}
 ASSETS = PACKAGE / "commands" / "assets"
 LESSON_NAME = re.compile(r"[0-9]{2}[a-z]?_.*\.ipynb")
+# The course's own lessons. Any other was added by an instructor, whatever its number is.
+OUR_LESSONS = (
+    "00_start_here",
+    "01_what_context_is",
+    "02_prompt_only",
+    "03_tool_read",
+    "04_subagent_propagation",
+    "05_context_state_store",
+    "06_permissions",
+    "07_one_call_long",
+    "08_debugging_clinic",
+    "09_support_desk",
+    "10_web_server",
+    "11_agent_server",
+    "12_mcp",
+    "13_files_and_retrieval",
+    "14_secrets",
+    "15_two_users",
+    "16_choosing_the_model",
+    "17_your_own_graph",
+)
 
 
 class CommandError(Exception):

@@ -6,7 +6,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from helpers.language import _
-from helpers.places import LANGUAGES, PACKAGE, CommandError, lessons
+from helpers.places import LANGUAGES, OUR_LESSONS, CommandError, lessons
 
 
 def number_of(path: Path) -> str:
@@ -15,29 +15,29 @@ def number_of(path: Path) -> str:
 
 
 def is_added(path: Path) -> bool:
-    """Whether an instructor added this lesson. The course's own have their checks in `helpers`."""
-    return not (PACKAGE / "exercises" / f"lesson_{number_of(path)}.py").exists()
+    """Whether an instructor added this lesson."""
+    return path.stem not in OUR_LESSONS
 
 
 def chosen(numbers: list[str], language: str = "en") -> list[Path]:
-    """The lessons with these numbers, or all of them, in the course's order."""
-    by_number: dict[str, Path] = {}
-    for path in lessons():
-        number = number_of(path)
-        if number in by_number:
-            message = _("{one} and {other} have the same number. Put a letter after yours: {new}")
-            names = {"one": by_number[number].name, "other": path.name}
-            raise CommandError(message.format(**names, new=f"{number[:2]}b_name.ipynb"))
-        translated = LANGUAGES[language] / path.name
-        by_number[number] = translated if translated.exists() else path
+    """The lessons with these numbers, or all of them, in the course's order.
+
+    An instructor's lesson may share its number with one of ours, and that number then means both.
+    """
+    known = dict.fromkeys(map(number_of, lessons()))
     wanted = set()
     for typed in numbers:
-        number = typed if typed in by_number else f"0{typed}"
-        if number not in by_number:
+        number = typed if typed in known else f"0{typed}"
+        if number not in known:
             message = _("There is no lesson {number}. The lessons are {numbers}.")
-            raise CommandError(message.format(number=typed, numbers=" ".join(by_number)))
+            raise CommandError(message.format(number=typed, numbers=" ".join(known)))
         wanted.add(number)
-    return [path for number, path in by_number.items() if number in wanted or not numbers]
+    found = []
+    for path in lessons():
+        if number_of(path) in wanted or not numbers:
+            translated = LANGUAGES[language] / path.name
+            found.append(translated if translated.exists() else path)
+    return found
 
 
 def read(path: Path) -> NotebookNode:

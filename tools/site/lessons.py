@@ -21,11 +21,12 @@ NEEDS_INSTALL = N_(
 )
 IN_A_BROWSER = N_(
     "### You are running this in a browser\n\n"
-    "Only the stand-in answers here. Never type an API key into this page. To use a real model, "
-    "get a copy of the course and run `python3 course.py` on your own computer.\n\n"
+    "Only recorded replies and the stand-in answer here. Never type an API key into this page. To "
+    "use a live model, get a copy of the course and run `python3 course.py` on your own "
+    "computer.\n\n"
     "Your edits are saved in this browser, and are sent nowhere. Clearing the browser's data for "
     "this site removes them, and so does closing a private window. **Download** gives you a file "
-    "to keep.\n\n"
+    "to keep, and **Reset** gives you the original lesson again.\n\n"
     "LangChain, LangGraph and deepagents are the real ones. A browser lacks three things that they "
     "use, so each has a small substitute:\n\n"
     "| Missing | In its place |\n|:--|:--|\n"

@@ -42,7 +42,7 @@ def documents(numbers: list[str], language: str) -> dict[str, Maker]:
     found = [Lesson(path, read(path)) for path in chosen(numbers, language)]
     makers: dict[str, Maker] = {}
     if numbers:
-        listed = [lesson.number for lesson in found]
+        listed = list(dict.fromkeys(lesson.number for lesson in found))
         stem = "-".join(["lessons", *listed])
         name = _("Lessons {numbers}").format(numbers=", ".join(listed))
         for copy in COPIES:

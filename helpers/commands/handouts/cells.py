@@ -115,7 +115,7 @@ def _output(output: NotebookNode) -> str:
         return f'<pre class="output">{escape(text.rstrip())}</pre>'
     html = soup(data["text/html"])
     # Drop the parts that open with a click, and the notes that are the same under every run.
-    for part in html.select(".run-input, .run-footnote, .form-code, .form-lead, .form-wake"):
+    for part in html.select(".run-input, .form-code, .form-lead, .form-wake"):
         part.decompose()
     return f'<div class="drawn">{html}</div>'
 
@@ -137,7 +137,7 @@ def prose_cell(cell: NotebookNode, lesson: Path, with_answers: bool, anchors: se
     for image in html.select("img:not([src^=http], [src^=data])"):
         image["src"] = _embedded(lesson, str(image["src"]))
     for link in html.select("a[href]:not([href^=http])"):
-        anchor = "lesson-" + str(link["href"]).partition("_")[0]
+        anchor = "lesson-" + str(link["href"]).removesuffix(".ipynb")
         if anchor in anchors:
             link["href"] = f"#{anchor}"
         elif link.parent and link.parent.name == "p" and len(link.parent.contents) == 1:

@@ -30,7 +30,7 @@ class Lesson(NamedTuple):
 
     @property
     def anchor(self) -> str:
-        return f"lesson-{self.number}"
+        return f"lesson-{self.path.stem}"
 
     @property
     def title(self) -> str:
@@ -44,8 +44,9 @@ PARTS = {
     2: N_("Part two: inside one process"),
     3: N_("Part three: across the network"),
     4: N_("Part four: test your own agent"),
+    5: N_("Part five: more ways to use context"),
 }
-FIRST_LESSONS = ("00", "05", "10", "14")  # The lesson that begins each part.
+FIRST_LESSONS = ("00", "05", "10", "14", "16")  # The lesson that begins each part.
 CHECKLIST_GROUPS = {2: N_("Parts one and two"), 3: PARTS[3], 4: PARTS[4]}
 COPIES = {"learner": N_("Learner's copy"), "answers": N_("Answer key")}
 COURSE = N_("Runtime context in LangChain agents")
@@ -85,8 +86,9 @@ def booklet(
     heading = _("Contents")
     about = _(
         "These are the course's notebooks on paper. Where a lesson says to click or to run "
-        "something, do it in the notebook. The results shown come from an offline model, which is "
-        "not a language model. In the learner's copy, a dashed line follows each prediction. "
+        "something, do it in the notebook. Each drawn run names who answered: a recording of a "
+        "real model, or an offline one that is not a language model. In the learner's "
+        "copy, a dashed line follows each prediction. "
         "Cover the text below it until you have answered."
     )
     cover = (

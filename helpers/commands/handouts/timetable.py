@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from helpers.commands.handouts.cells import markdown
 from helpers.commands.handouts.pages import COURSE, PARTS, Lesson, document, part_of
+from helpers.commands.lesson_files import is_added
 from helpers.language import N_, _
 
 
@@ -14,34 +15,30 @@ class Slot(NamedTuple):
     if_short: str = ""
 
 
-SKIP_EXERCISE_2 = N_("Skip exercise 2")
+SKIP_EXERCISE_1, SKIP_EXERCISE_2 = N_("Skip exercise 1"), N_("Skip exercise 2")
+IN_PAIRS = N_("Keep half of the time for the part's task, in pairs")
+# The minutes are those on the map, in lesson 00.
 SLOTS = {
-    "00": Slot(12, N_("Run the first example together. Then read aloud what the model saw")),
-    "01": Slot(13, if_short=N_('Skip "What the schema checks" and exercise 2')),
-    "02": Slot(17, if_short=SKIP_EXERCISE_2),
-    "03": Slot(15, if_short=SKIP_EXERCISE_2),
-    "04": Slot(
-        28,
-        N_("Keep half of the time for exercise 3, which uses all three ways"),
-        N_('Skip "Settings for each subagent" and exercises 1 and 2'),
-    ),
-    "05": Slot(20, if_short=N_('Skip "Moving from `config["configurable"]`" and exercise 2')),
-    "06": Slot(20, N_("After each attempt, ask whether the agent is safe now"), SKIP_EXERCISE_2),
-    "07": Slot(20, if_short=N_('Skip "Stream progress" and exercise 2')),
+    "00": Slot(15, N_("Run the first example together. Then read aloud what the model saw")),
+    "01": Slot(25, if_short=N_('Skip "What the schema checks" and exercise 2')),
+    "02": Slot(30, if_short=SKIP_EXERCISE_2),
+    "03": Slot(20, if_short=SKIP_EXERCISE_2),
+    "04": Slot(45, IN_PAIRS, N_('Skip "Settings for each subagent" and exercise 1')),
+    "05": Slot(30, if_short=N_("Skip the exercise")),
+    "06": Slot(35, N_("After each attempt, ask whether the agent is safe now"), SKIP_EXERCISE_2),
+    "07": Slot(30, if_short=N_("Skip the exercise")),
     "08": Slot(
-        20,
-        N_("In pairs: one reads the symptom, and the other names the cause"),
-        N_("Do cases 1 and 2 only"),
+        30, N_("In pairs: one reads the code, and the other names the cause"), SKIP_EXERCISE_2
     ),
-    "09": Slot(35, N_("In pairs"), N_("Give them the solutions of steps 1 and 4")),
-    "10": Slot(22, if_short=N_('Skip "What a stream hands to the browser"')),
-    "11": Slot(
-        20, N_("Before the hooks, ask what a client can still send"), N_("Skip the exercise")
-    ),
-    "12": Slot(14, if_short=N_('Skip "A token as an argument"')),
-    "13": Slot(16, if_short=N_('Skip "Memory that is shared on purpose" and exercise 1')),
-    "14": Slot(20, if_short=N_('Skip "Logs" and exercise 1')),
-    "15": Slot(30, if_short=N_('Skip "Changing the context" and exercise 1')),
+    "09": Slot(65, IN_PAIRS, N_("Give them the solutions of steps 1 and 2")),
+    "10": Slot(35, if_short=N_('Skip "Test the endpoint"')),
+    "11": Slot(35, if_short=N_("Skip the exercise")),
+    "12": Slot(30, if_short=N_("Skip the exercise")),
+    "13": Slot(55, IN_PAIRS, SKIP_EXERCISE_1),
+    "14": Slot(40, if_short=SKIP_EXERCISE_1),
+    "15": Slot(60, IN_PAIRS, SKIP_EXERCISE_1),
+    "16": Slot(40, if_short=N_('Skip "Choose the answer\'s format" and exercise 1')),
+    "17": Slot(55, IN_PAIRS, SKIP_EXERCISE_1),
 }
 ADDED_LESSON = Slot(20, N_("Your own lesson. Its minutes are a guess"))
 # The closing activity of each part. A timetable of chosen lessons has none.
@@ -57,11 +54,15 @@ ENDINGS = {
         N_("Have them read it afterwards"),
     ),
     4: Slot(10, N_("The checklist. Each learner marks the rows that their own agent fails")),
+    5: Slot(5, N_("Each learner names one choice in their own agent that context could make")),
 }
 
 
 def slots_of(lessons: list[Lesson]) -> list[tuple[str, Slot]]:
-    return [(lesson.title, SLOTS.get(lesson.number, ADDED_LESSON)) for lesson in lessons]
+    return [
+        (lesson.title, ADDED_LESSON if is_added(lesson.path) else SLOTS[lesson.number])
+        for lesson in lessons
+    ]
 
 
 def table(slots: list[tuple[str, Slot]]) -> str:
