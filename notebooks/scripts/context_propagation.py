@@ -54,8 +54,9 @@ def main() -> None:
         "The subagent's model skipped its tool, or left the marker out of its report. "
         "The steps above show which. Run it again, or try a larger model."
     )
+    # With no key, the replies are recorded ones or the stand-in's. The steps above say which.
     offline = getattr(model, "model_name", None) == "stand-in"
-    print(f"\nsubagent context propagation {'stand-in' if offline else 'real agent'} ok")
+    print(f"\nsubagent context propagation {'offline' if offline else 'real agent'} ok")
 
 
 if __name__ == "__main__":
