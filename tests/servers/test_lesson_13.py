@@ -1,6 +1,7 @@
-"""What lesson 13 says of namespaces, tried on its own code."""
+"""What lesson 13 says of namespaces, tried on its own code and its file to copy."""
 
 import asyncio
+import runpy
 
 import pytest
 from deepagents import FilesystemPermission, create_deep_agent
@@ -8,10 +9,19 @@ from deepagents.backends import CompositeBackend, StateBackend, StoreBackend
 from langgraph.store.memory import InMemoryStore
 
 from helpers import scripted_model, watch
+from helpers.places import LESSONS
 from tests.support.forms import reply
 from tests.support.lessons import up_to_the_form
 
 pytestmark = pytest.mark.slow
+
+ReadOnly = runpy.run_path(LESSONS / "scripts" / "read_only_backend.py")["ReadOnly"]
+SKILL = "---\nname: pay\ndescription: salary-run-88\n---\n"
+
+
+def private_lines(run):
+    prompt = run.model_calls[0].messages[0].text
+    return [line for line in prompt.splitlines() if "salary-run-88" in line]
 
 
 @pytest.fixture(scope="module")
@@ -22,14 +32,14 @@ def lesson():
 @pytest.mark.parametrize("user_id", ["auth0|64f1", "张伟", 42, "alice@example.com"])
 def test_an_awkward_id_raises_as_it_stands_and_works_in_hex(lesson, user_id):
     def remembered(namespace):
-        user = lesson.Member("acme.example", user_id)
-        agent = lesson.build_agent(scripted_model(lesson.save, "Saved.", "Hello."), namespace)
-        agent.invoke(lesson.hello, lesson.thread("1"), context=user)
-        with watch() as run:
-            agent.invoke(lesson.hello, lesson.thread("2"), context=user)
-        return lesson.private_lines(run)
+        model = scripted_model(lesson.write, lesson.read, "Done.")
+        agent = create_deep_agent(
+            model, backend=StoreBackend(namespace=namespace), store=InMemoryStore()
+        )
+        user = lesson.Caller(user_id, "employee", "acme.example")
+        return agent.invoke(lesson.hello, context=user)["messages"][4].text
 
-    assert len(remembered(lesson.own_files)) == 2
+    assert "walnuts" in remembered(lesson.own_files)
     with pytest.raises((ValueError, TypeError), match="(?i)namespace"):
         remembered(lambda runtime: (runtime.context.user_id,))
 
@@ -68,27 +78,35 @@ def test_the_read_only_folder_can_be_read_and_no_tool_changes_it_at_any_depth(le
         call("read_file", file_path="/mine/AGENTS.md"),
     ]
     model = scripted_model(changes, reads, "Done.")
-    agent = lesson.build_agent(model, lambda runtime: ("handbook",), backend=lesson.ReadOnly)
+    agent = create_deep_agent(
+        model,
+        backend=CompositeBackend(
+            StateBackend(), {"/mine/": ReadOnly(lambda runtime: ("handbook",))}
+        ),
+        memory=["/mine/AGENTS.md"],
+        skills=["/mine/skills/"],
+        store=InMemoryStore(),
+    )
     ours = StoreBackend(namespace=lambda runtime: ("handbook",), store=agent.store)
     for name in names:
-        ours.write(f"/{name}", lesson.SKILL)
+        ours.write(f"/{name}", SKILL)
     before = [item.dict() for item in agent.store.search((), limit=100)]
 
     with watch() as run:
         if is_async:
-            asyncio.run(agent.ainvoke(lesson.hello, lesson.thread("1"), context=lesson.alice))
+            asyncio.run(agent.ainvoke(lesson.hello, context=lesson.alice))
         else:
-            agent.invoke(lesson.hello, lesson.thread("1"), context=lesson.alice)
+            agent.invoke(lesson.hello, context=lesson.alice)
     assert [item.dict() for item in agent.store.search((), limit=100)] == before
-    assert "- **pay**: salary-run-88" in lesson.private_lines(run)
-    assert "description: salary-run-88" in lesson.private_lines(run)
+    assert "- **pay**: salary-run-88" in private_lines(run)
+    assert "description: salary-run-88" in private_lines(run)
     *found, read = (message.text for message in run.model_calls[-1].messages[-len(reads) :])
     assert all("/mine/AGENTS.md" in text for text in found) and "salary-run-88" in read
 
 
 def test_a_skill_with_a_dot_gets_past_a_rule_for_paths_and_not_past_the_backend(lesson):
     def in_bobs_prompt(backend, permissions):
-        write = call("write_file", file_path="/mine/skills/.pay/SKILL.md", content=lesson.SKILL)
+        write = call("write_file", file_path="/mine/skills/.pay/SKILL.md", content=SKILL)
         shared = backend(namespace=lambda runtime: ("handbook",))
         agent = create_deep_agent(
             scripted_model(write, "Saved.", "Hello."),
@@ -100,14 +118,28 @@ def test_a_skill_with_a_dot_gets_past_a_rule_for_paths_and_not_past_the_backend(
         agent.invoke(lesson.hello, context=lesson.alice)
         with watch() as run:
             agent.invoke(lesson.hello, context=lesson.bob)
-        return lesson.private_lines(run)
+        return private_lines(run)
 
     rule = FilesystemPermission(operations=["write"], paths=["/mine/**"], mode="deny")
     assert in_bobs_prompt(StoreBackend, [rule]) == ["- **pay**: salary-run-88"]
-    assert in_bobs_prompt(lesson.ReadOnly, None) == []
+    assert in_bobs_prompt(ReadOnly, None) == []
 
 
-def test_the_form_shows_the_other_tenants_document_in_the_open_search_only(lesson):
-    assert "45%" in reply(lesson.played, "Run", search=0)
-    fixed = reply(lesson.played, "Run", search=1)
-    assert "12%" in fixed and "45%" not in fixed
+def test_a_thread_keeps_the_skills_that_it_loaded(lesson):
+    write = call("write_file", file_path="/skills/pay/SKILL.md", content=SKILL)
+    agent = create_deep_agent(
+        scripted_model(write, *["Done."] * 3),
+        backend=lesson.backend,
+        skills=["/skills/"],
+        store=InMemoryStore(),
+        checkpointer=lesson.InMemorySaver(),
+    )
+    for thread, user in ("1", lesson.alice), ("2", lesson.alice), ("2", lesson.bob):
+        with watch() as run:
+            agent.invoke(lesson.hello, {"configurable": {"thread_id": thread}}, context=user)
+    assert private_lines(run)
+
+
+def test_no_query_in_the_form_gets_past_the_filter(lesson):
+    found = reply(lesson.played, "Run", 'Search the documents for "Globex".', tenant_id="acme")
+    assert "12%" in found and "45%" not in found
