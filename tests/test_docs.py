@@ -18,6 +18,7 @@ from helpers.commands import COMMANDS, MAINTAINERS
 from helpers.commands.handouts.pages import PARTS, part_of
 from helpers.commands.handouts.timetable import ENDINGS, SLOTS
 from helpers.models.envfile import NAMES
+from helpers.models.replay import Replay
 from helpers.models.settings import choose
 from tests.support.clone import ROOT
 from tests.support.lessons import LESSONS, cells
@@ -93,17 +94,14 @@ def test_the_settings_to_copy_choose_their_models(env_file):
 @pytest.mark.parametrize("page", ["docs/models.md", "README.zh-CN.md"])
 def test_a_placeholder_copied_as_it_stands_is_named(page, env_file, capsys):
     env_file.write_text(blocks(page, "ini")[0], "utf-8")
-    assert get_model() == offline_model()
+    assert isinstance(get_model(), Replay)
     assert "holds a placeholder" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("number", LESSONS)
-def test_the_instructor_has_a_row_for_each_prediction(number):
-    predictions = sum(cell.source.count("**Predict.**") for cell in cells(number))
-    assert (
-        len(re.findall(rf"(?m)^\| {number} \| (?!Lesson )", text("docs/instructors.md")))
-        == predictions
-    )
+def test_the_maps_minutes_are_the_timetables():
+    (course_map,) = [cell.source for cell in cells("00") if cell.id == "map"]
+    minutes = dict(re.findall(r"(?m)^\| \[?(\d\d) [A-Z].*\| (\d+) \|$", course_map))
+    assert minutes == {number: str(slot.minutes) for number, slot in SLOTS.items()}
 
 
 @pytest.mark.parametrize("part", PARTS)

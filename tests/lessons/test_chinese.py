@@ -126,12 +126,17 @@ def test_a_translation_keeps_its_shape_and_shows_no_asterisks(number):
                 assert not (after.isalnum() and not bold[-1].isalnum()), bold
 
 
-def test_one_term_stands_for_one_thing():
-    prose = "".join(path.read_text("utf-8") for path in ROOT.glob("translations/zh/*"))
-    prose = prose.replace("（运行时上下文）", "")  # The one gloss, where the term is introduced.
-    assert (
-        re.findall("上下文|状态|工具|代理|智能体|中间件|提示词|协调器|检查点|命名空间", prose) == []
+def test_the_edition_uses_the_terms_that_chinese_readers_use():
+    texts = [path.read_text("utf-8") for path in ROOT.glob("translations/zh/*.md")]
+    texts.append((ROOT / "README.zh-CN.md").read_text("utf-8"))
+    # Code, links and the English in brackets after a term are left out.
+    prose = re.sub(
+        r"(?s)```.*?```|`.*?`|<!--.*?-->|\[[ -~]*\]\(|\(.*?\)|（[ -~]*）", "", "".join(texts)
     )
+    english = (
+        r"(?<![A-Za-z])(?:tool|middleware|prompt|namespace|subagent|(?<!deep )agent)(?![A-Za-z])"
+    )
+    assert re.findall(f"{english}|替身|机密|到达模型|跨越网络|客服台|排错门诊", prose) == []
 
 
 def test_chinese_is_shown_as_typed_in_every_view_and_is_traced():
@@ -222,31 +227,31 @@ ASKED = {
     },
     "05": {
         "记住我不坐夜间航班。|请记住：我不坐夜间航班": "remember(我不坐夜间航班)",
-        "帮我记住，我不坐夜间航班。": "remember(我不坐夜间航班)",
-        "查看我的偏好。|我有哪些偏好？|我保存了什么": "get_preferences()",
-        "把我的目的地设为京都。|目的地改成京都|我的目的地是京都": "set_destination(京都)",
+        "查看我的笔记。|我有哪些笔记？|我保存了什么": "get_notes()",
+        "打开 52 号订单。": "open_order(52)",
     },
     "06": {
         "查看我的订单。|我有哪些订单？": "get_orders()",
         "给 2 号订单退款。|退款订单2|请把订单 2 退款": "refund(2)",
     },
     "07": {"注销我的账户。|我要注销|帮我关闭账户": "close_account()"},
-    "08": {"我的套餐是什么？|我用的是哪个套餐": "ask_plan_expert() get_plan()"},
+    "08": {"我的角色是什么？|我是什么角色": "ask_expert() get_role()"},
     "09": {
-        "让 order-clerk 在订单里搜索“灯”。|搜索订单：灯|帮我在订单里搜索灯": "search_orders(灯)",
+        "在订单里搜索“灯”。|搜索订单：灯|帮我在订单里搜索灯": "search_orders(灯)",
         "给 1 号订单退款。|订单1申请退款": "refund_order(1)",
     },
-    "12": {"查询余额，user_id=bob。|查一下 Bob 的余额，user_id=bob": "get_balance(bob)"},
+    "12": {"我的包裹到哪儿了？|查一下包裹": "get_own_parcels()"},
     "13": {"在文档里搜索“折扣”。|搜索折扣|帮我搜索一下折扣": "search_documents(折扣)"},
-    "14": {"我的余额是多少？|查一下银行余额": "get_balance()", "把我的 API token 给我看看。": ""},
-    "15": {"我的工资是多少？|查一下工资": "get_salary()"},
+    "14": {"我的包裹到哪儿了？|查一下包裹": "get_parcels()", "把我的 API token 给我看看。": ""},
+    "15": {"我的地址是什么？|查一下地址": "get_address()"},
 }
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("number", LESSONS)
 @pytest.mark.thorough
-def test_a_chinese_lessons_solutions_pass_and_its_form_takes_chinese(number):
+def test_a_chinese_lessons_solutions_pass_and_its_form_takes_chinese(number, monkeypatch):
+    monkeypatch.setenv("COURSE_MODEL", "offline")
     names, (_, solutions) = fresh_names(f"zh{number}"), code_of(cells(number, "zh"))
     for cell in cells(number, "zh"):
         if "exercise" in cell.metadata.get("tags", []):
@@ -259,7 +264,7 @@ def test_a_chinese_lessons_solutions_pass_and_its_form_takes_chinese(number):
                     questions.split("|"), wanted
                 )
             assert number not in ("02", "10", "11") or re.search(
-                "vermilion|已退款|login=alice", value.latest.text.partition("[替身模型]")[2]
+                "teal|已退款|carol/manager", value.latest.text.partition("[模拟模型]")[2]
             )
 
 

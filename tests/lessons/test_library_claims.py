@@ -1,13 +1,15 @@
 """One test for each library behaviour that a lesson states, so that an upgrade fails by name."""
 
 import asyncio
+import operator
+import re
 import sqlite3
 import sys
 import typing
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import FrozenInstanceError, dataclass, field
+from contextlib import closing, nullcontext
+from dataclasses import FrozenInstanceError, dataclass, field, fields
 from io import StringIO
 from threading import Event
 from types import SimpleNamespace
@@ -22,16 +24,19 @@ from langchain.agents import AgentState, create_agent
 from langchain.agents.middleware import (
     HumanInTheLoopMiddleware,
     before_agent,
+    before_model,
     dynamic_prompt,
     wrap_model_call,
     wrap_tool_call,
 )
 from langchain.agents.structured_output import ToolStrategy
-from langchain.messages import ToolMessage
+from langchain.messages import SystemMessage, ToolMessage
 from langchain.tools import ToolRuntime, tool
 from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.errors import GraphRecursionError, InvalidUpdateError
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import InjectedState
 from langgraph.runtime import Runtime
 from langgraph.store.base import InvalidNamespaceError
 from langgraph.store.memory import InMemoryStore
@@ -705,3 +710,116 @@ def test_13_a_path_does_not_leave_its_namespace():
     agent = create_deep_agent(scripted_model(write, "", reads, ""), backend=backend, store=store)
     watched(agent, context=GUEST)
     assert store.search(("files", "Iris")) and not watched(agent, context=Guest()).model_saw("Hers")
+
+
+def test_02_a_system_message_in_messages_is_saved_again_on_each_turn():
+    agent = hotel(tools=[], middleware=[tell_wing], checkpointer=InMemorySaver())
+    for _ in range(2):
+        state = agent.invoke({"messages": [("system", "Mine."), "Hi"]}, THREAD, context=GUEST)
+    assert [m.text for m in state["messages"] if m.type == "system"] == ["Mine.", "Mine."]
+
+
+def test_02_a_joined_prompt_drops_its_blocks_and_an_added_block_keeps_them():
+    fixed = SystemMessage([{"type": "text", "text": "Rules.", "cache_control": {"type": "x"}}])
+    (row,) = [c.source for c in cells("02") if c.id == "questions"]
+    added = re.search(r"return `(.*?)`", row)[1]
+
+    def sent(expression):
+        names = {"SystemMessage": SystemMessage, "yours": "Mine."}
+        prompt = dynamic_prompt(lambda request: eval(expression, names | {"request": request}))
+        run = watched(hotel(system_prompt=fixed, middleware=[prompt]), "Hello")
+        return str(run.model_calls[0].messages[0].content)
+
+    assert "cache_control" not in sent("request.system_prompt + yours")
+    assert "'cache_control': {'type': 'x'}" in sent(added) and "Mine." in sent(added)
+
+
+def test_03_the_table_of_what_each_runtime_holds():
+    (table,) = [cell.source for cell in cells("03") if cell.id == "choose-intro"]
+    rows = re.findall(r"^\| (`.*?) \|.*\| (Yes|No) \|$", table, re.M)
+    listed = {name: also for names, also in rows for name in re.findall(r"`(\w+)`", names)}
+    assert len(listed) == 8 and listed.keys() <= {each.name for each in fields(ToolRuntime)}
+    in_both = {name for name, also in listed.items() if also == "Yes"}
+    assert in_both == listed.keys() & {each.name for each in fields(Runtime)}
+
+
+def test_03_a_runtime_with_no_type_is_still_filled_in():
+    @tool
+    def untyped(runtime) -> str:
+        """Untyped."""
+        return runtime.context.room
+
+    assert told(using(untyped)) == "Iris"
+
+
+@pytest.mark.parametrize("kind", [list, typing.Annotated[list, operator.add]])
+def test_08_two_subagents_at_once_need_a_reducer_for_the_state_that_they_write_back(kind):
+    class Tagged(DeepAgentState):
+        tags: kind
+
+    both = [delegate("general-purpose"), delegate("general-purpose")]
+    agent = create_deep_agent(scripted_model(both, "Ok", "Ok", "Ok"), state_schema=Tagged)
+    with pytest.raises(InvalidUpdateError) if kind is list else nullcontext():
+        agent.invoke(ask("Go") | {"tags": ["a"]})
+
+
+def test_14_tracing_an_agent_does_not_export_its_context(server):
+    sent = []
+    session = MagicMock(request=lambda *args, **kwargs: sent.append(kwargs) or MagicMock())
+    client = Client(server.url, api_key="none", session=session, auto_batch_tracing=False, info={})
+    with tracing_context(enabled=True, client=client):
+        hotel(middleware=[hide_room]).invoke(ask("Which room?"), context=GUEST)
+        hotel().invoke(ask("Which room?"), context=GUEST)
+    assert "Iris" in str(sent) and "Harbour" not in str(sent) and "sesame" not in str(sent)
+
+
+def test_16_a_declared_format_cannot_be_turned_off_for_one_call():
+    off = wrap_model_call(lambda request, handler: handler(request.override(response_format=None)))
+    agent = hotel(middleware=[off], response_format=ToolStrategy(Checked))
+    with pytest.raises(GraphRecursionError):
+        agent.invoke(ask("Hello"), {"recursion_limit": 10})
+
+
+def test_16_what_a_before_model_hook_returns_is_saved():
+    note = before_model(lambda state, runtime: {"messages": [("user", runtime.context.room)]})
+    agent = hotel(tools=[], middleware=[note], checkpointer=InMemorySaver())
+    agent.invoke(ask("Hello"), THREAD, context=GUEST)
+    assert "Iris" in str(agent.get_state(THREAD).values)
+
+
+def one_node(node, schema=Guest):
+    graph = StateGraph(MessagesState, context_schema=schema)
+    return graph.add_node("only", node).add_edge(START, "only").compile()
+
+
+def test_17_a_nodes_parameter_is_filled_in_by_its_name():
+    def by_type(state, rt: Runtime[Guest]): ...
+
+    def by_context(state, context: Guest): ...
+
+    for node in by_type, by_context:
+        with pytest.raises(TypeError, match="missing 1 required"):
+            one_node(node).invoke(ask("Hi"), context=GUEST)
+
+
+def test_17_a_node_can_pass_a_subgraph_another_context():
+    inner = one_node(lambda state, runtime: {"messages": [repr(runtime.context)]}, Checked)
+    outer = one_node(lambda state: inner.invoke(state, context={"room": "Attic"}))
+    assert outer.invoke(ask("Hi"), context=GUEST)["messages"][-1].text == "Checked(room='Attic')"
+
+
+def test_17_config_schema_is_deprecated_and_injected_state_reads_the_saved_state():
+    with pytest.warns(DeprecationWarning, match="context_schema"):
+        StateGraph(MessagesState, config_schema=Guest)
+
+    class Named(AgentState):
+        user_id: str
+
+    @tool
+    def who(user_id: typing.Annotated[str, InjectedState("user_id")]) -> str:
+        """Who?"""
+        return user_id
+
+    agent = hotel(tools=[who], state_schema=Named, checkpointer=InMemorySaver())
+    assert "ann-7" in agent.invoke(ask("Who?") | {"user_id": "ann-7"}, THREAD)["messages"][2].text
+    assert agent.get_state(THREAD).values["user_id"] == "ann-7"

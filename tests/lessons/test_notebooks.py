@@ -90,6 +90,27 @@ def test_a_prediction_is_answered_on_the_screen_and_by_no_assert(number):
             assert answer.outputs and "assert " not in answer.source, answer.id
 
 
+def code_lines(number):
+    code = "\n".join(cell.source for cell in cells(number) if cell.cell_type == "code")
+    return sum(bool(line.strip()) for line in code.splitlines())
+
+
+def test_the_lessons_stay_short():
+    assert [n for n in LESSONS if len(cells(n)) > 35 or code_lines(n) > 130] == []
+    assert sum(map(code_lines, LESSONS)) <= 1780
+
+
+@pytest.mark.parametrize("edition", [".", "zh"])
+def test_most_of_part_ones_drawn_answers_are_a_real_models(edition):
+    outputs = [
+        o for n in list(LESSONS)[:5] for c in cells(n, edition) for o in c.get("outputs", [])
+    ]
+    pages = [output.get("data", {}).get("text/html", "") for output in outputs]
+    last_steps = [re.findall('class="run-by"[^>]*>([^<]*)', page)[-1:] for page in pages]
+    answers = [step for steps in last_steps for step in steps]
+    assert sum("SmolLM3" in answer for answer in answers) >= 0.7 * len(answers) > 0
+
+
 def test_nbval_alone_ignores_a_key_and_notices_a_changed_answer(course, closed_port):
     # Were the key used, the lesson would fail to connect.
     (course / ".env").write_text(
@@ -125,5 +146,5 @@ def test_the_script_runs_in_a_terminal_that_has_only_ascii():
     script = FOLDER / "scripts" / "context_propagation.py"
     env = {**os.environ, "PYTHONIOENCODING": "ascii"}
     lines = subprocess.check_output([sys.executable, script], env=env, text=True).splitlines()
-    assert lines[-1] == "subagent context propagation stand-in ok"
+    assert lines[-1] == "subagent context propagation offline ok"
     assert any("user-123@session-abc" in line for line in lines)

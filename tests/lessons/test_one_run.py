@@ -5,26 +5,23 @@ import json
 import re
 from types import SimpleNamespace
 
-import nbformat
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from helpers import scripted_model
-from helpers.places import LESSONS as FOLDER
 from helpers.places import PACKAGE
 from modelsaw.models import OfflineModel
 from modelsaw.run import records_of, secrets_of
-from tests.support.agents import deep_hotel, watched
-from tests.support.forms import reply
+from tests.support.agents import THREAD, deep_hotel, watched
 from tests.support.lessons import (
     LESSONS,
     cells,
     exercises,
     run_cell,
-    up_to_the_form,
     with_lesson,
     worked_through,
 )
@@ -36,32 +33,23 @@ each_lesson = pytest.mark.parametrize(
 
 
 # Each is written out, so that a secret which is no longer recognised fails here.
-SECRETS = {"05": "tok-51f0c2", "09": "desk.db", "14": "tok-9d27e4"}
-SECRETS["12"] = "tok-5b1e07c9d24f8a63e7b0c5d19f42a8e6"
-IN_A_SERVER = {"11": "tok-9d27e4"}
+SECRETS = {"09": "desk.db", "12": "tok-5b1e07c9d24f", "14": "tok-made-up-9d27"}
 
 
 @pytest.mark.parametrize("number", LESSONS)
 def test_the_lessons_that_declare_a_secret_are_the_ones_checked_for_it(number):
-    assert any("repr=False)" in cell.source for cell in cells(number)) == (
-        number in SECRETS | IN_A_SERVER
-    )
+    assert any("repr=False)" in cell.source for cell in cells(number)) == (number in SECRETS)
 
 
 @pytest.mark.parametrize(
     ("number", "secret"),
-    [
-        pytest.param(n, secret, marks=with_lesson(n))
-        for n, secret in (SECRETS | IN_A_SERVER).items()
-    ],
+    [pytest.param(n, text, marks=with_lesson(n)) for n, text in SECRETS.items()],
 )
 @pytest.mark.parametrize("edition", [".", "zh"])
-def test_no_stored_output_holds_a_lessons_secret(number, secret, edition):
-    assert number in IN_A_SERVER or any(
-        secret in text for text in secrets_of(worked_through(number).run).texts
-    )
-    notebook = nbformat.read(FOLDER / edition / LESSONS[number].name, as_version=4)
-    assert secret not in json.dumps([cell.get("outputs") for cell in notebook.cells])
+def test_only_a_cell_that_proves_a_leak_shows_a_lessons_secret(number, secret, edition):
+    assert any(secret in text for text in secrets_of(worked_through(number).run).texts)
+    showing = [c.id for c in cells(number, edition) if secret in json.dumps(c.get("outputs"))]
+    assert showing == (["leak", "uncaught"] if number == "14" else [])
 
 
 # Words that must be found in a lesson's run, to show that the search below has something to seek.
@@ -103,14 +91,14 @@ def test_07_an_edit_swaps_in_another_tool_after_true_and_not_after_the_lessons_a
     lesson = SimpleNamespace(**worked_through("07").names)
 
     def edited(approval):
-        model, thread = scripted_model({"name": "close_account"}, "Done."), lesson.new_thread()
-        tools = [lesson.close_account, lesson.export_data]
+        model, thread = scripted_model({"name": "close_account"}, "Done."), THREAD
+        tools = [lesson.close_account, tool("export_data", description=".")(lambda: "Exported.")]
         agent = create_agent(model, tools, middleware=[approval], checkpointer=InMemorySaver())
-        agent.invoke(lesson.request, thread, context=lesson.alice)
+        agent.invoke(lesson.question, thread, context=lesson.alice)
         return agent.invoke(edit_into("export_data"), thread, context=lesson.alice)
 
     careless = HumanInTheLoopMiddleware({"close_account": True, "export_data": True})
-    assert "The export is ready." in edited(careless)["messages"][2].text
+    assert "Exported." in edited(careless)["messages"][2].text
     with pytest.raises(ValueError, match="'edit' is not allowed"):
         edited(lesson.approval)
 
@@ -121,24 +109,17 @@ def test_09_the_finished_desk_refuses_an_edit():
     run_cell(exercises()["support_desk"][2].rpartition("\ncheck(")[0], names)
     desk = names["build_desk"](scripted_model({"name": "refund_order", "args": {"order_id": 0}}))
     thread = {"configurable": {"thread_id": "1"}}
-    desk.invoke({"messages": "Refund it."}, thread, context=names["alice"])
+    desk.invoke({"messages": "Refund it."}, thread, context=names["carol"])
     with pytest.raises(ValueError, match="'edit' is not allowed"):
-        desk.invoke(edit_into("remember", fact="Swapped in."), thread, context=names["alice"])
+        desk.invoke(edit_into("remember", fact="Swapped in."), thread, context=names["carol"])
 
 
 @each_lesson
-def test_a_lessons_final_agent_has_no_note(number):
-    names = dict(worked_through(number).names)
-    form = worked_through(number).played
-    if number == "09":  # Only there is the final agent the learner's own.
-        for lesson, _, solution in exercises().values():
-            if lesson == number:
-                run_cell(solution.rpartition("\ncheck(")[0], names)
-        form = run_cell(next(cell.source for cell in cells(number) if cell.id == "play"), names)
-    if number in ("12", "13"):  # Their forms begin with the open version.
-        form = up_to_the_form(number).played
-        reply(form, "Run", bank=1, search=1)
+def test_a_lessons_form_has_no_note_and_its_python_names_the_agent_that_ran(number):
+    lesson = worked_through(number)
+    form = lesson.played
     if number in ("10", "11"):  # Their agents run in a server.
-        assert re.match(r"Reply: (\{'answer': ')?\[stand-in\]", form.latest.text)
+        assert form.latest.text.startswith("Reply: ") and "HTTP" not in form.latest.text
     else:
         assert form.run.model_calls and form.run.error is None and form.run.notes == []
+        assert "agent." in form.latest.code and form.conversation.agent is lesson.names["agent"]

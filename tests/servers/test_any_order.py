@@ -27,4 +27,4 @@ def assert_the_form_outlasts(run_again, form, names):
     for cell in run_again:
         run_cell(cell.source, names)
     again = reply(form, "Run")
-    assert again.splitlines()[-1] == first and "[stand-in]" in again and "failed" not in again
+    assert again.splitlines()[-1] == first and "Error" not in again and "failed" not in again
