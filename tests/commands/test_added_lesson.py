@@ -46,7 +46,8 @@ def test_the_templates_starter_is_not_attempted_and_its_solution_passes(monkeypa
     assert run_cell(cells["exercise-code"], names).outcome == "not attempted"
     assert run_cell(solution, names).passed
     wrong = run_cell(solution.replace("- spent", "+ spent"), names)
-    assert repr(wrong) == "Not yet. 130 less 30 is 100, and your tool returned 160."
+    assert "✗ The tool returns the context's `limit`, less what was spent." in repr(wrong)
+    assert "get_money_left(spent=30)" in repr(wrong) and "It was told '160'." in repr(wrong)
 
 
 def shell(course, line):

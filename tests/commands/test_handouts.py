@@ -46,14 +46,14 @@ def test_solutions_hints_and_answers_are_in_the_key_alone(handouts, number):
     assert "Notyet." not in learner
 
 
-def test_the_learners_clinic_has_each_symptom_and_no_cause(handouts):
+def test_the_learners_clinic_has_each_case_and_no_cause(handouts):
     learner, key = copies(handouts, "08")
     by_id = {cell.id: cell for cell in cells("08")}
-    for case in range(1, 6):
-        assert squeeze(by_id[f"case-{case}"].outputs[0].text) in learner
+    for case in range(1, 5):
+        assert squeeze(by_id[f"case-{case}"].source) in learner
+        assert squeeze(by_id[f"case-{case}"].outputs[0].text) in key
         cause = BeautifulSoup(markdown(by_id[f"cause-{case}"].source), "html.parser").p.get_text()
         assert squeeze(cause) in key and squeeze(cause) not in learner
-    assert "pass_through_async" not in learner and "ask_with_context" not in learner
 
 
 def test_a_result_that_is_left_out_says_so_and_no_server_announces_itself(handouts):
@@ -81,7 +81,7 @@ def test_named_lessons_are_printed_alone_in_order_with_their_timetable(tmp_path)
     }
     assert set(made) == {"learner", "answers", "timetable"}
     assert [h.text[:2] for h in made["learner"].select("section h1")] == ["01", "02", "03"]
-    assert [c.text for c in made["timetable"].select("td:first-child")] == ["0", "13", "30", "45"]
+    assert [c.text for c in made["timetable"].select("td:first-child")] == ["0", "25", "55", "75"]
 
 
 def test_a_lesson_that_is_not_there_is_named(tmp_path, capsys):
@@ -160,13 +160,11 @@ def test_a_missing_chinese_font_gets_a_message(tmp_path, capsys, monkeypatch, in
 
 def test_a_prediction_has_no_result_under_it_and_the_key_no_unsolved_run(handouts):
     learner, key = copies(handouts, "06")
-    shown = squeeze("returned: order 2: a hearing aid")
+    shown = squeeze("The tool returned: Refunded order 2.")
     assert shown in key and shown not in learner
     stop = squeeze("Write your prediction before you read on.")
-    assert "by_argument" + stop in learner and stop not in key
-    assert squeeze("(3, 'lava lamp', 0)") not in key
-    # Lesson 06's is printed. Lesson 09's was run on the unsolved exercise, and is not.
-    assert key.count(squeeze("means that nothing asked for approval")) == 1
+    assert stop in learner and stop not in key
+    assert squeeze("This cell is still as it was given.") not in key
 
 
 @pytest.mark.skipif(os.name == "nt", reason="It uses a script in place of a browser.")

@@ -47,7 +47,7 @@ def test_a_check_whose_asserts_hold_passes():
 
 def test_a_failed_assert_is_the_hint():
     def limit(answer):
-        assert answer < 10, "That is over the limit."
+        raise AssertionError("That is over the limit.")  # pytest would add to an assert's text.
 
     assert verdict_of(limit, 30).message.endswith("✗ It was tried.\n      That is over the limit.")
 

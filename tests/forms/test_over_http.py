@@ -36,9 +36,9 @@ def is_whole(request):
 
 def test_lesson_05_keeps_a_conversation(form_of):
     form = form_of("05")
-    assert press(form, "Run", "Remember that I avoid night flights.").tool_calls
+    assert press(form, "Run", 'Remember this fact: "I avoid night flights".').tool_calls
     press(form, "New thread")
-    assert press(form, "Run", "Get my preferences.").model_saw("night flights")
+    assert press(form, "Run", "Get my notes.").model_saw("night flights")
 
 
 def test_lesson_06_shows_the_tool_that_the_role_took_away(form_of):
@@ -48,11 +48,8 @@ def test_lesson_06_shows_the_tool_that_the_role_took_away(form_of):
     assert "In the tool schemas (main)" in form.result.value
 
 
-@pytest.mark.parametrize(
-    ("number", "question"), [("07", "Close my account."), ("09", "Refund order 1.")]
-)
-def test_a_turn_after_reject_and_a_failure_after_approve(form_of, server, number, question):
-    form = form_of(number)
+def test_a_turn_after_reject_and_a_failure_after_approve(form_of, server):
+    form, question = form_of("07"), "Close my account."
     press(form, "New thread")
     assert press(form, "Run", question).interrupted
     assert not press(form, "Reject").tool_calls and "You rejected it." in form.result.value

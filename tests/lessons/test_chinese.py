@@ -131,7 +131,7 @@ def test_the_edition_uses_the_terms_that_chinese_readers_use():
     texts.append((ROOT / "README.zh-CN.md").read_text("utf-8"))
     # Code, links and the English in brackets after a term are left out.
     prose = re.sub(
-        r"(?s)```.*?```|`.*?`|<!--.*?-->|\[[ -~]*\]\(|\(.*?\)|（[ -~]*）", "", "".join(texts)
+        r"(?s)```.*?```|`.*?`|<!--.*?-->|\[[ -~]*\](?=\()|\(.*?\)|（[ -~]*）", "", "".join(texts)
     )
     english = (
         r"(?<![A-Za-z])(?:tool|middleware|prompt|namespace|subagent|(?<!deep )agent)(?![A-Za-z])"
@@ -264,7 +264,7 @@ def test_a_chinese_lessons_solutions_pass_and_its_form_takes_chinese(number, mon
                     questions.split("|"), wanted
                 )
             assert number not in ("02", "10", "11") or re.search(
-                "teal|已退款|carol/manager", value.latest.text.partition("[模拟模型]")[2]
+                "teal|已退款|carol, manager", value.latest.text.partition("[模拟模型]")[2]
             )
 
 

@@ -757,8 +757,13 @@ def test_08_two_subagents_at_once_need_a_reducer_for_the_state_that_they_write_b
     class Tagged(DeepAgentState):
         tags: kind
 
-    both = [delegate("general-purpose"), delegate("general-purpose")]
-    agent = create_deep_agent(scripted_model(both, "Ok", "Ok", "Ok"), state_schema=Tagged)
+    @before_agent(state_schema=Tagged)
+    def tag(state, runtime):
+        return {"tags": ["b"]}
+
+    model = scripted_model([delegate("tagger"), delegate("tagger")], "Ok", "Ok", "Ok")
+    tagger = subagent("tagger", middleware=[tag])
+    agent = create_deep_agent(model, subagents=[tagger], state_schema=Tagged)
     with pytest.raises(InvalidUpdateError) if kind is list else nullcontext():
         agent.invoke(ask("Go") | {"tags": ["a"]})
 
@@ -775,7 +780,7 @@ def test_14_tracing_an_agent_does_not_export_its_context(server):
 
 def test_16_a_declared_format_cannot_be_turned_off_for_one_call():
     off = wrap_model_call(lambda request, handler: handler(request.override(response_format=None)))
-    agent = hotel(middleware=[off], response_format=ToolStrategy(Checked))
+    agent = hotel(tools=[], middleware=[off], response_format=ToolStrategy(Checked))
     with pytest.raises(GraphRecursionError):
         agent.invoke(ask("Hello"), {"recursion_limit": 10})
 

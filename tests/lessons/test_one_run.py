@@ -69,6 +69,7 @@ def test_the_stand_ins_source_knows_no_lesson_and_no_runtime(number):
     assert TAUGHT.get(number, set()) <= taught
     # Lesson 11 has a field of this name. The gettext module and these two phrases are not it.
     source = re.sub(r"\.language import|another language|language model", "", source)
+    source = re.sub(r"OfflineModel, Reply|-> Reply", "", source)  # Not lesson 16's format.
     source = source.replace(".search(", "(")  # The method in `re`, not the field in lesson 13.
     assert [word for word in taught if re.search(rf"\b{re.escape(word)}\b", source)] == []
     assert not re.search("runtime|langgraph|get_config", source)

@@ -109,7 +109,7 @@ def test_a_key_is_found_however_the_file_was_saved(env_file, content):
         (f"{LINE}\nCOURSE_MODEL=${{UNSET}}", "line 2: COURSE_MODEL uses a .* not set"),
         (f"{LINE}\nOTHER={'x' * 40_000}", "line 2 is over 32,767 characters long"),
         ("A=xx\n" + "A=${A}${A}\n" * 60, "line 19: the values are over 1 MB"),
-        ("COURSE_MODEL=qwen3", "line 1: COURSE_MODEL must be offline, deepseek, or"),
+        ("COURSE_MODEL=qwen3", "line 1: COURSE_MODEL must be recorded, offline, deepseek, or"),
         (b"\xff\xfe\x98\x00\xd8", "line 1 is neither a setting nor a comment"),
         (f"{LINE}\n我的模型：offline", "line 2 is neither a setting nor a comment"),
         (f'COURSE_MODEL=deepseek\n{LINE}\nCOURSE_MODEL="offline', "line 3 cannot be read"),

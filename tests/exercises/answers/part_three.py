@@ -52,6 +52,7 @@ WRONG = {
             AS_A_GUEST + "if bearer.credentials",
         ),
         (5, THREAD, "json.dumps([caller.user_id, body.thread])"),
+        (4, THREAD, "json.dumps([bearer.credentials, body.thread])"),
         (5, THREAD, 'f"{caller.tenant_id}/{caller.user_id}/{body.thread}"'),
         (4, ", body.thread]", "]"),
         (1, TALK, TALK.removeprefix("return ")),

@@ -67,7 +67,9 @@ WRONG = {
         (3, "approver.user_id == asker.user_id", "approver == asker"),
     ],
     "lost_context": [
-        (2, OWN_THREAD, '{"thread_id": "expert"}'),
+        (3, OWN_THREAD, '{"thread_id": "expert"}'),
+        (3, OWN_THREAD, '{"thread_id": f"expert-{runtime.execution_info.thread_id}"}'),
+        (2, OWN_THREAD, '{"thread_id": runtime.state["messages"][0].id}'),
         (1, "context=runtime.context", "context=carol"),
         (1, ", context=runtime.context", ""),
     ],
@@ -79,6 +81,7 @@ WRONG = {
     "desk_search": [
         (1, "caller.database", "database"),
         (2, "tenant_id = ?", "tenant_id LIKE ?"),
+        (2, "item LIKE ?", "item LIKE ? OR id = ?", 'f"%{text}%"', 'f"%{text}%", text'),
         (2, SEARCH, "f\"SELECT item FROM orders WHERE tenant_id = ? AND item LIKE '%{text}%'\"")
         + (', f"%{text}%"', ""),
         (2, FOUND, FOUND + ' + str(query(caller.database, "SELECT count(*) FROM orders"))'),
