@@ -39,7 +39,10 @@ def _after(response: object) -> None:
         attempts.last_response = response
 
 
-async def _async_before(request: object) -> None:
+async def _async_before(request: Any) -> None:
+    # A connection belongs to one event loop, and a notebook, a form and a server each have their
+    # own. So none is kept for the next request.
+    request.headers["Connection"] = "close"
     _before(request)
 
 

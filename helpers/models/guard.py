@@ -58,7 +58,7 @@ async def on_a_live_connection(request: Callable[[], AsyncIterator[Any]]) -> Asy
     """Yield what the request yields, retrying if its connection belongs to a closed event loop.
 
     A connection that is kept from an earlier `asyncio.run` fails when it is next used, and the
-    providers' SDKs do not retry that.
+    providers' SDKs do not retry that. Only a client that `follow_attempts` cannot reach keeps one.
     """
     for _attempt in range(RETRIES):
         pieces = request()
