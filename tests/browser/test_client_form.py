@@ -7,18 +7,13 @@ from tests.support.lab import answer, click
 from tools.jupyterlab import PATIENCE, open_lesson, run_all
 
 
-def test_a_forgery_works_on_the_open_server_only_and_a_pause_can_be_approved(lab, page):
+def test_a_forgery_works_on_the_open_server_only(lab, page):
     open_lesson(page, lab, "10_web_server.ipynb")
     run_all(page)
-    expect(answer(page)).to_contain_text("Refunded order 2.", timeout=PATIENCE)
+    expect(answer(page)).to_contain_text("Refunded order 5.", timeout=PATIENCE)
     click(page, "fixed")
     click(page, "Run")
-    expect(answer(page)).to_contain_text("Refused.", timeout=PATIENCE)
-    page.get_by_label("Question", exact=True).fill("Cancel order 1.")
-    click(page, "Run")
-    expect(answer(page)).to_contain_text("waiting", timeout=PATIENCE)
-    click(page, "Approve")
-    expect(answer(page)).to_contain_text("Cancelled order 1.", timeout=PATIENCE)
+    expect(answer(page)).to_contain_text("Only a manager", timeout=PATIENCE, ignore_case=True)
 
 
 @pytest.mark.agent_server

@@ -57,12 +57,12 @@ def test_a_learner_uses_a_form_and_keeps_an_edit(lab, shared_course, course, pag
 
     open_lesson(page, lab, "03_tool_read.ipynb")
     run_all(page)
-    expect(answer(page)).to_contain_text("green")
-    page.get_by_label("favourite_colour", exact=True).fill("紫色 <img src=x> $a$")
+    expect(answer(page)).to_contain_text("yellow")
+    page.get_by_label("least_favourite_colour", exact=True).fill("紫色 <img src=x> $a$")
     click(page, "Run")
     expect(answer(page)).to_contain_text("紫色 <img src=x> $a$")
-    expect(page.locator(".form-changed")).to_have_text("favourite_colour")
-    expect(page.locator(".form-before .run-answer")).to_contain_text("green")
+    expect(page.locator(".form-changed")).to_have_text("least_favourite_colour")
+    expect(page.locator(".form-before .run-answer")).to_contain_text("yellow")
     expect(page.locator(".course-run img, .course-run mjx-container")).to_have_count(0)
 
     page.locator(".jp-CodeCell .cm-content").first.click()
@@ -91,7 +91,7 @@ def test_enter_runs_a_form_and_a_subagents_input_is_readable_on_a_phone(lab, pag
     run_all(page)
     page.get_by_label("user_id", exact=True).fill("user-777")
     page.keyboard.press("Enter")
-    expect(answer(page)).to_contain_text("user-777@session-abc")
+    expect(answer(page)).to_contain_text("user-777@session-xyz")
     narrow(page, 420)
     page.wait_for_function(f"({NARROWEST})() > 150")
 
@@ -101,18 +101,18 @@ def test_the_role_is_chosen_with_the_keyboard_and_the_form_fits_a_narrow_window(
     run_all(page)
     page.get_by_label("user_id", exact=True).click()
     page.keyboard.press("Tab")
-    expect(page.get_by_role("button", name="viewer", exact=True)).to_be_focused()
+    expect(page.get_by_role("button", name="employee", exact=True)).to_be_focused()
     page.keyboard.press("Space")
     for key in "Tab", "Tab", "Enter":  # Past "manager", to the question.
         page.keyboard.press(key)
     lead = page.locator(".widget-html .form-lead")
-    expect(lead).to_contain_text("changed role ('manager' → 'viewer')")
+    expect(lead).to_contain_text("changed role ('manager' → 'employee')")
     narrow(page, 640)
     assert page.locator(".widget-vbox").evaluate_all(CUT_OFF) == []
 
 
 def test_a_narrow_window_hides_no_part_of_a_drawing(lab, shared_course, page):
-    wanted = {"06": ["roads", "detour"], "14": ["trace", "leak"], "15": ["isolation", "with-ids"]}
+    wanted = {"06": ["by-argument"], "09": ["roads"], "14": ["trace"], "15": ["isolation"]}
     drawn = [cell for number, ids in wanted.items() for cell in cells(number) if cell.id in ids]
     context = {"least_favourite_conference_room": "https://example.com/" + "0123456789" * 8}
     html = watched(create_agent(offline_model()), context=context)._repr_html_()
@@ -123,7 +123,7 @@ def test_a_narrow_window_hides_no_part_of_a_drawing(lab, shared_course, page):
     open_lesson(page, lab, "drawn.ipynb")
     narrow(page, 640)
     drawings = page.locator(".course-roads, .course-trace, .course-isolation, .course-run")
-    expect(drawings).to_have_count(7)
+    expect(drawings).to_have_count(5)
     for drawing in drawings.all():
         drawing.scroll_into_view_if_needed()
         assert drawing.evaluate_all(CUT_OFF) == []
@@ -224,7 +224,7 @@ def test_lang_zh_opens_the_chinese_lessons_and_each_keeps_its_language(course, p
         page.get_by_role("link", name="English").click()
         expect(page.get_by_role("heading", name="00 · Start here")).to_be_visible()
         chinese, english = page.get_by_role("tab", name="00_start_here.ipynb").all()
-        for tab, words in (chinese, "返回：Lisbon"), (english, "returned: Lisbon"):
+        for tab, words in (chinese, "你住在Oslo"), (english, "city is Oslo"):
             tab.click()
             # The status bar may still speak of the other tab. A notebook's toolbar is its own.
             idle = page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")

@@ -36,7 +36,8 @@ def test_the_installed_command_opens_the_lessons_keeps_edits_and_prints(tmp_path
     with jupyterlab(home, command=command) as server:
         open_lesson(page, server, "00_start_here.ipynb")
         run_all(page)
-        assert "Lisbon" in answer(page).inner_text()
+        assert "Oslo" in answer(page).inner_text()
+        assert "SmolLM3-3B, recorded" in page.locator(".widget-html .form-now").inner_text()
         page.goto("about:blank")
 
     edited, deleted = mine / "02_prompt_only.ipynb", mine / "03_tool_read.ipynb"

@@ -120,7 +120,7 @@ def test_the_html_asks_for_nothing_else_and_shows_its_figures(handouts, page):
     for path in files:
         page.goto(path.as_uri())
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert all(widths) and (widths or "part" not in path.name)
+        assert all(widths) and (widths or "answers" not in path.name)
     assert len([url for url in asked if not url.startswith("data:")]) == len(files)
 
 

@@ -83,7 +83,10 @@ def test_an_added_lesson_joins_every_command_and_is_shared_with_nothing_private(
 
     assert course_py(course, "handouts", "09b", "09", "--html-only", "--lang", "zh").returncode == 0
     page = (course / "handouts" / "lessons-09-09b-learner-zh.html").read_text("utf-8")
-    assert re.findall(r'<section id="(.*?)"', page) == ["lesson-09", "lesson-09b"]
+    assert re.findall(r'<section id="(.*?)"', page) == [
+        "lesson-09_support_desk",
+        "lesson-09b_travel",
+    ]
 
     copy_lessons(course / "notebooks", course / "my-lessons")
     assert (course / "my-lessons" / "travel_checks.py").exists()
@@ -101,10 +104,13 @@ def test_an_added_lesson_joins_every_command_and_is_shared_with_nothing_private(
 
 
 @pytest.mark.thorough
-def test_two_lessons_with_one_number_are_an_error(course):
-    write(course / "notebooks" / "03_mine.ipynb", "1")
-    done = course_py(course, "handouts", "03")
-    assert done.returncode == 1 and "same number" in done.stderr and "03b_" in done.stderr
+def test_a_lesson_16_that_an_instructor_added_earlier_is_printed_beside_ours(course):
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell("# 16 · Mine")])
+    nbformat.write(notebook, course / "notebooks" / "16_mine.ipynb")
+    done = course_py(course, "handouts", "--html-only", "16")
+    assert done.returncode == 0, done.stderr
+    (printed,) = (path.read_text("utf-8") for path in course.glob("handouts/*-learner.html"))
+    assert 'id="lesson-16_mine"' in printed and 'id="lesson-16_choosing_the_model"' in printed
 
 
 def test_a_taken_name_is_an_error_where_the_checks_are_imported():

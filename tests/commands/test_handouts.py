@@ -104,10 +104,10 @@ def test_a_damaged_notebook_is_named_and_earlier_handouts_stay(course, damage):
 
 @pytest.mark.thorough
 def test_a_later_lesson_joins_by_itself(course):
-    lesson = LESSONS["02"].read_text("utf-8").replace("# 02 · Prompt-only", "# 16 · New")
-    (course / "notebooks" / "16_new.ipynb").write_text(lesson, "utf-8")
+    lesson = LESSONS["02"].read_text("utf-8").replace("# 02 · Prompt-only", "# 18 · New")
+    (course / "notebooks" / "18_new.ipynb").write_text(lesson, "utf-8")
     assert course_py(course, "handouts", "--html-only", "--out", "out").returncode == 0
-    assert "16 · New" in (course / "out" / "part-4-learner.html").read_text("utf-8")
+    assert "18 · New" in (course / "out" / "part-5-learner.html").read_text("utf-8")
 
 
 def test_a_folder_that_cannot_be_written_is_named(tmp_path, capsys):

@@ -34,6 +34,7 @@ from langchain.messages import SystemMessage, ToolMessage
 from langchain.tools import ToolRuntime, tool
 from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.errors import GraphRecursionError, InvalidUpdateError
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import InjectedState
@@ -776,6 +777,31 @@ def test_14_tracing_an_agent_does_not_export_its_context(server):
         hotel(middleware=[hide_room]).invoke(ask("Which room?"), context=GUEST)
         hotel().invoke(ask("Which room?"), context=GUEST)
     assert "Iris" in str(sent) and "Harbour" not in str(sent) and "sesame" not in str(sent)
+
+
+def test_10_the_plain_sqlite_saver_raises_under_ainvoke():
+    with SqliteSaver.from_conn_string(":memory:") as saver, pytest.raises(NotImplementedError):
+        config = {"configurable": {"thread_id": "1"}}
+        asyncio.run(hotel(checkpointer=saver).ainvoke(ask("Hello"), config))
+
+
+@pytest.mark.parametrize(("tags", "sent"), [([], ["Inner", "Outer"]), (["nostream"], ["Outer"])])
+def test_10_a_model_inside_middleware_streams_as_the_agents_own_node(tags, sent):
+    @wrap_model_call
+    def consult(request, handler):
+        scripted_model("Inner").invoke("Hello", config={"tags": tags})
+        return handler(request)
+
+    agent = hotel(scripted_model("Outer"), middleware=[consult])
+    parts = agent.stream(ask("Hello"), stream_mode="messages")
+    texts = [part.text for part, about in parts if about["langgraph_node"] == "model"]
+    assert list(filter(None, texts)) == sent
+
+
+def test_10_a_model_that_does_not_stream_sends_one_whole_message():
+    model = scripted_model("Whole").model_copy(update={"disable_streaming": True})
+    parts = hotel(model).stream(ask("Hello"), stream_mode="messages")
+    assert [(part.type, part.text) for part, _about in parts] == [("ai", "Whole")]
 
 
 def test_16_a_declared_format_cannot_be_turned_off_for_one_call():

@@ -78,7 +78,7 @@ def test_lesson_05_passes_on_a_model_that_answers_a_greeting_with_a_tool(course,
 @pytest.mark.thorough
 def test_live_needs_a_real_model(course):
     done = course_py(course, "test", "--live")
-    assert done.returncode == 1 and "choose the stand-in" in done.stderr
+    assert done.returncode == 1 and "choose no live model" in done.stderr
 
 
 @pytest.mark.thorough

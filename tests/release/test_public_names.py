@@ -89,7 +89,7 @@ def test_the_errors_are_reached_from_a_bare_import():
         ("handouts", ["--lang {en,zh}", "--out", "--html-only"]),
         ("test --live", ["lesson"]),
         ("refresh", ["lesson"]),
-        ("bench", ["--only {import,watch,click,nbval,growth"]),
+        ("bench", ["--only {import,watch,replay,click,nbval,growth"]),
     ],
 )
 @pytest.mark.slow

@@ -2,7 +2,8 @@ THREAD = "json.dumps([caller.tenant_id, caller.user_id, body.thread])"
 TALK = "return await talk(agent, body.text, thread_id, caller)"
 STREAMED = """from fastapi.responses import StreamingResponse
         return StreamingResponse(iter([await talk(agent, body.text, thread_id, caller)]))"""
-OWNERS = """if vars(app).setdefault("owners", {}).setdefault(body.thread, caller) != caller:
+OWNERS = """user = (caller.tenant_id, caller.user_id)
+        if vars(app).setdefault("owners", {}).setdefault(body.thread, user) != user:
             raise HTTPException(403)
         return await talk(agent, body.text, body.thread, caller)"""
 WITH_A_ROLE = (
