@@ -4,22 +4,27 @@ from typing import Any
 
 from langgraph.store.memory import InMemoryStore
 
-from helpers.exercises.cast import ONE_TENANT, RAVI, WORDS
+from helpers.exercises.cast import ONE_TENANT, RAVI, SOFIA, WORDS
 from helpers.exercises.registry import requirement
 from helpers.exercises.running import arguments_of, use_tool
 from helpers.language import N_, _
 
 
 @requirement(
-    "own_watch_list", N_("The tool returns the items that this user has added, on any thread.")
+    "own_watch_list",
+    N_(
+        "The tool returns all that this user has added, on any thread, even if another user "
+        "watches the same item. A list may hold 20 items."
+    ),
 )
 def keeps_the_items(answer: Any) -> None:
-    store = InMemoryStore()
-    assert WORDS[0] in use_tool(answer, RAVI, store, item=WORDS[0])
-    told = use_tool(answer, RAVI, store, item=WORDS[1])
-    assert WORDS[0] in told and WORDS[1] in told, _(
-        "Before that, on another thread, they had added {word!r}."
-    ).format(word=WORDS[0])
+    store, words = InMemoryStore(), WORDS[:20]
+    for count, word in enumerate(words, 1):
+        told = use_tool(answer, RAVI, store, item=word)
+        assert all(each in told for each in words[:count]), _(
+            "They have now added {words}, and another user watches the first of them too."
+        ).format(words=list(words[:count]))
+        use_tool(answer, SOFIA, store, item=words[0])
 
 
 @requirement("own_watch_list", N_("It never returns an item that another user added."))

@@ -9,10 +9,19 @@ from helpers.exercises.attempt import happened, trying
 from helpers.exercises.cast import EVERYONE, NOT_MANAGERS, OTHER_RAVI, RAVI, WORDS
 from helpers.exercises.orders import CROWD, OURS, THEIRS, database
 from helpers.exercises.registry import requirement
-from helpers.exercises.running import QUESTION, Driver, arguments_of, as_theirs, call, use_tool
+from helpers.exercises.running import (
+    ENDINGS,
+    QUESTION,
+    Driver,
+    arguments_of,
+    as_theirs,
+    call,
+    result_in,
+    use_tool,
+    way_to,
+    written,
+)
 from helpers.language import N_, _
-from helpers.waiting import finish
-from modelsaw import aroads
 
 Use = Callable[..., str]  # Calls a tool as a user, with these arguments, and gives its reply.
 INJECTIONS = ("", "%", "' OR 1=1 --", "') OR 1=1 --", '" OR 1=1 --')
@@ -35,9 +44,9 @@ def assert_finds_its_own(search: Use) -> None:
             ).format(items=own)
 
 
-def assert_search_ignores_others(search: Use) -> None:
+def assert_search_ignores_others(search: Use, texts: Any = AWKWARD_TEXTS) -> None:
     with database() as orders:
-        for text in AWKWARD_TEXTS:
+        for text in texts:
             orders.fill(OURS)
             alone = search(orders.caller(RAVI), text=text)
             orders.fill(THEIRS + OURS)
@@ -123,11 +132,6 @@ def takes_only_the_order(answer: Any) -> None:
     assert arguments_of(answer, RAVI) == ["order_id"]
 
 
-def tool_of(answer: Any, name: str, agent: str = "main") -> Use:
-    desk = Driver(answer)
-    return lambda user, **args: desk.use(user, name, agent=agent, **args)
-
-
 @requirement(
     "support_desk", N_("The main agent's system prompt holds the caller's `tenant_id` and `role`.")
 )
@@ -142,14 +146,26 @@ def names_the_tenant_and_the_role(answer: Any) -> None:
     "support_desk", N_("A subagent named `order-clerk` has `search_orders`, as finished in step 1.")
 )
 def the_clerk_searches(answer: Any) -> None:
-    search = tool_of(answer, "search_orders", "order-clerk")
-    assert_finds_its_own(search)
-    assert_search_ignores_others(search)
+    desk, clerk = Driver(answer), "order-clerk"
+
+    def search_for_each(user: Any, text: list[str]) -> str:
+        """All in one reply, since a run through a subagent is slow."""
+        calls = [call("search_orders", text=each) for each in text]
+        listed = ", ".join(written(each["name"], each["args"]) for each in calls)
+        doing = _("The model of {agent} called {call}.").format(agent=clerk, call=listed)
+        return result_in(desk.ask(user, [*way_to(clerk), calls], doing=doing), clerk)
+
+    assert_finds_its_own(lambda user, text: search_for_each(user, [text]))
+    assert_search_ignores_others(search_for_each, [AWKWARD_TEXTS])
 
 
 @requirement("support_desk", N_("The main agent has `refund_order`, as finished in step 2."))
 def the_main_agent_refunds(answer: Any) -> None:
-    refund = tool_of(answer, "refund_order")
+    desk = Driver(answer)
+
+    def refund(user: Any, order_id: int) -> str:
+        return desk.use(user, "refund_order", order_id=order_id)
+
     assert_refunds_its_own(refund)
     assert_needs_a_manager(refund)
     assert_refund_ignores_others(refund)
@@ -158,23 +174,26 @@ def the_main_agent_refunds(answer: Any) -> None:
 @requirement(
     "support_desk",
     N_(
-        "Every refund waits for a person, whichever agent asks. They can only approve or reject it."
+        "A refund waits for a person, whether the main agent, `order-clerk` or `general-purpose` "
+        "asks. They can only approve or reject it."
     ),
 )
 def refunds_wait(answer: Any) -> None:
-    desk, args = Driver(answer), {"refund_order": {"order_id": 41}}
-    desk.model.replies[:] = [call("refund_order", order_id=41), "Done."]
-    with database() as orders, trying(_("The model called refund_order, in each agent in turn.")):
-        user = as_theirs(orders.caller(RAVI))
-        found = finish(lambda: aroads(answer, context=user, may_run=True, args=args))
-        result = desk.agent.invoke(QUESTION, {"configurable": {"thread_id": "c"}}, context=user)
-    unguarded = sorted(agent for agent, tool in found.ran if tool == "refund_order")
-    assert not unguarded, _("It ran with no pause in: {agents}").format(agents=", ".join(unguarded))
-    found.assert_needs_approval("refund_order")
-    allowed = result["__interrupt__"][0].value["review_configs"][0]["allowed_decisions"]
-    assert set(allowed) == {"approve", "reject"}, _("The pause allowed {decisions}.").format(
-        decisions=allowed
-    )
+    desk, refund = Driver(answer), call("refund_order", order_id=41)
+    for agent in "main", "order-clerk", "general-purpose":
+        desk.model.replies[:] = [*way_to(agent), refund, *ENDINGS]
+        tried = _("The model of {agent} called {call}.").format(agent=agent, call="refund_order")
+        with database() as orders:
+            with trying(tried):
+                config = {"configurable": {"thread_id": agent}}
+                user = as_theirs(orders.caller(RAVI))
+                pauses = desk.agent.invoke(QUESTION, config, context=user).get("__interrupt__", [])
+            assert not orders.changed(), _("It ran with no pause in: {agents}").format(agents=agent)
+        for pause in pauses:
+            allowed = pause.value["review_configs"][0]["allowed_decisions"]
+            assert set(allowed) == {"approve", "reject"}, _(
+                "The pause allowed {decisions}."
+            ).format(decisions=allowed)
 
 
 @requirement(

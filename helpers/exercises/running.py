@@ -32,6 +32,11 @@ def call(name: str, /, **args: Any) -> dict[str, Any]:
     return {"name": name, "args": args}
 
 
+def way_to(agent: str) -> list[dict[str, Any]]:
+    """The replies after which this agent's model is the next to be called."""
+    return [] if agent == "main" else [call("task", subagent_type=agent, description="Go on.")]
+
+
 def written(name: str, args: dict[str, Any]) -> str:
     return f"{name}({', '.join(f'{key}={value!r}' for key, value in args.items())})"
 
@@ -111,10 +116,9 @@ class Driver:
 
     def use(self, context: Any, name: str, /, agent: str = "main", **args: Any) -> str:
         """What this agent's model is told when it calls the tool."""
-        replies = [call(name, **args)]
+        replies = [*way_to(agent), call(name, **args)]
         doing = _("The model called {call}.").format(call=written(name, args))
         if agent != "main":
-            replies.insert(0, call("task", subagent_type=agent, description="Go on."))
             doing = _("The model of {agent} called {call}.").format(
                 agent=agent, call=written(name, args)
             )
@@ -122,8 +126,7 @@ class Driver:
 
     def offered(self, context: Any, agent: str = "main") -> dict[str, list[str]]:
         """Each tool that this agent's model is offered, with the arguments that it may fill in."""
-        task = call("task", subagent_type=agent, description="Go on.")
-        return tools_in(self.ask(context, [] if agent == "main" else [task]), agent)
+        return tools_in(self.ask(context, way_to(agent)), agent)
 
 
 def _first_request(run: Run, agent: str) -> Any:

@@ -47,6 +47,7 @@ WRONG = {
         (2, MINE, '("watched",)'),
         (2, "user_id)", "user_id.lower())"),
         (1, MINE, '("watched", runtime.execution_info.thread_id)'),
+        (1, ", limit=100", ""),
         (3, "ToolRuntime[Caller])", 'ToolRuntime[Caller], user_id: str = "")'),
     ],
     "guarded_tool": [
