@@ -11,6 +11,18 @@ hook for an action.
 A client answers an interrupt by its id, so that a yes cannot approve a later request:
 
     command={"resume": {interrupt_id: {"decisions": [...]}}}
+
+Know these limits before you rely on it:
+
+- The client writes a run's `metadata`, apart from `owner`. Trust only the context.
+- `checkpoint_id` is dropped, so a run continues from the latest checkpoint. If you keep that key,
+  a client can run an approved tool again.
+- The server accepts a new message during a pause. The earlier tool call then has no result, and a
+  real provider refuses the conversation. Have your page ask for the decision first.
+- Renaming a thread and cancelling a run are updates, so `no_edits_to_state` refuses them.
+- The store allows only namespaces that begin with the user. A team's files need a rule of yours.
+- `RemoteGraph` sends the context, with its secrets, when you call it directly. As a node of a
+  graph, it sends none.
 """
 
 import re

@@ -100,7 +100,7 @@ def test_the_contents_give_the_page_where_each_lesson_begins(handouts):
 def test_no_page_break_parts_a_result_from_its_code_or_a_list_from_its_introduction(handouts):
     for path in [*handouts.glob("part-*-learner.html"), *handouts.glob("part-*-answers.html")]:
         html = BeautifulSoup(path.read_bytes(), "html.parser")
-        blocks = html.select("section :is(.output, .drawn, .stop, ol)")
+        blocks = html.select("section :is(.output, .drawn, .left-out, ol)")
         assert blocks
         for block in blocks:
             before = block.find_previous(["pre", "p"])

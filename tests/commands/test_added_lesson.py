@@ -10,7 +10,7 @@ import nbformat
 import pytest
 from nbformat import v4
 
-from helpers.commands.lab import copy_lessons
+from helpers.commands.my_lessons import copy_lessons
 from helpers.exercises import registry
 from helpers.places import lessons
 from tests.support.clone import ROOT, course_py, environment

@@ -9,7 +9,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from helpers.commands import main
-from helpers.commands.handouts.cells import markdown
+from helpers.commands.handouts.cells import code, markdown
 from helpers.commands.handouts.pages import part_of
 from helpers.commands.handouts.pdf import print_pdf
 from tests.support.clone import course_py
@@ -44,6 +44,23 @@ def test_solutions_hints_and_answers_are_in_the_key_alone(handouts, number):
     for text in folded(number):
         assert text in key and text not in learner
     assert "Notyet." not in learner
+
+
+@pytest.mark.parametrize("number", LESSONS)
+def test_no_prediction_is_answered_in_the_learners_copy(handouts, number):
+    name = f"part-{part_of(number)}-learner.html"
+    html = BeautifulSoup((handouts / name).read_bytes(), "html.parser")
+    learner = html.find(id=f"lesson-{LESSONS[number].stem}")
+    assert not learner.select(".course-form")
+    for question in learner.select(".predict"):
+        assert "left-out" in question.find_next(class_=["output", "drawn", "left-out"])["class"]
+    lesson = cells(number)
+    for question, after_the_run in zip(lesson, lesson[2:], strict=False):
+        assert "**Predict.**" not in question.source or after_the_run in tagged(number, "answer")
+    for cell in tagged(number, "answer"):
+        html = markdown(cell.source) if cell.cell_type == "markdown" else code(cell.source)
+        text = squeeze(BeautifulSoup(html, "html.parser").get_text())
+        assert text[:80] not in squeeze(learner.get_text())
 
 
 def test_the_learners_clinic_has_each_case_and_no_cause(handouts):
@@ -162,7 +179,7 @@ def test_a_prediction_has_no_result_under_it_and_the_key_no_unsolved_run(handout
     learner, key = copies(handouts, "06")
     shown = squeeze("The tool returned: Refunded order 2.")
     assert shown in key and shown not in learner
-    stop = squeeze("Write your prediction before you read on.")
+    stop = squeeze("Write your prediction.")
     assert stop in learner and stop not in key
     assert squeeze("This cell is still as it was given.") not in key
 

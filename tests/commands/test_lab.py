@@ -4,8 +4,9 @@ import httpx
 import pytest
 
 from helpers.commands import main
-from helpers.commands.lab import RECORD, copy_lessons
-from helpers.places import write_whole
+from helpers.commands.lesson_files import read
+from helpers.commands.my_lessons import RECORD, copy_lessons
+from helpers.places import LESSONS, write_whole
 from tests.support.clone import environment
 from tests.support.lab import jupyterlab
 
@@ -56,6 +57,37 @@ def test_a_damaged_record_costs_no_edit(folders, damage):
     assert reason.startswith(f"{RECORD} is missing or damaged") and "a.latest.ipynb" in kept
     assert "newer" not in kept and copy_lessons(source, mine) == []
     assert (mine / "a.ipynb").read_text() == "mine"
+
+
+def test_a_file_that_cannot_be_read_is_named_and_the_rest_are_updated(folders):
+    source, mine = folders
+    (mine / "a.ipynb").unlink()
+    (mine / "a.ipynb").mkdir()
+    (source / "b.ipynb").write_text("second")
+    updated, failed = copy_lessons(source, mine)
+    assert updated == "Updated b.ipynb." and failed.startswith("a.ipynb could not be updated")
+
+
+@pytest.mark.parametrize("has_agent_server", [True, False])
+def test_a_fresh_lesson_shows_no_answer(tmp_path, monkeypatch, has_agent_server):
+    found = object() if has_agent_server else None
+    monkeypatch.setattr("helpers.commands.my_lessons.find_spec", lambda name: found)
+    assert copy_lessons(LESSONS, tmp_path) == []
+    copies = {path.relative_to(tmp_path): read(path) for path in tmp_path.rglob("*.ipynb")}
+    with_outputs = {n.name[:2] for n in copies if any(c.get("outputs") for c in copies[n].cells)}
+    assert with_outputs == (set() if has_agent_server else {"11"})
+    for folder, summary in (".", "Answer"), ("zh", "答案"):
+        by_id = {cell.id: cell for cell in copies[Path(folder, "02_prompt_only.ipynb")].cells}
+        assert by_id["after-1"].source.startswith(f"<details><summary>{summary}</summary>")
+
+
+def test_what_an_instructor_added_is_in_the_chinese_edition_too(folders):
+    source, mine = folders
+    (source / "zh").mkdir()
+    (source / "zh" / "a.ipynb").write_text("中文", "utf-8")
+    copy_lessons(source, mine)
+    texts = [(mine / "zh" / n).read_text("utf-8") for n in ("a.ipynb", "b.ipynb", "figures/c.svg")]
+    assert texts == ["中文", "first", "first"]
 
 
 def test_two_starts_can_write_one_file_at_once(tmp_path, monkeypatch):
@@ -114,6 +146,6 @@ def test_a_read_only_folder_still_opens(tmp_path, opened, monkeypatch, capsys):
 
     main(["lab"], tmp_path)
     (tmp_path / "my-lessons" / "02_prompt_only.ipynb").unlink()
-    monkeypatch.setattr("helpers.commands.lab.write_whole", refuse)
+    monkeypatch.setattr("helpers.commands.my_lessons.write_whole", refuse)
     assert main(["lab"], tmp_path) == 0 and len(opened) == 2
     assert "could not be updated" in capsys.readouterr().out

@@ -32,6 +32,7 @@ def test_nbval_compares_every_cell(path):
             "solution",
             "questions",
             "answer",
+            "playground",
             "checklist",
             "needs-install",
             *CHEAT_TAGS,

@@ -6,7 +6,7 @@ import nbformat
 import pytest
 
 from helpers.commands import main
-from helpers.commands.lab import digest
+from helpers.commands.my_lessons import digest, fresh_copy
 from helpers.commands.stored_forms import without_live_forms
 from helpers.places import LESSONS
 
@@ -41,11 +41,11 @@ def test_lab_keeps_every_edit_and_brings_the_rest_up_to_date(stored_by, release,
         for name, data in before.items():
             is_ours = name in given and name not in edited and (LESSONS / name).exists()
             assert (folder / name).read_bytes() == (
-                (LESSONS / name).read_bytes() if is_ours else data
+                fresh_copy(name, LESSONS / name) if is_ours else data
             )
     for name in edited:
         latest = folder / name.replace(".ipynb", ".latest.ipynb")
-        newest = (LESSONS / name).read_bytes()
+        newest = fresh_copy(name, LESSONS / name)
         assert digest(newest) == given[name] or latest.read_bytes() == newest
 
 

@@ -14,10 +14,11 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from helpers.language import _
+from helpers.commands.answers import PREDICT, Part, has_tag, parts
+from helpers.language import N_, _
 from helpers.places import CommandError
 
-PREDICT = ("Predict", "预测")
+RUN_IT = N_("Run this cell in the notebook to see its result.")
 markdown = mistune.create_markdown(escape=False, plugins=["table"])
 
 # CSS selectors for the blocks that must be on the same page as the block before them.
@@ -46,47 +47,43 @@ def code(source: str) -> str:
     return str(highlight(compact, PythonLexer(), HtmlFormatter(cssclass="code")))
 
 
-def left_out(reason: str, css_class: str = "") -> str:
-    return f'<div class="left-out {css_class}">{reason}</div>'
-
-
-def is_answer(cell: NotebookNode) -> bool:
-    return "answer" in cell.metadata.get("tags", [])
+def left_out(reason: str) -> str:
+    return f'<div class="left-out">{reason}</div>'
 
 
 def lesson_html(cells: list[NotebookNode], path: Path, answers: bool, anchors: set[str]) -> Tag:
     """A lesson for the answer key if `answers` is true, or else for the learner's copy."""
-    html, after_prediction, after_exercise = "", False, False
-    for hidden, group in groupby(cells, lambda cell: is_answer(cell) and not answers):
-        if hidden:
-            html += left_out(_("The answer is in the notebook."))
-            after_prediction = False
-            continue
-        for cell in group:
-            if cell.cell_type == "markdown":
-                html += prose_cell(cell, path, answers, anchors)
-                after_prediction = any(f"**{word}" in cell.source for word in PREDICT)
-            elif "exercise" in cell.metadata.get("tags", []):
-                # Its stored output only says that the exercise is not solved yet.
-                html += f'<div class="exercise">{code(cell.source)}</div>'
-                html += "" if answers else str(room(4))
-                after_exercise = True
-            elif cell.cell_type == "code" and cell.source.strip():
-                html += code(cell.source) + _result(cell, answers, after_prediction, after_exercise)
+    html = ""
+    for is_hidden, group in groupby(parts(cells), lambda part: part.is_answer and not answers):
+        if is_hidden:
+            html += _in_place_of_answer(next(group))
+        else:
+            html += "".join(_printed(part, path, answers, anchors) for part in group)
     return _kept_together(soup(html))
 
 
-def _result(cell: NotebookNode, answers: bool, after_prediction: bool, after_exercise: bool) -> str:
-    """What goes under a cell's code: its stored outputs, or a line that says how to see them."""
-    if not cell.outputs:
-        return ""
-    if after_prediction and not answers:
-        stop = _("Write your prediction before you read on. Then run this cell in the notebook.")
-        return left_out(stop, "stop")
-    if after_exercise and not after_prediction:
-        # These outputs were stored with the exercise unsolved, so they would mislead.
-        return left_out(_("Run this cell in the notebook to see its result."))
-    return "".join(map(_output, cell.outputs))
+def _in_place_of_answer(first: Part) -> str:
+    if first.kind != "outputs":
+        return left_out(_("The answer is in the notebook."))
+    if has_tag(first.cell, "playground"):
+        return left_out(_(RUN_IT))
+    return left_out(_("Write your prediction. Then run this cell in the notebook."))
+
+
+def _printed(part: Part, path: Path, answers: bool, anchors: set[str]) -> str:
+    match part.kind:
+        case "prose":
+            return prose_cell(part.cell, path, answers, anchors)
+        case "code":
+            return code(part.cell.source)
+        case "exercise":
+            lines = "" if answers else room(4)
+            return f'<div class="exercise">{code(part.cell.source)}</div>{lines}'
+        case "unsolved":
+            return left_out(_(RUN_IT))
+        case "outputs":
+            # The parts that open with a click, and the notes that are the same under every run.
+            return outputs_html(part.cell, without=".run-input, .form-code, .form-lead, .form-wake")
 
 
 def _kept_together(html: BeautifulSoup) -> BeautifulSoup:
@@ -106,18 +103,22 @@ def _predicts(paragraph: Tag) -> bool:
     return bool(paragraph.strong and paragraph.get_text().startswith(PREDICT))
 
 
+def outputs_html(cell: NotebookNode, without: str) -> str:
+    """A cell's stored outputs, less the elements that the CSS selector `without` matches."""
+    html = soup("".join(map(_output, cell.outputs)))
+    for element in html.select(without):
+        element.decompose()
+    return str(html)
+
+
 def _output(output: NotebookNode) -> str:
     data = output.get("data", {})
     if "image/png" in data:  # A chart, in a lesson that an instructor added.
         return f'<img src="data:image/png;base64,{escape(data["image/png"])}">'
-    if "text/html" not in data:
-        text = output.get("text") or data.get("text/plain") or output.get("evalue", "")
-        return f'<pre class="output">{escape(text.rstrip())}</pre>'
-    html = soup(data["text/html"])
-    # Drop the parts that open with a click, and the notes that are the same under every run.
-    for part in html.select(".run-input, .form-code, .form-lead, .form-wake"):
-        part.decompose()
-    return f'<div class="drawn">{html}</div>'
+    if "text/html" in data:
+        return f'<div class="drawn">{data["text/html"]}</div>'
+    text = output.get("text") or data.get("text/plain") or output.get("evalue", "")
+    return f'<pre class="output">{escape(text.rstrip())}</pre>'
 
 
 def prose_cell(cell: NotebookNode, lesson: Path, with_answers: bool, anchors: set[str]) -> str:

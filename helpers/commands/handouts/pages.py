@@ -87,9 +87,8 @@ def booklet(
     about = _(
         "These are the course's notebooks on paper. Where a lesson says to click or to run "
         "something, do it in the notebook. Each drawn run names who answered: a recording of a "
-        "real model, or an offline one that is not a language model. In the learner's "
-        "copy, a dashed line follows each prediction. "
-        "Cover the text below it until you have answered."
+        "real model, or an offline one that is not a language model. The learner's copy "
+        "leaves out the answer to each prediction."
     )
     cover = (
         f"<header><h1>{_(COURSE)}</h1><h2>{name}</h2><p "
