@@ -21,6 +21,7 @@ from helpers.places import LESSONS, CommandError, lessons
 from tools.catalogues import catalogues
 from tools.lesson_words import SET_LANGUAGE, Words
 from tools.notebooks import store, stored_form
+from tools.reference import reference_pages
 
 MARK = re.compile(r"^<!-- ([\w-]+) ([0-9a-f]{8}) -->\n", re.M)
 LABEL = re.compile(r'(<(?:title|text)\b(?![^>]*class="code")[^>]*>)([^<]+)')
@@ -109,5 +110,7 @@ def run(arguments: list[str], home: Path) -> int:
     if problems:
         raise CommandError("\n  ".join(["Fill these in, and run this again:", *problems]))
     for path, data in chinese_edition(LESSONS.parent).items():
+        store(path, data)
+    for path, data in reference_pages().items():
         store(path, data)
     return 0
