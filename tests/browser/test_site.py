@@ -7,6 +7,7 @@ import threading
 from contextlib import contextmanager
 from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import nbformat
 import pytest
@@ -106,7 +107,6 @@ OPEN_IN_THIS_KERNEL = f"""async path => {{
 def assert_it_gives_its_stored_outputs_and_its_solutions_pass(page, name):
     is_chinese = name.startswith("zh/")
     assert page.evaluate(f"{NOTEBOOK}.context.path") == name
-    command(page, "notebook:clear-all-cell-outputs")
     command(page, "notebook:run-all-cells")
     stored = json.loads((LESSONS / name).read_bytes())
     assert outputs_by_cell(notebook(page)) == outputs_by_cell(stored)
@@ -154,10 +154,12 @@ def bring_into_view(page, id):
     return page.locator(".jp-Cell.jp-mod-active:visible")
 
 
-def test_the_root_opens_lesson_00_where_a_form_and_an_exercise_work(visit, tmp_path):
+def test_the_book_leads_to_lesson_00_where_a_form_and_an_exercise_work(visit, tmp_path):
     waiting = []
     visit.page.context.route("**/pyodide.asm.wasm", lambda route: waiting.append(route))
     page = visit()
+    page.get_by_role("link", name="lesson 00").click()
+    page.get_by_role("link", name="Run this lesson in your browser").click()
     expect(page.get_by_role("heading", name="00 · Start here")).to_be_visible(timeout=PATIENCE)
     expect(bar(page)).to_contain_text("Python is loading")
     while not waiting:
@@ -212,19 +214,19 @@ def sources(page):
 def test_edits_outlive_a_new_site_and_an_unedited_lesson_is_updated(visit, built, tmp_path):
     visit.page.context.route("**/loader.mjs", lambda route: None)
     copy = shutil.copytree(built, built.parent / "rebuilt")
-    edited, only_cleared = "01_what_context_is.ipynb", "02_prompt_only.ipynb"
-    page = reading(visit, only_cleared, copy.name)
-    command(page, "notebook:clear-all-cell-outputs")
-    wait_until_saved(page)
+    edited, only_cleared = "01_what_context_is.ipynb", "10_web_server.ipynb"
     page = reading(visit, edited, copy.name)
     bring_into_view(page, "exercise-1-code").locator(".cm-content").fill("mine = '我的'")
     wait_until_saved(page)
 
+    page = reading(visit, only_cleared, copy.name)  # It stays open during the rebuild.
     for name in edited, only_cleared:
         newer = nbformat.read(LESSONS / name, 4)
         newer.cells[0].source += "\n\nA correction."
         nbformat.write(newer, tmp_path / name)
-        write_whole(copy / "files" / name, site.lessons.for_the_site(tmp_path / name, False))
+        write_whole(copy / "files" / name, site.lessons.for_the_site(tmp_path / name))
+    command(page, "notebook:clear-all-cell-outputs")
+    wait_until_saved(page)
     assert "A correction." in sources(reading(visit, only_cleared, copy.name))
     page = reading(visit, edited, copy.name)
     assert "mine = '我的'" in sources(page) and "A correction." not in sources(page)
@@ -303,4 +305,66 @@ def test_a_chinese_lesson_has_a_chinese_interface_and_its_figure(visit, built):
 )
 def test_a_file_that_cannot_be_fetched_gives_a_message(visit, lost):
     visit.page.context.route(re.compile(re.escape(lost)), lambda route: route.abort())
-    expect(visit().get_by_role("alert")).to_contain_text("could not be loaded", timeout=PATIENCE)
+    page = visit(lesson(RUN_THERE[0]))
+    expect(page.get_by_role("alert")).to_contain_text("could not be loaded", timeout=PATIENCE)
+
+
+PHONE = {"width": 390, "height": 800}
+
+
+def test_on_a_phone_the_lesson_fills_the_screen_and_leads_back_to_the_book(visit, built):
+    visit.page.context.route("**/loader.mjs", lambda route: None)
+    visit.page.set_viewport_size(PHONE)
+    page = reading(visit, "02_prompt_only.ipynb", built.name)
+    page.wait_for_function(f"{NOTEBOOK}.node.offsetWidth > 300")
+    bar(page).get_by_role("link", name="Book").click()
+    expect(page.locator("article h1")).to_contain_text("02 · Prompt-only")
+
+
+def test_every_page_of_the_book_fits_a_phone_and_its_links_lead_somewhere(visit, built):
+    visit.page.set_viewport_size(PHONE)
+    pages = [*built.glob("*.html"), *built.glob("zh/*.html")]
+    assert len(pages) == 2 * (len(lessons()) + 5)
+    for path in pages:
+        page = visit(path.relative_to(built).as_posix())
+        assert page.evaluate("document.documentElement.scrollWidth") == 390, path
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), path
+        assert not page.locator(".myst.xref").count(), path  # A link that Sphinx could not follow.
+        links = page.evaluate("[...document.links].map(link => link.getAttribute('href'))")
+        for link in map(urlsplit, links):
+            assert link.scheme or (path.parent / link.path).exists(), (path, link)
+
+
+def test_the_keyboard_alone_opens_a_folded_answer(visit):
+    page = visit("02_prompt_only.html")
+    answer = page.locator("details:has(> summary:text-is('Answer'))").first
+    hidden = [answer.locator(".course-run"), answer.get_by_text("It does not, and it gets no")]
+    assert [part.count() for part in hidden] == [1, 1]
+    assert not any(part.is_visible() for part in hidden)
+    for _ in range(60):
+        page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.textContent") == "Answer":
+            break
+    page.keyboard.press("Enter")
+    assert all(part.is_visible() for part in hidden)
+
+
+@pytest.mark.parametrize(
+    ("folder", "words", "title"),
+    [("", "rejections", "07"), ("zh/", "提示词注入", "02"), ("zh/", "用 ainvoke 报错", "08")],
+)
+def test_the_search_finds_a_lesson(visit, folder, words, title):
+    page = visit(f"{folder}index.html")
+    page.get_by_role("textbox").fill(words)
+    page.keyboard.press("Enter")
+    expect(page.locator("ul.search a", has_text=f"{title} ·")).to_be_visible()
+
+
+def test_a_chinese_browser_gets_the_chinese_book_and_can_leave_it(visit):
+    visit.page.add_init_script("Object.defineProperty(navigator, 'language', { value: 'zh-CN' })")
+    page = visit()
+    page.get_by_role("link", name="English").click()
+    page.get_by_role("link", name="lesson 00").click()
+    page.get_by_role("link", name="简体中文").click()
+    button = page.get_by_role("link", name="在浏览器里运行本课")
+    expect(button).to_have_attribute("href", "../lab/index.html?path=zh/00_start_here.ipynb")

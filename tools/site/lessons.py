@@ -1,13 +1,15 @@
-"""The lessons as the site serves them: the same notebooks, with a note where it helps."""
+"""The lessons as the site serves them: a learner's copies, with a note where it helps."""
 
 import hashlib
 from pathlib import Path
 
 import nbformat
 
+from helpers.commands.answers import has_tag
+from helpers.commands.copies import files_to_give, hide_answers, language_of
 from helpers.commands.lesson_files import read
-from helpers.language import N_, _, get_language, set_language
-from helpers.places import LANGUAGES, LESSONS, lessons, write_whole
+from helpers.language import N_, _, get_language, speaking
+from helpers.places import LESSON_NAME, LESSONS, write_whole
 
 KERNEL = {"name": "python", "display_name": "Python (Pyodide)", "language": "python"}
 # On a code cell, this tag says that the lesson cannot run in a browser. On prose, it marks a
@@ -38,19 +40,16 @@ IN_A_BROWSER = N_(
 
 
 def runs_in_a_browser(notebook: nbformat.NotebookNode) -> bool:
-    return not any(cell.cell_type == "code" and _is_local(cell) for cell in notebook.cells)
+    return not any(cell.cell_type == "code" and has_tag(cell, LOCAL) for cell in notebook.cells)
 
 
-def _is_local(cell: nbformat.NotebookNode) -> bool:
-    return LOCAL in cell.metadata.get("tags", [])
-
-
-def for_the_site(path: Path, is_first: bool) -> bytes:
+def for_the_site(path: Path) -> bytes:
     notebook = read(path)
+    hide_answers(notebook, get_language(), can_run=runs_in_a_browser(notebook))
     if not runs_in_a_browser(notebook):
         notebook.cells.insert(0, _note(_(NEEDS_INSTALL)))
-    local = [cell for cell in notebook.cells if cell.cell_type == "markdown" and _is_local(cell)]
-    if is_first and local:
+    local = [c for c in notebook.cells if c.cell_type == "markdown" and has_tag(c, LOCAL)]
+    if local and path.name.startswith("00_"):
         notebook.cells.insert(notebook.cells.index(local[0]), _note(_(IN_A_BROWSER)))
     notebook.cells = [cell for cell in notebook.cells if cell not in local]
     notebook.metadata.kernelspec = KERNEL
@@ -65,14 +64,11 @@ def _note(text: str) -> nbformat.NotebookNode:
 
 
 def write(folder: Path) -> None:
-    before = get_language()
-    for language, edition in LANGUAGES.items():
-        set_language(language)
-        for number, path in enumerate(lessons(edition)):
-            write_whole(folder / path.relative_to(LESSONS), for_the_site(path, number == 0))
-    set_language(before)
-    for path in LESSONS.glob("**/figures/*.svg"):  # JupyterLite can draw only a Latin-1 file.
-        text = path.read_text("utf-8")
-        write_whole(folder / path.relative_to(LESSONS), text.encode("ascii", "xmlcharrefreplace"))
-    for path in LESSONS.glob("scripts/*.py"):
-        write_whole(folder / path.relative_to(LESSONS), path.read_bytes())
+    for name, path in files_to_give(LESSONS).items():
+        if LESSON_NAME.fullmatch(path.name):
+            with speaking(language_of(name)):
+                write_whole(folder / name, for_the_site(path))
+        elif path.suffix == ".svg":  # JupyterLite can draw only a Latin-1 file.
+            write_whole(folder / name, path.read_text("utf-8").encode("ascii", "xmlcharrefreplace"))
+        elif name.startswith("scripts/"):
+            write_whole(folder / name, path.read_bytes())

@@ -1,17 +1,17 @@
-"""What the course adds to JupyterLite's pages: the way in, and the bar above each lesson."""
+"""What the course adds to JupyterLite's pages: the bar above each lesson."""
 
 import json
 import shutil
 from pathlib import Path
 
-from helpers.language import N_, _, get_language, set_language
-from helpers.places import LANGUAGES, LESSONS, lessons
+from helpers.language import N_, _, speaking
+from helpers.places import LANGUAGES
 from tools.site.packages import HERE
 
 # For course.js.
 WORDS = {
     "loading": N_("Python is loading. You can start to read, and any cell that you run will wait."),
-    "ready": N_("Only the stand-in answers here. Your edits are saved in this browser only."),
+    "ready": N_("Python is ready. Your edits are saved in this browser only."),
     "failed": N_(
         "The course could not be loaded, so its cells cannot run. Check your connection and reload "
         "the page, or try a current Chrome, Edge or Firefox. Your edits are safe."
@@ -21,6 +21,7 @@ WORDS = {
         "it, and keeps yours as a copy."
     ),
     "atRisk": N_("This browser may delete your edits. Download them to keep them."),
+    "book": N_("Book"),
     "download": N_("Download"),
     "reset": N_("Reset"),
     "kept": N_("This is the course's version again. Yours is kept as {name}."),
@@ -29,16 +30,14 @@ WORDS = {
 
 
 def add_to(out: Path) -> None:
-    words, before = {}, get_language()
+    words = {}
     for language in LANGUAGES:
-        set_language(language)
-        words[language] = {key: _(text) for key, text in WORDS.items()}
-    set_language(before)
-    first = {code: lessons(f)[0].relative_to(LESSONS).as_posix() for code, f in LANGUAGES.items()}
-    data = json.dumps({"words": words, "firstLesson": first})
-    (out / "course-data.js").write_text(f"const COURSE = {data};\n", "utf-8")
-    for name in "index.html", "course.js":
-        shutil.copy(HERE / "assets" / name, out)
+        with speaking(language):
+            words[language] = {key: _(text) for key, text in WORDS.items()}
+    (out / "course-data.js").write_text(
+        f"const COURSE = {json.dumps({'words': words})};\n", "utf-8"
+    )
+    shutil.copy(HERE / "assets" / "course.js", out)
 
     lab = out / "lab" / "index.html"
     # course.js must run before JupyterLite's own script.

@@ -4,12 +4,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import Page
+
+from tools.site.serve import Handler, Server
 
 PATIENCE = 180_000  # Milliseconds.
 NOTEBOOK = "window.jupyterapp?.shell.currentWidget"
@@ -23,19 +23,16 @@ class Served:
 
 @contextmanager
 def serving(folder: Path) -> Iterator[Served]:
-    """As `python3 -m http.server` does: with no compression, and no advice on caching."""
+    """As `site --serve` does: with no compression, and no advice on caching."""
     served = Served()
 
-    class Handler(SimpleHTTPRequestHandler):
+    class Counting(Handler):
         def send_header(self, keyword: str, value: str) -> None:
             if keyword == "Content-Length":
                 served.sizes.append(int(value))
             super().send_header(keyword, value)
 
-        def log_message(self, format: str, *args: Any) -> None:
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=str(folder))) as server:
+    with Server(folder, "127.0.0.1", 0, Counting) as server:
         served.port = server.server_port
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:

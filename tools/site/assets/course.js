@@ -6,7 +6,7 @@ const ROOT = new URL("..", location.href);
 const FILES = new URL("files/", ROOT).href;
 const LANGUAGE_KEY = `course language ${ROOT.pathname}`;
 const WIDGET = "application/vnd.jupyter.widget-view+json";
-const BAR_STYLE = `display: flex; gap: 8px; align-items: center; padding: 0 12px;
+const BAR_STYLE = `display: flex; flex-wrap: wrap; gap: 4px 8px; align-items: center; padding: 6px 12px;
   font-size: var(--jp-ui-font-size1); background: var(--jp-layout-color2)`;
 const FAILURE_STYLE = `position: fixed; inset: auto 0 0; z-index: 10000; padding: 16px;
   font: 15px sans-serif; color: white; background: #b3261e`;
@@ -97,7 +97,7 @@ function element(tag, style, text = "") {
   return Object.assign(document.createElement(tag), { style, textContent: text });
 }
 
-/** The bar says how Python is doing and if edits are at risk, and has the buttons Download and Reset. */
+/** The bar says how Python is doing and if edits are at risk, and has Download, Book and Reset. */
 async function addBar(panel, app) {
   const { context, sessionContext } = panel;
   const words = COURSE.words[languageOf(context.path)];
@@ -106,20 +106,22 @@ async function addBar(panel, app) {
   status.append(python, news);
   const atRisk = element("div", "max-width: 45%; text-align: right", words.atRisk);
   isPersistent?.then((isGranted) => isGranted && atRisk.remove());
-  const message = element("div", "flex: 1; display: flex; gap: 16px; align-items: center");
+  const message = element("div", "flex: 1 1 340px; display: flex; gap: 16px; align-items: center");
   message.append(status, atRisk);
   message.setAttribute("role", "status");
   const bar = element("div", BAR_STYLE);
   bar.className = "course-bar";
   bar.append(message);
+  const holder = element("div", "");
+  holder.append(bar);
 
   const Widget = Object.getPrototypeOf(app.shell.constructor); // Lumino's, which has no global name.
-  panel.contentHeader.addWidget(new Widget({ node: bar }));
+  panel.contentHeader.addWidget(new Widget({ node: holder }));
   const fit = () => {
-    panel.contentHeader.node.style.minHeight = `${message.offsetHeight + 12}px`;
+    panel.contentHeader.node.style.minHeight = `${bar.offsetHeight}px`;
     panel.fit();
   };
-  new ResizeObserver(fit).observe(message);
+  new ResizeObserver(fit).observe(bar);
 
   const addButton = (label, onclick) => {
     const button = element("button", "font: inherit; cursor: pointer", label);
@@ -135,6 +137,9 @@ async function addBar(panel, app) {
   await context.ready;
   const original = await siteVersion(context.path);
   if (!original) return; // It is the learner's own notebook.
+  const inBook = new URL(context.path.replace(/ipynb$/, "html"), ROOT);
+  const link = element("a", "color: var(--jp-content-link-color); white-space: nowrap", words.book);
+  bar.append(Object.assign(link, { href: inBook }));
   const version = context.model.getMetadata("course_version");
   if (version !== original.metadata.course_version) news.textContent = words.newer;
   const resetButton = addButton(words.reset, async () => {
@@ -170,6 +175,8 @@ function reportFailures() {
 
 function start(app) {
   storeOnlyEdits(app.serviceManager.contents);
+  // On a phone, the file list would fill the screen.
+  if (innerWidth < 760) app.restored.then(() => app.shell.collapseLeft());
   app.docRegistry.addWidgetExtension("Notebook", { createNew: (panel) => void addBar(panel, app) });
 }
 
