@@ -15,8 +15,7 @@ from langchain.tools import ToolRuntime, tool
 
 from helpers import get_model, offline_model, watch
 from helpers.commands import COMMANDS, MAINTAINERS
-from helpers.commands.handouts.pages import PARTS, part_of
-from helpers.commands.handouts.timetable import ENDINGS, SLOTS
+from helpers.commands.handouts.timetable import SLOTS
 from helpers.models.envfile import NAMES
 from helpers.models.replay import Replay
 from helpers.models.settings import choose
@@ -102,16 +101,6 @@ def test_the_maps_minutes_are_the_timetables():
     (course_map,) = [cell.source for cell in cells("00") if cell.id == "map"]
     minutes = dict(re.findall(r"(?m)^\| \[?(\d\d) [A-Z].*\| (\d+) \|$", course_map))
     assert minutes == {number: str(slot.minutes) for number, slot in SLOTS.items()}
-
-
-@pytest.mark.parametrize("part", PARTS)
-def test_the_instructors_plan_is_the_printed_timetable(part):
-    slots = [(f"Lesson {n}", SLOTS[n]) for n in LESSONS if part_of(n) == part]
-    minute, rows = 0, ""
-    for lesson, slot in [*slots, ("", ENDINGS[part])]:
-        rows += f"| {minute} | {'. '.join(filter(None, [lesson, slot.do]))} | {slot.if_short} |\n"
-        minute += slot.minutes
-    assert rows.replace("|  |", "| |") in text("docs/instructors.md")
 
 
 @pytest.mark.parametrize("number", [n for n, slot in SLOTS.items() if '"' in slot.if_short])

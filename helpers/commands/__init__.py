@@ -27,7 +27,7 @@ MAINTAINERS = {
     "refresh": N_("run the notebooks and store their outputs; generate the Chinese edition"),
     "record": N_("run the notebooks on a real model, and keep its replies for those with no key"),
     "translate": N_("generate the Chinese edition, and run nothing"),
-    "site": N_("build the course as a static site, which runs in a browser"),
+    "site": N_("build the course as a book, whose lessons run in a browser"),
     "bench": N_("measure what the helpers cost"),
 }
 # The texts that argparse adds to a command's help. Python has no translation of them, so they are

@@ -1,4 +1,8 @@
-"""Makes a saved lesson reopen with a picture of its form, not "Error displaying widget"."""
+"""Makes a saved lesson reopen with a picture of its form, not "Error displaying widget".
+
+`lab` turns this on. For a JupyterLab that you start yourself, pass
+`--ServerApp.contents_manager_class=helpers.commands.stored_forms.StoredForms`.
+"""
 
 from typing import Any
 
