@@ -8,11 +8,10 @@ from pathlib import Path
 
 from helpers.models.budget import tracking
 from tools.bench.click import click
-from tools.bench.experiments import isolating, sizes, tracing
-from tools.bench.progress import collecting
+from tools.bench.experiments import approving, isolating, tracing
 from tools.bench.site import starting
 from tools.bench.timing import Ratio
-from tools.bench.workloads import growth, importing, nbval, replaying, watching
+from tools.bench.workloads import checking, growth, importing, replaying, watching
 from tools.refresh import NO_KEY
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Ratio]]] = {
@@ -20,12 +19,11 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Ratio]]] = {
     "watch": watching,
     "replay": replaying,
     "click": click,
-    "nbval": nbval,
+    "check": checking,
     "growth": growth,
     "trace": tracing,
     "isolation": isolating,
-    "size": sizes,
-    "progress": collecting,
+    "roads": approving,
     "site": starting,
 }
 

@@ -12,8 +12,8 @@ from playwright.sync_api import Page, sync_playwright
 
 from helpers.commands.browser import find_browser
 from helpers.places import CHECKOUT, CommandError, write_whole
+from tools.bench.agents import invoke, tool_agent
 from tools.bench.timing import Ratio, interleaved, timed
-from tools.bench.workloads import invoke, tool_agent
 from tools.jupyterlab import open_lesson, run_all, serving
 from tools.notebooks import stored_form
 
@@ -23,7 +23,7 @@ button, label = Button(description="Plain"), Label("0")
 button.on_click(lambda _: setattr(label, "value", str(int(label.value) + 1)))
 VBox([button, label])""",
     """from helpers import playground
-from tools.bench.workloads import QUESTION, Caller, tool_agent
+from tools.bench.agents import QUESTION, Caller, tool_agent
 playground(tool_agent(), Caller(), QUESTION)""",
 ]
 # From the click until the result has changed and the next frame has been drawn.

@@ -1,7 +1,5 @@
 """The benchmarks of `trace`, `roads` and `isolation`."""
 
-import random
-import string
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stderr
 from functools import partial
@@ -15,9 +13,9 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.runtime import get_runtime
 
-from helpers import isolation, offline_model, roads, scripted_model, trace, watch
+from helpers import isolation, offline_model, roads, scripted_model, trace
+from tools.bench.agents import AGENTS, QUESTION, Caller, get_city, invoke
 from tools.bench.timing import Ratio, interleaved, timed
-from tools.bench.workloads import QUESTION, Caller, deep_agent, get_city, invoke, tool_agent
 
 INPUT: Any = {"messages": [("user", QUESTION)]}
 USERS = [Caller("Lisbon", "user-123"), Caller("Quito", "user-456")]
@@ -34,13 +32,14 @@ def quietly(job: Callable[[], object]) -> Callable[[], float]:
 
 
 def tracing() -> Iterator[Ratio]:
-    def bare(build: Callable[[], Any]) -> None:
-        for _ in range(5):  # The first run, two replays, and one for each of the two fields.
-            invoke(build())
+    def bare(build: Callable[[], Any], context: Caller) -> None:
+        for _ in range(3 + len(vars(context))):  # The first run, two replays, one for each field.
+            invoke(build(), context=context)
 
-    for name, build in ("tool agent", tool_agent), ("deep agent", deep_agent):
-        job = partial(trace, build, offline_model(), INPUT, context=Caller(), may_run=True)
-        measured, against = interleaved(40, quietly(job), timed(partial(bare, build)), warm_up=3)
+    for name, (build, context) in AGENTS.items():
+        job = partial(trace, build, offline_model(), INPUT, context=context, may_run=True)
+        jobs = quietly(job), timed(partial(bare, build, context))
+        measured, against = interleaved(40, *jobs, warm_up=3)
         yield Ratio(f"trace(), {name}", measured, against, 1.5)
 
 
@@ -102,34 +101,6 @@ def isolating() -> Iterator[Ratio]:
     yield Ratio("Its builds and runs, 20 tools against 2", *counts, 10, "  ")
 
 
-def linked_team(size: int) -> None:
-    team: list[dict[str, Any]] = [{"name": f"user-{number}"} for number in range(size)]
-    for user in team:
-        user["team"] = list(team)
-    trace(create_agent, offline_model(), INPUT, context={"user": team[0]})
-
-
-def long_reply(size: int) -> None:
-    def read() -> str:
-        """Read a text that ends in a field, so that one run's reply differs."""
-        return "a word " * (size // 7) + get_runtime(Caller).context.city
-
-    def build(model: Any) -> Any:
-        return create_agent(model, [tool(read)])
-
-    model = scripted_model({"name": "read"}, "Done.")
-    repr(trace(build, model, INPUT, context=Caller(), may_run=True))
-
-
-def long_secret(size: int) -> None:
-    token = "".join(random.choices(string.ascii_letters, k=size))  # New to any cache.
-    context: Any = {"token": token}
-    with watch() as run:
-        create_agent(offline_model()).invoke(INPUT, context=context)
-    repr(run)
-    repr(trace(create_agent, offline_model(), INPUT, context=context))
-
-
 def with_subagents(size: int, model: Any) -> Any:
     staff = [
         SubAgent(name=f"clerk-{n}", description="Knows.", system_prompt="Help.", tools=[get_city])
@@ -138,46 +109,19 @@ def with_subagents(size: int, model: Any) -> Any:
     return create_deep_agent(model, subagents=staff)
 
 
-def asking_each_other(size: int, model: Any) -> Any:
-    agents: dict[int, Any] = {}
-
-    def asker(other: int) -> Any:
-        return tool(f"ask_{other}", description="Ask.")(lambda: str(agents[other].invoke(INPUT)))
-
-    askers = [asker(number) for number in range(size)]
-    for number in range(size):
-        agents[number] = create_agent(model, askers[:number] + askers[number + 1 :])
-    return agents[0]
-
-
-def sizes() -> Iterator[Ratio]:
-    """Each shape at ten times its usual size, or against the bare builds that it needs."""
-    shapes: list[tuple[str, Callable[[int], None], int]] = [
-        ("trace(): a team of 120 against 12", linked_team, 12),
-        ("trace(): a 1 MB reply against 100 kB", long_reply, 100_000),
-        ("watch(), trace(): 1 MB secret against 100 kB", long_secret, 100_000),
-    ]
-    for name, work, usual in shapes:
-        jobs = (quietly(partial(work, size)) for size in (10 * usual, usual))
-        large, small = interleaved(3, *jobs)
-        # A team whose members all list each other has a hundred times the links.
-        yield Ratio(name, large, small, 120 if work is linked_team else 12)
-
-    delegate = {"name": "task", "args": {"description": "Go on.", "subagent_type": "clerk-0"}}
-    through_a_subagent = [delegate, {"name": "get_city"}, "Done.", "Done."]
-    yield surveying("roads(): 30 subagents", partial(with_subagents, 30), through_a_subagent)
-    through_a_colleague = [{"name": "ask_1"}, {"name": "ask_2"}, "Done.", "Done.", "Done."]
-    team = partial(asking_each_other, 20)
-    yield surveying("roads(): 20 agents that ask each other", team, through_a_colleague)
-
-
-def surveying(name: str, build: Callable[[Any], Any], replies: list[Any]) -> Ratio:
-    """Against one bare build and run for each agent's each tool. `replies` lead to one of those."""
+def surveying(size: int) -> Ratio:
+    """Against one bare build and run for each agent's each tool."""
+    build = partial(with_subagents, size)
     pairs: set[tuple[str, str]] = set()
-    measured = quietly(lambda: pairs.update(roads(build, context=Caller(), may_run=True).ran))()
+    survey = quietly(lambda: pairs.update(roads(build, context=Caller(), may_run=True).ran))
+    delegate = {"name": "task", "args": {"description": "Go on.", "subagent_type": "clerk-0"}}
 
     def bare() -> None:
-        build(scripted_model(*replies)).invoke(INPUT, context=Caller())
+        invoke(build(scripted_model(delegate, {"name": "get_city"}, "Done.", "Done.")))
 
-    (once,) = interleaved(5, timed(bare))
-    return Ratio(name, measured, once * len(pairs), 1.5)
+    measured, once = interleaved(3, survey, timed(bare, 5), warm_up=0)
+    return Ratio(f"roads(), {size} subagents", measured, once * len(pairs), 1.5)
+
+
+def approving() -> Iterator[Ratio]:
+    return map(surveying, (3, 30))

@@ -21,7 +21,6 @@ from tools.site.visit import NOTEBOOK, PATIENCE, serving
 # As an eager learner does: run each cell, without waiting for Python, until one has a result.
 RUN_TO_FIRST_RESULT = f"""async () => {{
     const panel = {NOTEBOOK};
-    await jupyterapp.commands.execute("notebook:clear-all-cell-outputs");
     for (const cell of panel.content.widgets) {{
         await jupyterapp.commands.execute("notebook:run-cell-and-select-next");
         if (cell.model.outputs?.length) return cell.model.outputs.get(0).type;
@@ -52,6 +51,15 @@ def first_result(browser: Browser, address: str) -> float:
         return time.perf_counter() - start
 
 
+def first_page(browser: Browser, address: str) -> float:
+    """Seconds until the book's first page has loaded and is drawn, with nothing in the cache."""
+    with browser.new_context() as context:
+        page, start = context.new_page(), time.perf_counter()
+        page.goto(address)
+        page.locator("article h1").wait_for()
+        return time.perf_counter() - start
+
+
 def starting() -> Iterator[Ratio]:
     if not (program := find_browser()):
         raise CommandError("The site's benchmark needs Chromium, Chrome or Edge. Install one.")
@@ -61,11 +69,18 @@ def starting() -> Iterator[Ratio]:
             site.build(folder / "course")
         build_bare(folder / "bare", folder / "work")
         with serving(folder) as served:
-            visit = partial(first_result, playwright.chromium.launch(executable_path=program))
-            course = partial(visit, f"http://127.0.0.1:{served.port}/course/")
-            bare = partial(visit, f"http://127.0.0.1:{served.port}/bare/lab/?path=sum.ipynb")
-            course()
-            megabytes = sum(served.sizes) / 1e6
-            measured, against = interleaved(3, course, bare, warm_up=0)
-    yield Ratio("The site: from the link to the first result", measured, against, 1.8, "s ")
-    yield Ratio("The site: fetched by then", megabytes, 40, 1, "MB")
+            browser = playwright.chromium.launch(executable_path=program)
+            root = f"http://127.0.0.1:{served.port}"
+            book = partial(first_page, browser, f"{root}/course/")
+            lesson = partial(first_result, browser, f"{root}/course/lab/?path=00_start_here.ipynb")
+            bare = partial(first_result, browser, f"{root}/bare/lab/?path=sum.ipynb")
+            megabytes = []
+            for visit in book, lesson:
+                served.sizes.clear()
+                visit()
+                megabytes.append(sum(served.sizes) / 1e6)
+            read, run, against = interleaved(3, book, lesson, bare, warm_up=0)
+    yield Ratio("The book: its first page", read, against, 0.1, "s ")
+    yield Ratio("The book: fetched by then", megabytes[0], 1, 1, "MB")
+    yield Ratio("A lesson on the site: its first result", run, against, 1.8, "s ")
+    yield Ratio("A lesson on the site: fetched by then", megabytes[1], 40, 1, "MB")

@@ -1,4 +1,4 @@
-"""The benchmarks that need no browser."""
+"""The benchmarks of what a lesson does: its first cell, a recorded run and a check."""
 
 import asyncio
 import gc
@@ -7,58 +7,24 @@ import sys
 import tempfile
 import tracemalloc
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import chdir, redirect_stdout
 from functools import partial
-from pathlib import Path
+from io import StringIO
+from types import ModuleType
 from typing import Any
 from uuid import uuid4
 
-from deepagents import SubAgent, create_deep_agent
 from langchain.agents import create_agent
-from langchain.tools import ToolRuntime, tool
+from langchain.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
-from nbformat import v4
 
-from helpers import offline_model, scripted_model, watch
+from helpers import offline_model, scripted_model
+from helpers.commands.answers import has_tag
+from helpers.commands.lesson_files import chosen, read
 from helpers.models.replay import Replay
-from helpers.places import CHECKOUT, CommandError, lessons
+from helpers.places import CHECKOUT, CommandError
+from tools.bench.agents import AGENTS, QUESTION, Caller, deep_agent, invoke, tool_agent, watched
 from tools.bench.timing import Ratio, interleaved, timed
-from tools.notebooks import stored_form
-
-QUESTION = "Ask the clerk which city I am in."
-
-
-@dataclass
-class Caller:
-    city: str = "Lisbon"
-    user_id: str = "user-123"
-
-
-@tool
-def get_city(runtime: ToolRuntime[Caller]) -> str:
-    """Get the user's city."""
-    return runtime.context.city
-
-
-def tool_agent(model: Any = None) -> Any:
-    return create_agent(model or offline_model(), tools=[get_city], context_schema=Caller)
-
-
-def deep_agent(model: Any = None) -> Any:
-    clerk = SubAgent(name="clerk", description="Knows.", system_prompt="Help.", tools=[get_city])
-    return create_deep_agent(model or offline_model(), subagents=[clerk], context_schema=Caller)
-
-
-def invoke(agent: Any, history: int = 0) -> None:
-    earlier = [("ai" if n % 2 else "user", f"Line {n} of a long talk.") for n in range(history)]
-    agent.invoke({"messages": [*earlier, ("user", QUESTION)]}, context=Caller())
-
-
-def watched(job: Callable[[], object], drawn: bool = True) -> None:
-    with watch() as run:
-        job()
-    if drawn:
-        run._repr_html_()
 
 
 def python(*arguments: str) -> None:
@@ -70,8 +36,9 @@ def python(*arguments: str) -> None:
 
 def replaying() -> Iterator[Ratio]:
     """The worst case: each request is looked up in vain, and the stand-in then answers it."""
-    for name, build in ("tool agent", tool_agent), ("deep agent", deep_agent):
-        jobs = (timed(partial(invoke, build(model)), 5) for model in (Replay(), offline_model()))
+    for name, (build, context) in AGENTS.items():
+        agents = build(Replay()), build(offline_model())
+        jobs = (timed(partial(invoke, agent, context=context), 5) for agent in agents)
         replayed, bare = interleaved(60, *jobs)
         yield Ratio(f"Recorded replies, {name}", replayed, bare, 1.05)
 
@@ -90,28 +57,28 @@ def importing() -> Iterator[Ratio]:
 
 
 def watching() -> Iterator[Ratio]:
-    for name, agent in ("tool agent", tool_agent()), ("deep agent", deep_agent()):
-        job = partial(invoke, agent)
+    for name, (build, context) in AGENTS.items():
+        job = partial(invoke, build(), context=context)
         jobs = job, partial(watched, job, drawn=False), partial(watched, job)
         bare, recorded, drawn = interleaved(300, *map(timed, jobs), warm_up=10)
         yield Ratio(f"invoke under watch(), {name}", recorded, bare, 1.12)
         yield Ratio(f"The same with the HTML drawn, {name}", drawn, bare, 1.35)
 
 
-def nbval() -> Iterator[Ratio]:
-    # Part three waits on real servers, which is no cost of the helpers.
-    in_one_process = [path for path in lessons() if path.name < "10"]
-    cell = v4.new_code_cell("import deepagents, langchain.agents", execution_count=1)
-    with tempfile.TemporaryDirectory() as folder:
-        for path in in_one_process:
-            Path(folder, path.name).write_bytes(stored_form(v4.new_notebook(cells=[cell])))
-        command = "-m", "pytest", "--nbval", "--nbval-current-env", "-p", "no:cacheprovider"
-        jobs = (
-            partial(python, *command, *map(str, paths))
-            for paths in (in_one_process, lessons(Path(folder)))
-        )
-        measured, against = interleaved(2, *map(timed, jobs), warm_up=0)
-    yield Ratio("nbval on English lessons 00 to 09", measured, against, 2.0)
+def checking() -> Iterator[Ratio]:
+    """The slowest check, on lesson 09's own solution."""
+    names = vars(sys.modules.setdefault("lesson", ModuleType("lesson")))
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), redirect_stdout(StringIO()):
+        for cell in read(chosen(["09"])[0]).cells:
+            if has_tag(cell, "solution"):
+                exec(cell.source.split("```")[1].removeprefix("python"), names)
+            elif cell.cell_type == "code":
+                exec(cell.source, names)
+        job = partial(eval, "check('support_desk', build_desk)", names)
+        if not (verdict := job()).passed:
+            raise CommandError(f"The solution in lesson 09 fails its check.\n{verdict.message}")
+        measured, against = interleaved(5, timed(job), timed(lambda: invoke(deep_agent()), 10))
+    yield Ratio("The check of the whole support desk", measured, against, 60)
 
 
 def peak_kilobytes(job: Callable[[], object]) -> float:
