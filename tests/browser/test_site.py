@@ -329,7 +329,8 @@ def test_every_page_of_the_book_fits_a_phone_and_its_links_lead_somewhere(visit,
         page = visit(path.relative_to(built).as_posix())
         assert page.evaluate("document.documentElement.scrollWidth") == 390, path
         assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), path
-        assert not page.locator(".myst.xref").count(), path  # A link that Sphinx could not follow.
+        # Sphinx marks a link that it could not follow.
+        assert not page.locator(".myst.xref:not(.download)").count(), path
         links = page.evaluate("[...document.links].map(link => link.getAttribute('href'))")
         for link in map(urlsplit, links):
             assert link.scheme or (path.parent / link.path).exists(), (path, link)

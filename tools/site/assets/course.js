@@ -135,6 +135,7 @@ async function addBar(panel, app) {
   });
 
   await context.ready;
+  if (innerWidth < 760) app.shell.collapseLeft(); // On a phone, the file list fills the screen.
   const original = await siteVersion(context.path);
   if (!original) return; // It is the learner's own notebook.
   const inBook = new URL(context.path.replace(/ipynb$/, "html"), ROOT);
@@ -175,8 +176,6 @@ function reportFailures() {
 
 function start(app) {
   storeOnlyEdits(app.serviceManager.contents);
-  // On a phone, the file list would fill the screen.
-  if (innerWidth < 760) app.restored.then(() => app.shell.collapseLeft());
   app.docRegistry.addWidgetExtension("Notebook", { createNew: (panel) => void addBar(panel, app) });
 }
 
