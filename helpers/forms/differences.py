@@ -11,8 +11,9 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from modelsaw import ModelCall, Run
 from modelsaw.changes import Change, changes, pieces_of
-from modelsaw.record import MAIN, ModelStep
+from modelsaw.record import MAIN, ModelStep, ToolStep
 from modelsaw.run import model_steps, tool_steps
+from modelsaw.upstream import delegated_to
 
 WORD = re.compile(r"[A-Za-z0-9]+(?:[-:.][0-9]+)*|.", re.S)  # Or one of any other character.
 CLOSE = 1  # Differences with up to twice this many words between them are shown together.
@@ -84,7 +85,9 @@ def _agent_calls(run: Run) -> list[ModelStep]:
 
 
 def _asked(call: ModelStep) -> Any:
-    return call.reply and [(each["name"], each["args"]) for each in call.asked]
+    """What the model chose. A task counts by its subagent, since its wording varies by itself."""
+    asked = [(each["name"], each["args"]) for each in call.asked]
+    return call.reply and [(name, delegated_to(name, args) or args) for name, args in asked]
 
 
 def _start_of_turn(call: ModelStep) -> int:
@@ -94,12 +97,14 @@ def _start_of_turn(call: ModelStep) -> int:
 
 
 def _from_the_application(call: ModelStep, reports: set[Any]) -> ModelStep:
-    """The request without earlier turns, the model's replies, or a subagent's report."""
+    """The request without earlier turns, or what a model wrote: a reply, a task or a report."""
     turn = _start_of_turn(call)
+    tasks = [each.args.get("description") for each in call.ancestors if isinstance(each, ToolStep)]
 
     def kept(number: int, message: BaseMessage) -> bool:
         is_report = (call.agent, getattr(message, "tool_call_id", "")) in reports
-        if isinstance(message, AIMessage) or is_report:
+        is_task = message.type == "human" and message.content in tasks
+        if isinstance(message, AIMessage) or is_task or is_report:
             return False
         return message.type == "system" or number >= turn
 
