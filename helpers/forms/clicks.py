@@ -3,6 +3,7 @@
 import asyncio
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -45,7 +46,8 @@ class Clicks:
     def __init__(self, press: Callable[[Any], None], typed: Callable[[], Any]) -> None:
         self.press, self.typed = press, typed
         self.edited = False
-        self.last: tuple[Any, float] = None, 0
+        # The last press: its action, what was typed, when it was clicked, and how long it took.
+        self.last: tuple[Any, Any, float, float] = None, None, 0, 0
         self.waiting: list[tuple[int, Any, float]] = []
         self.call, self.echo = widgets.IntText(1), widgets.IntText(0)  # Neither is shown.
         self.echo.observe(lambda change: self._release(change["new"]), "value")
@@ -77,7 +79,11 @@ class Clicks:
             self._once(action, when)
 
     def _once(self, action: Any, now: float) -> None:
-        before, then = self.last
-        if before != (action, self.typed()) or abs(now - then) > DOUBLE:
+        """With nothing edited, ignore a double click, and any click that was made during a run."""
+        before, typed, then, took = self.last
+        is_double = action == before and abs(now - then) <= DOUBLE
+        was_running = 0 <= now - then < took
+        if typed != self.typed() or not (is_double or was_running):
+            start = time.monotonic()
             self.press(action)
-            self.last = (action, self.typed()), now
+            self.last = action, self.typed(), now, time.monotonic() - start

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
@@ -52,9 +53,11 @@ def explained(error: Exception) -> str:
 
 
 class ClientForm(Form):
-    def __init__(self, send: Send, request: Any, question: str, decide: Decide | None) -> None:
+    def __init__(
+        self, send: Send, request: Any, question: str, decide: Decide | None, names: dict[str, Any]
+    ) -> None:
         self.send, self.decide = send, decide
-        super().__init__(send, request, question)
+        super().__init__(send, request, question, names)
 
     def _actions(self) -> list[Action]:
         return [Action.RUN, Action.APPROVE, Action.REJECT] if self.decide else [Action.RUN]
@@ -80,7 +83,7 @@ class ClientForm(Form):
         about = tag("div", SMALL, _("What the server returned. watch() cannot see into it."))
         shown = [labelled(label, escape(text), SHADE, role="run-answer") for label, text in rows]
         plain = "\n".join(f"{label}: {text}" for label, text in rows)
-        code = f"{name}({request.written}, {argument!r})"
+        code = f"{self._name_of(function, name)}({request.written}, {argument!r})"
         return run, code, [], card(about, *shown, role="course-run"), plain
 
 
@@ -103,4 +106,4 @@ def client_form(send: Send, request: Any, question: str, decide: Decide | None =
                 "question."
             )
         )
-    return ClientForm(send, request, question, decide)
+    return ClientForm(send, request, question, decide, sys._getframe(1).f_globals)

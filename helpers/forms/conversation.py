@@ -18,7 +18,10 @@ from modelsaw.values import literal
 
 
 class StepLimit(BaseCallbackHandler):
-    """Stops a run that loops."""
+    """Stops a run that loops.
+
+    LangGraph's `recursion_limit` cannot do this, because a subagent keeps its own limit of 9,999.
+    """
 
     run_inline = True
 
@@ -54,7 +57,7 @@ class Conversation:
             return Command(resume=replies.popitem()[1])
         return Command(resume=replies) if replies else None
 
-    def as_python(self, input: Any, context: str) -> str:
+    def as_python(self, name: str, input: Any, context: str) -> str:
         first = (
             f"Command(resume={literal(input.resume)})"
             if isinstance(input, Command)
@@ -63,7 +66,7 @@ class Conversation:
         config = (
             f", {{'configurable': {{'thread_id': 'thread-{self.number}'}}}}" if self.kept else ""
         )
-        method = "await agent.ainvoke" if self.is_async else "agent.invoke"
+        method = f"await {name}.ainvoke" if self.is_async else f"{name}.invoke"
         return f"{method}({first}{config}, context={context})"
 
     def send(self, input: Any, context: Any) -> tuple[Run, BaseException | None]:

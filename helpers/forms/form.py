@@ -1,6 +1,7 @@
 """The playground's widgets, and what its buttons do."""
 
 import dataclasses
+import sys
 from enum import Enum, auto
 from html import escape
 from typing import Any
@@ -76,7 +77,8 @@ def after_a_decision(action: Action, run: Run) -> list[str]:
 class Form:
     """What `playground()` returns. `run` is its latest `Run`."""
 
-    def __init__(self, agent: Any, context: Any, question: str) -> None:
+    def __init__(self, agent: Any, context: Any, question: str, names: dict[str, Any]) -> None:
+        self.names = names  # The notebook's global variables.
         schema = getattr(agent, "context_schema", None)
         self.context, self.conversation = filled_in(context, schema), Conversation(agent)
         self.controls = controls_for(self.context, schema)
@@ -86,7 +88,7 @@ class Form:
         self.asked = question  # The question that was last sent.
         self.question = widgets.Text(question, description=_("Question"), continuous_update=False)
         self.clicks = Clicks(self._press, lambda: [widget.value for widget in self._inputs()])
-        self.buttons = {a: widgets.Button(button_style=BUTTONS[a][1]) for a in self._actions()}
+        self.buttons = {a: widgets.Button() for a in self._actions()}
         for action, button in self.buttons.items():
             button.on_click(lambda button, action=action: self.clicks.click(action))
         for widget in self._inputs():
@@ -107,6 +109,11 @@ class Form:
 
     def _actions(self) -> list[Action]:
         return list(Action) if self.conversation.kept else [Action.RUN]
+
+    def _name_of(self, value: Any, usual: str) -> str:
+        """What the notebook calls this now. The usual name may belong to another one by then."""
+        names = [name for name, each in self.names.items() if each is value and name[0] != "_"]
+        return usual if usual in names else next(iter(names), f"your_{usual}")
 
     def _inputs(self) -> list[Any]:
         return [*(widget for control in self.controls for widget in control.widgets), self.question]
@@ -146,10 +153,13 @@ class Form:
         if self.box is None:
             return
         if not self._is_live(action):
-            if action is Action.RUN:  # The button is disabled, so this was Enter in a text box.
+            if action is Action.RUN:
                 self.notice.value = _("A decision is waiting. Click Approve or Reject first.")
             return
         self.notice.value = ""
+        if action in DECISIONS and self.conversation.paused:
+            # Its button is about to be hidden. After the run, the learner may be typing elsewhere.
+            self.button.focus()
         try:
             with after_a_moment(lambda: self._show_working(action)):
                 self._do(action)
@@ -170,15 +180,15 @@ class Form:
 
     def _show_working(self, action: Action) -> None:
         button = self.buttons[action]
-        with button.hold_sync():
-            button.description, button.disabled = _("Running ..."), True
+        button.description, button.button_style = _("Running ..."), ""
 
     def _show_buttons(self) -> None:
+        """A button is greyed and never disabled, which would take the keyboard's focus from it."""
         for action, button in self.buttons.items():
-            with button.hold_sync():
-                button.description = _(BUTTONS[action][0])
-                button.disabled = not self._is_live(action)
-            button.layout.display = "none" if action in DECISIONS and button.disabled else None
+            label, colour = BUTTONS[action]
+            is_live = self._is_live(action)
+            button.description, button.button_style = _(label), colour if is_live else ""
+            button.layout.display = "none" if action in DECISIONS and not is_live else None
 
     def _start_new_thread(self, remark: str) -> None:
         old = self.conversation
@@ -222,7 +232,7 @@ class Form:
         input: Any = {"messages": [{"role": "user", "content": request.question}]}
         if request.action is not Action.RUN:
             input = talk.answer_to_pause(approve=request.action is Action.APPROVE)
-        code = talk.as_python(input, request.written)
+        code = talk.as_python(self._name_of(talk.agent, "agent"), input, request.written)
         run, error = talk.send(input, request.context)
         self.secrets |= secrets_of(run)
         return (
@@ -311,4 +321,4 @@ def playground(agent: Any, context: Any, question: str) -> Form:
         )
     if not isinstance(question, str):
         raise TypeError(_('playground() takes the question as text, such as "What is my plan?".'))
-    return Form(agent, context, question)
+    return Form(agent, context, question, sys._getframe(1).f_globals)

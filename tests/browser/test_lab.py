@@ -149,6 +149,20 @@ def test_approve_and_reject_resume_a_paused_run(lab, page):
     expect(page.locator(".widget-button:visible")).to_have_text(["Run", "New thread"])
     expect(page.get_by_text("A decision is waiting")).to_have_count(0)
 
+    run = page.locator(".jp-OutputArea").get_by_role("button", name="Run", exact=True)
+    for user, tabs, outcome in ("ana", 2, "Closed the account of ana"), ("bo", 3, "rejected"):
+        page.get_by_label("user_id", exact=True).fill(user)
+        page.get_by_label("Question", exact=True).fill("Close my account.")
+        for key in "Tab", "Space":
+            page.keyboard.press(key)
+        expect(page.locator(".widget-button:visible")).to_have_count(4)
+        expect(run).to_be_focused()
+        for key in *["Tab"] * tabs, "Space":
+            page.keyboard.press(key)
+        expect(answer(page)).to_contain_text(outcome)
+        expect(page.locator(".widget-button:visible")).to_have_count(2)
+        expect(run).to_be_focused()
+
 
 # The browser times the second click, which lands on whatever is then where the button was.
 CLICK_AGAIN = """button => {
@@ -192,10 +206,15 @@ def test_a_slow_run_a_double_click_and_typing_while_a_cell_runs(lab, shared_cour
     run_all(page)
     page.get_by_label("Question", exact=True).fill("Wait.")
     click(page, "Run")
-    expect(page.get_by_role("button", name="Running ...")).to_be_disabled()
+    expect(page.get_by_role("button", name="Running ...")).to_be_focused()
+    page.keyboard.press(
+        "Space", delay=600
+    )  # Too late for a double click, and ignored all the same.
+    page.wait_for_timeout(300)
     (shared_course / "my-lessons" / "go").touch()
     expect(answer(page)).to_contain_text("Waited.")
     expect(page.locator(".widget-button")).to_have_text("Run")
+    expect(page.locator(".widget-button")).to_be_focused()
 
     question, lead = (
         page.get_by_label("Question", exact=True),

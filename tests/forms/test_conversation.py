@@ -1,11 +1,13 @@
 import pytest
+from deepagents import create_deep_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, after_model, wrap_model_call
 from langchain.tools import ToolRuntime, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import interrupt
 
-from helpers import playground
-from tests.support.agents import Guest, deep_hotel, hotel
+from helpers import client_form, offline_model, playground
+from tests.support.agents import Guest, deep_hotel, hotel, subagent
+from tests.support.forms import reply
 
 
 def press(form, button, question=None, room=None):
@@ -16,13 +18,13 @@ def press(form, button, question=None, room=None):
     return form.run
 
 
-def usable(form):
-    return [button.description for button in form.buttons.values() if not button.disabled]
+def on_show(form):
+    return [each.description for each in form.buttons.values() if each.layout.display != "none"]
 
 
 def test_with_no_checkpointer_each_run_stands_alone():
     form = playground(hotel(), Guest(), "Which room?")
-    assert usable(form) == ["Run"] and not press(form, "Run", "Hello").model_saw("Orchid")
+    assert on_show(form) == ["Run"] and not press(form, "Run", "Hello").model_saw("Orchid")
 
 
 def test_a_conversation_is_kept_until_a_new_thread_and_belongs_to_one_form():
@@ -39,10 +41,10 @@ def test_a_conversation_is_kept_until_a_new_thread_and_belongs_to_one_form():
 def test_approve_resumes_with_the_forms_context_and_reject_runs_nothing():
     agent = deep_hotel(checkpointer=InMemorySaver(), interrupt_on={"get_room": True})
     form = playground(agent, Guest(), "Porter: which room?")
-    assert form.run.interrupted and usable(form) == ["New thread", "Approve", "Reject"]
+    assert form.run.interrupted and not form.button.button_style
     assert "Iris" in press(form, "Approve", room="Iris").answer
     assert "Command(resume={'decisions': [{'type': 'approve'}]})" in form.latest.code
-    assert usable(form) == ["Run", "New thread"]
+    assert form.button.button_style == "primary"
     assert press(form, "Approve").answer  # A double click does nothing.
     assert press(form, "Run").interrupted
     assert [made.name for made in press(form, "Reject").tool_calls] == ["task"]
@@ -66,10 +68,6 @@ def test_after_a_decision_the_form_says_what_really_ran(button, room, remarks):
     form = playground(hotel(middleware=[approval], checkpointer=InMemorySaver()), Guest(), "Room?")
     press(form, button, room=room)
     assert form.latest.remarks == remarks and all(text in form.result.value for text in remarks)
-
-
-def on_show(form):
-    return [each.description for each in form.buttons.values() if each.layout.display != "none"]
 
 
 def test_approve_and_reject_appear_only_at_a_pause():
@@ -140,7 +138,24 @@ def test_a_turn_that_failed_is_left_out_of_the_conversation():
     assert [message.type for message in sent] == ["human", "ai", "tool", "ai", "human"]
 
 
-def test_a_run_that_loops_is_stopped():
+def test_a_client_can_answer_each_of_two_logins_that_have_paused():
+    waiting = {}
+
+    def send(request, text):
+        waiting[request["login"]] = text
+        return "Waiting."
+
+    def decide(request, yes):
+        return yes, waiting.pop(request["login"])
+
+    form = client_form(send, {"login": "ana"}, "Refund order 1.", decide)
+    reply(form, "Run", "Refund order 2.", login="bo")
+    assert reply(form, "Approve", login="ana") == "Reply: (True, 'Refund order 1.')"
+    assert reply(form, "Reject", login="bo") == "Reply: (False, 'Refund order 2.')"
+
+
+def test_a_run_that_loops_is_stopped_even_in_a_subagent():
     again = after_model(can_jump_to=["model"])(lambda state, runtime: {"jump_to": "model"})
-    form = playground(hotel(middleware=[again]), Guest(), "Hello")
+    agent = create_deep_agent(offline_model(), subagents=[subagent("porter", middleware=[again])])
+    form = playground(agent, Guest(), "Porter: which room?")
     assert "stopped after 500 steps" in repr(form.run) and len(form.run.model_calls) < 200

@@ -14,7 +14,7 @@ from langchain.tools import ToolRuntime, tool
 from pydantic import BaseModel, Field, SecretStr, model_validator
 
 from helpers import offline_model, playground, scripted_model, watch
-from tests.support.agents import Guest, call, deep_hotel, hotel
+from tests.support.agents import Guest, call, deep_hotel, delegate, hotel
 
 
 class Board(enum.Enum):
@@ -103,7 +103,7 @@ def test_a_click_shows_the_new_run_above_the_last_and_the_python_for_it():
     assert [mark.text for mark in page.select(".form-changed")] == ["room"]
     code = form.latest.code
     assert code in page.text
-    again = eval(code.replace("...", "'1234'"), {"agent": hotel(), "Guest": Guest})
+    again = eval(code.replace("...", "'1234'"), {"your_agent": hotel(), "Guest": Guest})
     assert again["messages"][-1].text == form.run.answer
 
 
@@ -118,10 +118,10 @@ def test_it_shows_that_it_is_working():
         return "ok"
 
     form = playground(hotel(tools=[peek]), Guest(), "Hello")
-    form.button.observe(lambda _: shown.set(), "disabled")
+    form.button.observe(lambda _: shown.set(), "description")
     form.question.value = "Peek"
     submit(form)
-    assert states == [("Running ...", True)]
+    assert states == [("Running ...", False)]  # A disabled button loses the keyboard's focus.
     assert (form.button.description, form.button.disabled) == ("Run", False)
 
 
@@ -199,6 +199,27 @@ def test_a_field_is_not_credited_with_what_the_model_chose():
     assert "The model then made a different choice" in said
 
 
+def test_a_reworded_task_does_not_hide_the_changed_field_and_another_subagent_is_a_choice():
+    rest = call("get_room"), "Reported.", "Done."
+    tasks = delegate("porter", "Find the room."), delegate("porter", "Look the room up.")
+    model = scripted_model(tasks[0], *rest, tasks[1], *rest, delegate("locksmith"), "No.", "Done.")
+    form = playground(deep_hotel(model), Guest(), "Which room?")
+    said = lead(submit(form, room="Iris"))
+    assert said.endswith("'Iris')In the tool result (porter)− Orchid+ Iris")
+    assert "The model then made a different choice" in lead(submit(form))
+
+
+def test_the_python_calls_the_agent_by_the_name_that_it_has_now():
+    names = {"playground": playground, "agent": hotel(), "fixed": hotel()}
+    form = eval("playground(fixed, {}, 'Hello')", names)
+    assert form.latest.code.startswith("fixed.invoke(")
+    names["fixed"] = hotel()
+    assert "your_agent.invoke(" in submit(form).select_one(".form-code").text
+    names["alias"] = names["agent"] = form.conversation.agent
+    submit(form)
+    assert form.latest.code.startswith("agent.invoke(")
+
+
 def prompted(write):
     return hotel(middleware=[dynamic_prompt(lambda request: write(request.runtime.context))])
 
@@ -268,7 +289,7 @@ def test_async_tools_and_middleware_run():
 
     form = playground(hotel(tools=[get_room], middleware=[tell]), Guest(), "Which room?")
     submit(form, room="Iris")
-    assert "Iris" in form.run.answer and form.latest.code.startswith("await agent.ainvoke(")
+    assert "Iris" in form.run.answer and form.latest.code.startswith("await your_agent.ainvoke(")
 
 
 def test_a_derived_field_is_what_the_class_would_build_and_is_shown():
@@ -318,7 +339,7 @@ def test_nested_records_dates_and_a_schemas_defaults_get_controls_and_code_that_
     assert form.run.model_calls[0].context == wanted and "typed-77" not in form.result.value
     with watch() as run:
         code = form.latest.code.replace("...", "'typed-77'")
-        exec(code, {"agent": agent, "Stay": Stay, "Guest": Guest})
+        exec(code, {"your_agent": agent, "Stay": Stay, "Guest": Guest})
     assert run.model_calls[0].context == wanted
     assert (
         "nights must be a whole number, such as 3, and it holds '2.7'"
