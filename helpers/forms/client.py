@@ -6,11 +6,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
+from logging.handlers import BufferingHandler
 from typing import Any
 
 import httpx
 
-from helpers.forms.form import Action, Form, Request
+from helpers.forms.form import DECISIONS, Action, Form, Request
 from helpers.language import _
 from modelsaw import Run, watch
 from modelsaw.outline import BLOCK
@@ -21,23 +22,13 @@ Send = Callable[[Any, str], Any]
 Decide = Callable[[Any, bool], Any]
 
 
-class ErrorLog(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.errors: list[BaseException] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.exc_info and record.exc_info[1]:
-            self.errors.append(record.exc_info[1])
-
-
 @contextmanager
-def server_errors() -> Iterator[list[BaseException]]:
-    """Collect the errors that a web server in this process raises. Its client sees only "500"."""
-    log, logger = ErrorLog(), logging.getLogger("uvicorn.error")
+def server_log() -> Iterator[list[Any]]:
+    """Collect what a web server in this process logs. Of an error, its client sees only "500"."""
+    log, logger = BufferingHandler(sys.maxsize), logging.getLogger("uvicorn.error")
     logger.addHandler(log)
     try:
-        yield log.errors
+        yield log.buffer
     finally:
         logger.removeHandler(log)
 
@@ -60,7 +51,7 @@ class ClientForm(Form):
         super().__init__(send, request, question, names)
 
     def _actions(self) -> list[Action]:
-        return [Action.RUN, Action.APPROVE, Action.REJECT] if self.decide else [Action.RUN]
+        return [Action.RUN, *DECISIONS] if self.decide else [Action.RUN]
 
     def _is_live(self, action: Action) -> bool:
         """Every button always works: a client can send anything, and the server must refuse it."""
@@ -73,12 +64,12 @@ class ClientForm(Form):
         if self.decide and request.action is not Action.RUN:
             function, name, argument = self.decide, "decide", request.action is Action.APPROVE
         # The run stays empty, since the agent is in the server.
-        with watch() as run, server_errors() as errors:
+        with watch() as run, server_log() as log:
             try:
                 rows = [(_("Reply"), str(function(request.context, argument)))]
             except Exception as error:
                 rows = [(_("Error"), explained(error))]
-        rows += [(_("In its log"), describe(error)) for error in errors]
+        rows += [(_("In its log"), describe(each.exc_info[1])) for each in log if each.exc_info]
         rows = [(label, self.secrets.mask(text, BLOCK)) for label, text in rows]
         about = tag("div", SMALL, _("What the server returned. watch() cannot see into it."))
         shown = [labelled(label, escape(text), SHADE, role="run-answer") for label, text in rows]

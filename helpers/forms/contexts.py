@@ -65,7 +65,9 @@ def as_python(context: Any, controls: list[Control]) -> tuple[list[str], str]:
             if isinstance(value, kind):
                 name = "Path" if kind is PurePath else kind.__name__
                 imports.add(f"from {kind.__module__.split('.')[0]} import {name}")
-                return f"{name}{'.fromisoformat' * hasattr(kind, 'fromisoformat')}({text})"
+                if hasattr(kind, "fromisoformat"):
+                    name += ".fromisoformat"
+                return f"{name}({text})"
         return text
 
     code = written(context, ())

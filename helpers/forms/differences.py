@@ -3,12 +3,13 @@
 import re
 from dataclasses import replace
 from difflib import SequenceMatcher
-from enum import Enum, auto
+from enum import Enum
 from itertools import accumulate, zip_longest
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
+from helpers.language import N_
 from modelsaw import ModelCall, Run
 from modelsaw.changes import Change, changes, pieces_of
 from modelsaw.record import MAIN, ModelStep, ToolStep
@@ -23,9 +24,14 @@ MAX_WORDS = 3000  # A longer text is shown as one difference, to stay quick.
 class Stop(Enum):
     """Why two runs could not be compared to their end."""
 
-    MODEL_CHOSE = auto()  # The model replied in both, and asked for different tools or arguments.
-    OTHER_MODEL = auto()  # The same, but one reply was a recording and the other the stand-in's.
-    OTHER_STEPS = auto()  # One run failed or paused, or the agent's code took another path.
+    # The model replied in both, and asked for different tools or arguments.
+    MODEL_CHOSE = N_("The model then made a different choice, so the later steps are not compared.")
+    # The same, but one reply was a recording and the other the stand-in's.
+    OTHER_MODEL = N_(
+        "Two different models then chose differently, so the later steps are not compared."
+    )
+    # One run failed or paused, or the agent's code took another path.
+    OTHER_STEPS = N_("The later steps are not compared, because different agents or steps ran.")
 
 
 def differences(before: Run, now: Run) -> tuple[list[Change], Stop | None]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import sys
-from enum import Enum, auto
+from enum import Enum
 from html import escape
 from typing import Any
 
@@ -27,25 +27,19 @@ _open_forms: dict[str, tuple[str, list["Form"]]] = {}
 
 
 class Action(Enum):
-    """The buttons, from left to right.
+    """The buttons, from left to right, each with its label and its colour.
 
     The two that come and go are last. No button ever moves, so the second half of a double click
     cannot land on another one.
     """
 
-    RUN = auto()
-    NEW_THREAD = auto()
-    APPROVE = auto()
-    REJECT = auto()
+    RUN = N_("Run"), "primary"
+    NEW_THREAD = N_("New thread"), ""
+    APPROVE = N_("Approve"), "success"
+    REJECT = N_("Reject"), "danger"
 
 
 DECISIONS = Action.APPROVE, Action.REJECT
-BUTTONS = {
-    Action.RUN: (N_("Run"), "primary"),
-    Action.APPROVE: (N_("Approve"), "success"),
-    Action.REJECT: (N_("Reject"), "danger"),
-    Action.NEW_THREAD: (N_("New thread"), ""),
-}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -185,7 +179,7 @@ class Form:
     def _show_buttons(self) -> None:
         """A button is greyed and never disabled, which would take the keyboard's focus from it."""
         for action, button in self.buttons.items():
-            label, colour = BUTTONS[action]
+            label, colour = action.value
             is_live = self._is_live(action)
             button.description, button.button_style = _(label), colour if is_live else ""
             button.layout.display = "none" if action in DECISIONS and not is_live else None

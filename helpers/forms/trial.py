@@ -15,7 +15,7 @@ from helpers.language import N_, _
 from modelsaw import Run
 from modelsaw.changes import Change
 from modelsaw.outline import BLOCK, LINE, Outline
-from modelsaw.run import outline_of, records_of, secrets_of
+from modelsaw.run import outline_of, records_of
 from modelsaw.secrets import Secrets, describe
 from modelsaw.views import (
     GREY,
@@ -84,7 +84,7 @@ class Trial:
 def views_of(run: Run, error: BaseException | None, secrets: Secrets) -> tuple[str, Outline | str]:
     if error is not None and run.error is None:
         return error_html(error, secrets), f"{_('Error')}: {secrets.mask(describe(error), BLOCK)}"
-    plan = outline_of(run, secrets | secrets_of(run))
+    plan = outline_of(run, secrets)
     return to_html(plan), plan
 
 
@@ -174,12 +174,8 @@ def _part_html(change: Change, secrets: Secrets) -> str:
 
 
 def _why_it_stopped(stop: Stop, now: Trial, before: Trial, secrets: Secrets) -> str:
-    if stop is Stop.OTHER_MODEL:
-        return _(
-            "Two different models then chose differently, so the later steps are not compared."
-        )
-    if stop is Stop.MODEL_CHOSE:
-        return _("The model then made a different choice, so the later steps are not compared.")
+    if stop is not Stop.OTHER_STEPS:
+        return _(stop.value)
     for trial in now, before:
         if trial.run.error:
             text = _("The later steps are not compared, because run {number} failed: {error}")
@@ -188,7 +184,7 @@ def _why_it_stopped(stop: Stop, now: Trial, before: Trial, secrets: Secrets) -> 
         if trial.run.interrupted:
             text = _("The later steps are not compared, because run {number} paused.")
             return text.format(number=trial.number)
-    return _("The later steps are not compared, because different agents or steps ran.")
+    return _(stop.value)
 
 
 def _edit(name: str, old: str, new: str) -> str:
