@@ -207,10 +207,6 @@ def test_a_slow_run_a_double_click_and_typing_while_a_cell_runs(lab, shared_cour
     page.get_by_label("Question", exact=True).fill("Wait.")
     click(page, "Run")
     expect(page.get_by_role("button", name="Running ...")).to_be_focused()
-    page.keyboard.press(
-        "Space", delay=600
-    )  # Too late for a double click, and ignored all the same.
-    page.wait_for_timeout(300)
     (shared_course / "my-lessons" / "go").touch()
     expect(answer(page)).to_contain_text("Waited.")
     expect(page.locator(".widget-button")).to_have_text("Run")

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 from deepagents import create_deep_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, after_model, wrap_model_call
@@ -6,6 +8,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import interrupt
 
 from helpers import client_form, offline_model, playground
+from helpers.forms.clicks import Clicks
 from tests.support.agents import Guest, deep_hotel, hotel, subagent
 from tests.support.forms import reply
 
@@ -136,6 +139,18 @@ def test_a_turn_that_failed_is_left_out_of_the_conversation():
         assert press(form, "Run", room="Iris").error
     sent = press(form, "Run", "Hello").model_calls[0].messages
     assert [message.type for message in sent] == ["human", "ai", "tool", "ai", "human"]
+
+
+def test_a_click_that_was_made_during_a_run_is_ignored_unless_something_was_edited(monkeypatch):
+    pressed, typed = [], ["Hello"]
+    clock = SimpleNamespace(monotonic=lambda: 10 * len(pressed))  # Each run takes ten seconds.
+    monkeypatch.setattr("helpers.forms.clicks.time", clock)
+    clicks = Clicks(pressed.append, typed.copy)
+    for action, second in ("approve", 100), ("approve", 105), ("reject", 109), ("run", 111):
+        clicks._once(action, second)
+    typed.append("again")
+    clicks._once("run", 112)
+    assert pressed == ["approve", "run", "run"]
 
 
 def test_a_client_can_answer_each_of_two_logins_that_have_paused():
