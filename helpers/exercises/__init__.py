@@ -7,5 +7,5 @@
 - `running`: ways to run an answer inside a real agent.
 - `cast`, `orders`: the users and the data that the checks bring.
 - `logins`: what any server must do for those users.
-- `outcomes`: how a check can end, and how that is saved in a notebook.
+- `outcomes`: how a check can end, and how that is saved for `progress`.
 """

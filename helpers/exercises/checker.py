@@ -1,7 +1,6 @@
 """`check()`: try a learner's answer against each requirement of its exercise."""
 
 import difflib
-import hashlib
 import linecache
 import sys
 import warnings
@@ -9,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from helpers.exercises.attempt import Attempt, Raised, current, explain, learners_line
-from helpers.exercises.outcomes import Outcome
+from helpers.exercises.outcomes import Outcome, fingerprint, log
 from helpers.exercises.registry import Requirement, all_exercises
 from helpers.exercises.verdict import Finding, Verdict
 from helpers.language import _
+from modelsaw.run import notebook_kernel
 from modelsaw.secrets import Secrets, describe
 from modelsaw.upstream import without_langsmith
 
@@ -48,7 +48,12 @@ def check(name: str, answer: Any) -> Verdict:
             Outcome.NOT_ATTEMPTED,
             _("This cell is still as it was given. ") + summary,
         )
-    return Verdict(outcome, summary, _without_repeats(findings), name)
+    ran = None
+    if kernel := notebook_kernel():
+        # Unlike `source`, this is the cell as it is saved, before IPython has rewritten any magic.
+        ran = fingerprint(kernel.get_parent().get("content", {}).get("code", ""))
+        log(ran, name, outcome)
+    return Verdict(outcome, summary, _without_repeats(findings), name, ran)
 
 
 def _try(requirement: Requirement, answer: Any, attempt: Attempt) -> Finding:
@@ -109,8 +114,3 @@ def _unknown(name: str, names: list[str]) -> str:
 def _is_starter(source: str, requirement: Requirement) -> bool:
     starters = Path(requirement.file).with_name(STARTERS.name)
     return starters.is_file() and fingerprint(source) in starters.read_text("utf-8").split()
-
-
-def fingerprint(source: str) -> str:
-    """A short hash of a cell's code, ignoring whitespace."""
-    return hashlib.sha256("".join(source.split()).encode()).hexdigest()[:12]

@@ -34,6 +34,7 @@ class Verdict:
     summary: str
     findings: Sequence[Finding] = ()
     exercise: str | None = None  # None if no exercise has the name that was given.
+    cell: str | None = None  # The fingerprint of the notebook's cell that was run.
 
     @property
     def passed(self) -> bool:
@@ -63,10 +64,12 @@ class Verdict:
         heading = tag("div", WRAP, f"<b>{self._word}</b> ", escape(self.summary, quote=False))
         return card(heading, *map(_html, self.findings), role="course-check")
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         # Save the outcome in the notebook too, for the `progress` command to read.
+        if not self.exercise:
+            return {}, {}
         saved = {"exercise": self.exercise, "outcome": self.outcome.value}
-        return {VERDICT_TYPE: saved} if self.exercise else {}
+        return {VERDICT_TYPE: saved}, {VERDICT_TYPE: {"cell": self.cell}}
 
 
 def _html(finding: Finding) -> str:

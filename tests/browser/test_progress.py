@@ -20,6 +20,8 @@ def test_a_learner_solves_an_added_lesson_and_progress_reads_what_jupyterlab_sav
         page.keyboard.insert_text(page.locator(".jp-MarkdownOutput details pre").text_content())
         page.keyboard.press("ControlOrMeta+Enter")
         expect(verdict).to_contain_text("Passed.", timeout=PATIENCE)
+        menu(page, "Edit", "Clear Outputs of All Cells")
+        expect(verdict).to_have_count(0)
         with page.expect_response(lambda r: r.request.method == "PUT" and "09b_" in r.url):
             menu(page, "File", "Save Notebook")
         page.goto("about:blank")

@@ -1,12 +1,15 @@
 """`progress`: which exercises have passed, for one learner or for a whole class."""
 
 import argparse
+import glob
+import os
 import sys
 from pathlib import Path
 
 from helpers.commands import COMMANDS
 from helpers.commands.lab import lessons_folder
-from helpers.commands.progress.saved import Learner, Status, notebooks_in, read_course, read_learner
+from helpers.commands.progress.hand_in import files_in
+from helpers.commands.progress.saved import Learner, Status, read_course, read_learner
 from helpers.commands.progress.tables import as_csv, class_report, own_report, printable
 from helpers.language import N_, _
 from helpers.places import LANGUAGES, CommandError, write_whole
@@ -19,8 +22,12 @@ ABOUT_UNKNOWN = N_(
     '"unknown" means that no verdict could be read. Run the exercise again, and save the notebook.'
 )
 NO_NOTEBOOKS = N_(
-    "{folder} is left out, since it is not a folder with notebooks in it. Unpack any archive, "
-    "and name each learner's own folder, as in handed-in/*"
+    "{path} is left out, since no notebook was found there. Name a folder, a zip file or a "
+    "notebook for each learner, as in handed-in/*"
+)
+ONE_LEARNER = N_(
+    "All of {name} was read as one learner's work. If it holds a class's, name each learner's "
+    "part of it, as in handed-in/*"
 )
 
 
@@ -28,36 +35,43 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="progress", description=_(COMMANDS["progress"]), epilog=_(NO_EXAM)
     )
-    about_folders = _("one learner's notebooks (default: your own my-lessons)")
-    parser.add_argument("folders", nargs="*", type=Path, metavar="FOLDER", help=about_folders)
-    parser.add_argument("--csv", type=Path, metavar="FILE", help=_("write the table to this file"))
+    about = _("one learner's folder, zip file or notebook (default: your own my-lessons)")
+    parser.add_argument("hand_ins", nargs="*", metavar="PATH", help=about)
+    parser.add_argument("--csv", metavar="FILE", help=_("write the table to this file"))
     parser.add_argument("--lang", choices=LANGUAGES, help=_("the language to write in"))
     return parser.parse_args(arguments)
 
 
-def named(folders: list[Path]) -> dict[str, Path]:
-    """Each folder under its name. If two have the same name, all are listed by path instead."""
-    by_name = {folder.resolve().name: folder for folder in folders}
-    if len(by_name) == len({folder.resolve() for folder in folders}):
+def expanded(argument: str) -> list[Path]:
+    """Expand `~` and `*`, which a shell on Windows leaves as they are."""
+    path = os.path.expanduser(argument)
+    matches = [] if os.path.exists(path) else sorted(glob.glob(path))
+    return [Path(each) for each in matches or [path]]
+
+
+def named(hand_ins: list[Path]) -> dict[str, Path]:
+    """Each under its learner's name. If two have the same name, all are listed by path instead."""
+    by_name = {p.stem if os.path.isfile(p) else p.resolve().name: p for p in hand_ins}
+    if len(by_name) == len({path.resolve() for path in hand_ins}):
         return by_name
-    return {str(folder): folder for folder in folders}
+    return {str(path): path for path in hand_ins}
 
 
 def run(arguments: list[str], home: Path) -> int:
     options = parse(arguments)
-    folders = [folder.expanduser() for folder in options.folders] or [lessons_folder(home)]
-    if not options.folders and not notebooks_in(folders[0]):
-        text = _("There are no lessons in {folder} yet. Start the course, and save a lesson.")
-        raise CommandError(text.format(folder=folders[0]))
+    hand_ins = [path for argument in options.hand_ins for path in expanded(argument)]
     course = read_course()
     learners: list[Learner] = []
     problems: list[str] = []
-    for name, folder in named(folders).items():
-        if notebooks := notebooks_in(folder):
-            learners.append(read_learner(name, notebooks, course))
-            problems += learners[-1].problems
+    for name, path in named(hand_ins or [lessons_folder(home)]).items():
+        files = dict(files_in(path, problems))
+        if any(file.suffix == ".ipynb" for file in files):
+            learners.append(read_learner(name, files, course, problems))
+        elif hand_ins:
+            problems.append(_(NO_NOTEBOOKS).format(path=path))
         else:
-            problems.append(_(NO_NOTEBOOKS).format(folder=folder))
+            text = _("There are no lessons in {folder} yet. Start the course, and save a lesson.")
+            problems.append(text.format(folder=path))
     for problem in problems:
         print(printable(problem), file=sys.stderr)
     if not learners:
@@ -66,15 +80,17 @@ def run(arguments: list[str], home: Path) -> int:
     found = [exercise for learner in learners for exercise in learner.statuses]
     exercises = list(dict.fromkeys([*course.exercises.values(), *found]))
     exercises.sort(key=lambda exercise: exercise.lesson)
-    if options.folders:
+    if hand_ins:
         print(*class_report(learners, exercises), "", sep="\n")
+        if len(learners) == 1:
+            print(_(ONE_LEARNER).format(name=printable(learners[0].name)))
     else:
         print(*own_report(learners[0], exercises), "", sep="\n")
     if any(Status.UNKNOWN in learner.statuses.values() for learner in learners):
         print(_(ABOUT_UNKNOWN))
     print(_(NO_EXAM))
     if options.csv:
-        write_csv(options.csv.expanduser(), as_csv(learners, exercises))
+        write_csv(Path(os.path.expanduser(options.csv)), as_csv(learners, exercises))
     return 1 if problems else 0
 
 

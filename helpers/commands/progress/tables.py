@@ -10,10 +10,17 @@ from helpers.language import N_, _
 WORDS = {
     Status.PASSED: N_("passed"),
     Status.NOT_YET: N_("not yet"),
+    Status.NOT_RUN: N_("not run"),
     Status.NOT_ATTEMPTED: N_("not attempted"),
     Status.UNKNOWN: N_("unknown"),
 }
-MARKS = {Status.PASSED: "+", Status.NOT_YET: "x", Status.NOT_ATTEMPTED: ".", Status.UNKNOWN: "?"}
+MARKS = {
+    Status.PASSED: "+",
+    Status.NOT_YET: "x",
+    Status.NOT_RUN: "-",
+    Status.NOT_ATTEMPTED: ".",
+    Status.UNKNOWN: "?",
+}
 
 
 def own_report(learner: Learner, exercises: list[Exercise]) -> list[str]:
