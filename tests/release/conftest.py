@@ -8,7 +8,8 @@ import pytest
 def stored_by(tmp_path):
     """A `my-lessons` as a release made it, with a learner's edits and a file of notes.
 
-    In e7767a5's, lesson 03 was run in JupyterLab and saved with its form.
+    In e7767a5's, lesson 03 was run in JupyterLab and saved with its form. So was 6b1af01's, with
+    its first exercise solved.
     """
 
     def unpack(release):

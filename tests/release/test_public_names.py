@@ -15,6 +15,7 @@ from tests.support.clone import ROOT
 PARAMETERS = {
     "check": ["name", "answer"],
     "deepseek_model": ["kwargs"],
+    "get_language": [],
     "get_model": [],
     "get_real_model": [],
     "invoke_and_pretty_print": ["agent", "input", "kwargs"],

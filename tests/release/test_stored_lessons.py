@@ -1,6 +1,7 @@
 """What a learner stored with a release still opens whole."""
 
 import json
+import re
 
 import nbformat
 import pytest
@@ -9,12 +10,14 @@ from helpers.commands import main
 from helpers.commands.lab import digest
 from helpers.commands.stored_forms import without_live_forms
 from helpers.places import LESSONS
+from tests.support.lessons import exercises
 
 pytestmark = pytest.mark.slow
 
 EDITED = {
     "5b7f826": {"03_tool_read.ipynb", "09_support_desk.ipynb", "zh/06_permissions.ipynb"},
     "e7767a5": {"03_tool_read.ipynb"},
+    "6b1af01": {"03_tool_read.ipynb"},
 }
 
 
@@ -49,8 +52,20 @@ def test_lab_keeps_every_edit_and_brings_the_rest_up_to_date(stored_by, release,
         assert digest(newest) == given[name] or latest.read_bytes() == newest
 
 
-def test_a_saved_form_opens_as_it_was_saved(stored_by, start_lab):
-    start_lab(folder := stored_by("e7767a5"))
+def test_a_saved_verdict_is_still_read_before_the_update_and_after_it(stored_by, start_lab, capsys):
+    folder = stored_by("6b1af01")
+    for _ in range(2):
+        assert main(["progress"], folder.parent) == 0
+        rows = re.findall(r"^\d\d +(\w+) +(.+)$", capsys.readouterr().out, re.M)
+        assert dict(rows) == dict.fromkeys(exercises(), "not attempted") | {
+            "customer_tool": "passed"
+        }
+        start_lab(folder)
+
+
+@pytest.mark.parametrize("release", ["e7767a5", "6b1af01"])
+def test_a_saved_form_opens_as_it_was_saved(stored_by, release, start_lab):
+    start_lab(folder := stored_by(release))
     notebook = nbformat.read(folder / "03_tool_read.ipynb", as_version=4)
     saved = json.dumps(notebook)
     without_live_forms({"type": "notebook", "content": notebook})
