@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 
 from helpers.language import N_
-from modelsaw import ModelCall, Run
+from modelsaw import Run
 from modelsaw.changes import Change, changes, pieces_of
 from modelsaw.record import MAIN, ModelStep, ToolStep
 from modelsaw.run import model_steps, tool_steps
@@ -56,7 +56,7 @@ def _why_they_differ(old: ModelStep, new: ModelStep) -> Stop:
     return Stop.MODEL_CHOSE if is_recorded(old) == is_recorded(new) else Stop.OTHER_MODEL
 
 
-def is_recorded(call: ModelStep | ModelCall) -> bool | None:
+def is_recorded(call: ModelStep) -> bool | None:
     """False if a recording was looked for and not found. None if the model looks for none."""
     return call.reply.response_metadata.get("recorded") if call.reply else None
 

@@ -15,7 +15,7 @@ from helpers.language import N_, _
 from modelsaw import Run
 from modelsaw.changes import Change
 from modelsaw.outline import BLOCK, LINE, Outline
-from modelsaw.run import outline_of, records_of
+from modelsaw.run import model_steps, outline_of, records_of
 from modelsaw.secrets import Secrets, describe
 from modelsaw.views import (
     GREY,
@@ -123,7 +123,7 @@ def _lead(now: Trial, before: Trial | None, secrets: Secrets) -> str:
             title += _(": no field changed")
         if not now.resumed:
             lines += _input_lines(now, before, secrets)
-    if any(is_recorded(call) is False for call in now.run.model_calls):
+    if any(is_recorded(call) is False for call in model_steps(now.run)):
         lines.append(tag("div", SMALL, escape(_(NOT_RECORDED)), role="form-stand-in"))
     heading = tag("div", "font-weight:bold", title)
     rail = f"border-left:4px solid {GREY};padding:2px 8px;" if lines else ""
@@ -132,7 +132,7 @@ def _lead(now: Trial, before: Trial | None, secrets: Secrets) -> str:
 
 
 def _input_lines(now: Trial, before: Trial, secrets: Secrets) -> list[str]:
-    if before.resumed or not (now.run.model_calls and before.run.model_calls):
+    if before.resumed or not (model_steps(now.run) and model_steps(before.run)):
         return []
     found, stop = differences(before.run, now.run)
     lines = [_part_html(change, secrets) for change in found[:MAX_PARTS]]

@@ -26,6 +26,9 @@ VBox([button, label])""",
 from tools.bench.workloads import QUESTION, Caller, tool_agent
 playground(tool_agent(), Caller(), QUESTION)""",
 ]
+# The wait for the next frame adds anything up to 17 ms to a sample, which is half of what is
+# measured. So the median needs many samples to settle.
+ROUNDS = 150
 # From the click until the result has changed and the next frame has been drawn.
 STOPWATCH = """(button, result) => new Promise(done => {
     const start = performance.now();
@@ -64,7 +67,7 @@ def click() -> Iterator[Ratio]:
                 return bare()
 
             form, plain, alone = interleaved(
-                40,
+                ROUNDS,
                 partial(press, page, "Run", ".widget-vbox > .widget-html"),
                 partial(press, page, "Plain", ".widget-vbox > .widget-label"),
                 settled_invoke,
