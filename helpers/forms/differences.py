@@ -3,16 +3,18 @@
 import re
 from dataclasses import replace
 from difflib import SequenceMatcher
-from enum import Enum, auto
+from enum import Enum
 from itertools import accumulate, zip_longest
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from modelsaw import ModelCall, Run
+from helpers.language import N_
+from modelsaw import Run
 from modelsaw.changes import Change, changes, pieces_of
-from modelsaw.record import MAIN, ModelStep
+from modelsaw.record import MAIN, ModelStep, ToolStep
 from modelsaw.run import model_steps, tool_steps
+from modelsaw.upstream import delegated_to
 
 WORD = re.compile(r"[A-Za-z0-9]+(?:[-:.][0-9]+)*|.", re.S)  # Or one of any other character.
 CLOSE = 1  # Differences with up to twice this many words between them are shown together.
@@ -22,9 +24,14 @@ MAX_WORDS = 3000  # A longer text is shown as one difference, to stay quick.
 class Stop(Enum):
     """Why two runs could not be compared to their end."""
 
-    MODEL_CHOSE = auto()  # The model replied in both, and asked for different tools or arguments.
-    OTHER_MODEL = auto()  # The same, but one reply was a recording and the other the stand-in's.
-    OTHER_STEPS = auto()  # One run failed or paused, or the agent's code took another path.
+    # The model replied in both, and asked for different tools or arguments.
+    MODEL_CHOSE = N_("The model then made a different choice, so the later steps are not compared.")
+    # The same, but one reply was a recording and the other the stand-in's.
+    OTHER_MODEL = N_(
+        "Two different models then chose differently, so the later steps are not compared."
+    )
+    # One run failed or paused, or the agent's code took another path.
+    OTHER_STEPS = N_("The later steps are not compared, because different agents or steps ran.")
 
 
 def differences(before: Run, now: Run) -> tuple[list[Change], Stop | None]:
@@ -49,7 +56,7 @@ def _why_they_differ(old: ModelStep, new: ModelStep) -> Stop:
     return Stop.MODEL_CHOSE if is_recorded(old) == is_recorded(new) else Stop.OTHER_MODEL
 
 
-def is_recorded(call: ModelStep | ModelCall) -> bool | None:
+def is_recorded(call: ModelStep) -> bool | None:
     """False if a recording was looked for and not found. None if the model looks for none."""
     return call.reply.response_metadata.get("recorded") if call.reply else None
 
@@ -84,7 +91,9 @@ def _agent_calls(run: Run) -> list[ModelStep]:
 
 
 def _asked(call: ModelStep) -> Any:
-    return call.reply and [(each["name"], each["args"]) for each in call.asked]
+    """What the model chose. A task counts by its subagent, since its wording varies by itself."""
+    asked = [(each["name"], each["args"]) for each in call.asked]
+    return call.reply and [(name, delegated_to(name, args) or args) for name, args in asked]
 
 
 def _start_of_turn(call: ModelStep) -> int:
@@ -94,12 +103,14 @@ def _start_of_turn(call: ModelStep) -> int:
 
 
 def _from_the_application(call: ModelStep, reports: set[Any]) -> ModelStep:
-    """The request without earlier turns, the model's replies, or a subagent's report."""
+    """The request without earlier turns, or what a model wrote: a reply, a task or a report."""
     turn = _start_of_turn(call)
+    tasks = [each.args.get("description") for each in call.ancestors if isinstance(each, ToolStep)]
 
     def kept(number: int, message: BaseMessage) -> bool:
         is_report = (call.agent, getattr(message, "tool_call_id", "")) in reports
-        if isinstance(message, AIMessage) or is_report:
+        is_task = message.type == "human" and message.content in tasks
+        if isinstance(message, AIMessage) or is_task or is_report:
             return False
         return message.type == "system" or number >= turn
 

@@ -15,7 +15,7 @@ from helpers.language import N_, _
 from modelsaw import Run
 from modelsaw.changes import Change
 from modelsaw.outline import BLOCK, LINE, Outline
-from modelsaw.run import outline_of, records_of, secrets_of
+from modelsaw.run import model_steps, outline_of, records_of
 from modelsaw.secrets import Secrets, describe
 from modelsaw.views import (
     GREY,
@@ -84,7 +84,7 @@ class Trial:
 def views_of(run: Run, error: BaseException | None, secrets: Secrets) -> tuple[str, Outline | str]:
     if error is not None and run.error is None:
         return error_html(error, secrets), f"{_('Error')}: {secrets.mask(describe(error), BLOCK)}"
-    plan = outline_of(run, secrets | secrets_of(run))
+    plan = outline_of(run, secrets)
     return to_html(plan), plan
 
 
@@ -123,7 +123,7 @@ def _lead(now: Trial, before: Trial | None, secrets: Secrets) -> str:
             title += _(": no field changed")
         if not now.resumed:
             lines += _input_lines(now, before, secrets)
-    if any(is_recorded(call) is False for call in now.run.model_calls):
+    if any(is_recorded(call) is False for call in model_steps(now.run)):
         lines.append(tag("div", SMALL, escape(_(NOT_RECORDED)), role="form-stand-in"))
     heading = tag("div", "font-weight:bold", title)
     rail = f"border-left:4px solid {GREY};padding:2px 8px;" if lines else ""
@@ -132,7 +132,7 @@ def _lead(now: Trial, before: Trial | None, secrets: Secrets) -> str:
 
 
 def _input_lines(now: Trial, before: Trial, secrets: Secrets) -> list[str]:
-    if before.resumed or not (now.run.model_calls and before.run.model_calls):
+    if before.resumed or not (model_steps(now.run) and model_steps(before.run)):
         return []
     found, stop = differences(before.run, now.run)
     lines = [_part_html(change, secrets) for change in found[:MAX_PARTS]]
@@ -174,12 +174,8 @@ def _part_html(change: Change, secrets: Secrets) -> str:
 
 
 def _why_it_stopped(stop: Stop, now: Trial, before: Trial, secrets: Secrets) -> str:
-    if stop is Stop.OTHER_MODEL:
-        return _(
-            "Two different models then chose differently, so the later steps are not compared."
-        )
-    if stop is Stop.MODEL_CHOSE:
-        return _("The model then made a different choice, so the later steps are not compared.")
+    if stop is not Stop.OTHER_STEPS:
+        return _(stop.value)
     for trial in now, before:
         if trial.run.error:
             text = _("The later steps are not compared, because run {number} failed: {error}")
@@ -188,7 +184,7 @@ def _why_it_stopped(stop: Stop, now: Trial, before: Trial, secrets: Secrets) -> 
         if trial.run.interrupted:
             text = _("The later steps are not compared, because run {number} paused.")
             return text.format(number=trial.number)
-    return _("The later steps are not compared, because different agents or steps ran.")
+    return _(stop.value)
 
 
 def _edit(name: str, old: str, new: str) -> str:
