@@ -89,10 +89,10 @@ def kernel(folder: Path) -> str:
 def env_file(folder: Path) -> str:
     from helpers.models.settings import Settings
 
-    settings = Settings.read(folder)
-    if settings.file.path is None:
+    settings = Settings(folder)
+    if settings.path is None:
         return _("none in {folder} or a folder above it").format(folder=folder)
-    return f"{settings.file.path}\n{settings.tracing_notice()}".strip()
+    return f"{settings.path}\n{settings.tracing_notice()}".strip()
 
 
 def recorded(why: str) -> str:

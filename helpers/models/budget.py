@@ -18,13 +18,13 @@ from langchain_core.tracers.context import register_configure_hook
 from helpers.language import _
 from helpers.models.errors import ModelError
 
+one_at_a_time = threading.Lock()  # Subagents may add to a count at the same time.
+
 
 class RequestCount:
-    """The requests that one top-level call has made. Subagents may add to it at the same time."""
+    """The requests that one top-level call has made."""
 
-    def __init__(self) -> None:
-        self.made = 0
-        self.lock = threading.Lock()
+    made = 0
 
 
 class CallTracker(BaseCallbackHandler):
@@ -65,12 +65,12 @@ register_configure_hook(tracking, inheritable=True)
 def spend_one_request(messages: list[BaseMessage], limit: int) -> None:
     """Count a request that is about to be sent, or raise if the call has used its budget."""
     recent = itertools.takewhile(lambda m: not isinstance(m, HumanMessage), reversed(messages))
-    turns = [message for message in recent if isinstance(message, AIMessage)]
+    turns = sum(isinstance(message, AIMessage) for message in recent)
     count = tracker.current()
-    with count.lock:
+    with one_at_a_time:
         # A resume, or a loop around `model.invoke`, starts a new count although it continues the
         # same work. So also count the model's replies since the user's last message.
-        count.made = max(count.made, len(turns))
+        count.made = max(count.made, turns)
         if count.made < limit:
             count.made += 1
             return
@@ -80,7 +80,4 @@ def spend_one_request(messages: list[BaseMessage], limit: int) -> None:
         "If the task needs more, set COURSE_MAX_REQUESTS={more} in .env, and run the lesson again "
         "from the top."
     ).format(limit=limit, more=2 * limit)
-    if turns and turns[0].tool_calls:
-        tools = ", ".join(call["name"] for call in turns[0].tool_calls)
-        problem += _(" The model last asked for {tools}.").format(tools=tools)
     raise ModelError(problem)

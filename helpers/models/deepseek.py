@@ -1,121 +1,104 @@
 """`ChatDeepSeek`, with the few changes that it needs in order to run agents."""
 
-import json
-import os
 import re
 import warnings
-from typing import Any, Self
-from urllib.parse import urlsplit
+from typing import Any
 
-from langchain_core.messages import BaseMessage
+from langchain_core.utils import convert_to_secret_str
 from langchain_deepseek import ChatDeepSeek
-from pydantic import SecretStr, model_validator
 
 from helpers.language import _
-from helpers.models.attempts import follow_attempts
-from helpers.models.clients import environment
+from helpers.models.clients import environment, follow_attempts
 from helpers.models.envfile import KEY, Setting
-from helpers.models.envtext import plain
 from helpers.models.errors import RetiredModel, SettingsError
-from helpers.models.failures import Service, header_secrets
+from helpers.models.failures import Service
 from helpers.models.guard import RETRIES, Guarded
-from helpers.models.settings import HOW_TO_SET_A_KEY, Settings, check_address, check_key
+from helpers.models.settings import HOW_TO_SET_A_KEY, Settings
 from helpers.models.variables import DEEPSEEK
 
+ENDPOINT = "/chat/completions/?$"  # People paste the whole address, and the client adds this part.
 ADDRESS = "https://api.deepseek.com/v1"
 MODEL = "deepseek-flash"
-RETIRED = dict.fromkeys(["deepseek-chat", "deepseek-reasoner", "deepseek-v4-flash"], MODEL)
+RETIRED = "deepseek-chat", "deepseek-reasoner", "deepseek-v4-flash"
+# ChatDeepSeek takes each of these arguments by two names.
+SYNONYMS = {"api_base": "base_url", "model_name": "model", "request_timeout": "timeout"}
 
 
 class DeepSeek(Guarded, ChatDeepSeek):
-    @model_validator(mode="after")
-    def validate_environment(self) -> Self:
-        # The OpenAI client underneath would send OPENAI_ORG_ID and OPENAI_CUSTOM_HEADERS to
-        # DeepSeek. It reads them while it is built, and has no option to stop that.
-        with environment({name: None for name in os.environ if name.startswith("OPENAI_")}):
-            super().validate_environment()  # type: ignore[operator]
-        follow_attempts(self)
-        return self
-
-    def outgoing(self, messages: list[BaseMessage]) -> list[BaseMessage]:
-        checked = super().outgoing(messages)
-        return [each.model_copy(update={"content": flatten(each.content)}) for each in checked]
+    def _get_request_payload(self, input_: Any, **kwargs: Any) -> dict[str, Any]:
+        messages = [each.model_copy(update={"content": flatten(each.content)}) for each in input_]
+        return super()._get_request_payload(messages, **kwargs)
 
 
 def flatten(content: Any) -> Any:
-    """Text as one string, the only form that is safe for every role. Images stay as they are."""
+    """A list of texts as one string, the only form that is safe for every role."""
     if isinstance(content, str):
         return content
-    blocks = [{"type": "text", "text": b} if isinstance(b, str) else b for b in content]
-    if any(block.get("type") in ("image", "image_url") for block in blocks):
-        return content
-    return "\n".join(
-        block["text"] if block.get("type") == "text" else json.dumps(block, ensure_ascii=False)
-        for block in blocks
-        if block.get("type") not in ("tool_call", "reasoning")
-    )
+    texts: list[Any] = [block if isinstance(block, str) else block.get("text") for block in content]
+    return content if None in texts else "\n".join(texts)
 
 
-def build(settings: Settings, options: dict[str, Any]) -> DeepSeek:
-    def pop(*names: str) -> Any:
-        return next((v for v in [options.pop(name, None) for name in names] if v is not None), None)
-
-    def passed(*names: str) -> Setting | None:
-        value = pop(*names)
-        text = value.get_secret_value() if isinstance(value, SecretStr) else value
-        origin = _("the {names} argument").format(names=names[0])
-        return Setting(names[0], plain(text), origin) if text else None
-
-    passed_key, passed_address = passed("api_key"), passed("base_url", "api_base")
-    key = passed_key or settings.get(KEY)
-    if not key:
-        raise SettingsError(
-            _("No DeepSeek key is set. {settings}").format(
-                settings=settings.why_no_key() or _(HOW_TO_SET_A_KEY)
-            )
-        )
-    other = passed_address or settings.address(DEEPSEEK)
-    if other and not passed_address and not passed_key:
-        # A key or an address passed as an argument is the caller's own choice. Otherwise the key
-        # must come from the same place as the address.
-        key = settings.key_for(other, DEEPSEEK)
-    address = check_address(other) if other else ADDRESS
-    check_key(key, needs_prefix=urlsplit(address).hostname == urlsplit(ADDRESS).hostname)
-    named = passed("model", "model_name") or settings.get("DEEPSEEK_MODEL")
-    if named and not re.fullmatch(r"[\w./:@-]+", named.value, re.ASCII):
-        raise SettingsError(
-            _("{origin}: that is not a model's name. Try {model}.").format(
-                origin=named.origin, model=MODEL
-            )
-        )
-    if named and (successor := RETIRED.get(named.value.lower())):
-        advice = _("DeepSeek has retired {named}. Use {successor} in {origin}.").format(
-            named=named.value, successor=successor, origin=named.origin
-        )
-        warnings.warn(advice, RetiredModel, stacklevel=3)
-
-    seconds, retries = pop("timeout", "request_timeout") or settings.timeout(), pop("max_retries")
-    if not isinstance(seconds, int | float):
-        raise SettingsError(_("The timeout argument must be a number of seconds, such as 300."))
-    secret, profile = SecretStr(key.value), pop("profile") or {}
+def build(settings: Settings, arguments: dict[str, Any]) -> DeepSeek:
+    """The model that the arguments describe, with the settings for whatever they leave out."""
+    options: dict[str, Any] = {"max_retries": RETRIES, "stream_usage": True}
+    for name, value in arguments.items():
+        if value not in (None, ""):
+            options[SYNONYMS.get(name, name)] = value
+    if "api_key" in options:
+        origin = _("the api_key argument")
+        options["api_key"] = convert_to_secret_str(options["api_key"]).get_secret_value().strip()
+    else:
+        key = _key_in(settings, has_address="base_url" in options)
+        options["api_key"], origin = key.value, key.told(_("{name} in {origin}"))
+    if "base_url" not in options:
+        other = settings.address(DEEPSEEK)
+        options["base_url"] = re.sub(ENDPOINT, "", other.value) if other else ADDRESS
+    if "model" not in options:
+        named = settings.get("DEEPSEEK_MODEL")
+        options["model"] = named.value if named else MODEL
+    if options["model"].lower() in RETIRED:
+        advice = _("DeepSeek has retired {model}. Use deepseek-flash in your settings.")
+        warnings.warn(advice.format(**options), RetiredModel, stacklevel=3)
+    seconds = options["timeout"] = float(options.get("timeout") or settings.timeout())
     # With thinking on, DeepSeek wants its reasoning sent back, which ChatDeepSeek never does.
-    body = {"thinking": {"type": "disabled"}, **(pop("extra_body") or {})}
-    origin = _("{name} in {origin}").format(name=KEY, origin=key.origin) + settings.overridden(
-        KEY, key.value
+    options["extra_body"] = {"thinking": {"type": "disabled"}, **options.get("extra_body", {})}
+    profile = options.pop("profile", {})
+    secrets = [options["api_key"], *options.get("default_headers", {}).values()]
+    service = Service(
+        "DeepSeek",
+        options["base_url"],
+        origin,
+        list(map(convert_to_secret_str, secrets)),
+        seconds,
+        settings.max_requests(),
     )
-    secrets = (secret, *header_secrets((options.get("default_headers") or {}).values()))
-    with environment({}):  # So that a server on this machine is reached with no proxy.
-        model = DeepSeek(
-            model=named.value if named else MODEL,
-            api_key=secret,
-            base_url=address,
-            timeout=seconds,
-            max_retries=RETRIES if retries is None else retries,
-            extra_body=body,
-            service=Service("DeepSeek", address, origin, secrets, seconds, settings.max_requests()),
-            **{"stream_usage": True, **options},
-        )
+    # The OpenAI client underneath would send OPENAI_ORG_ID and OPENAI_CUSTOM_HEADERS to DeepSeek.
+    shown = {n: value for n, value in settings.environment.items() if not n.startswith("OPENAI_")}
+    with environment(shown):
+        model = DeepSeek(service=service, **options)
+        follow_attempts(model)
     # DeepSeek rejects a json_schema response format. This setting makes create_agent ask for
     # structured output through a tool call instead.
     model.profile = {**(model.profile or {}), "structured_output": False, **profile}
     return model
+
+
+def _key_in(settings: Settings, has_address: bool) -> Setting:
+    """The settings' key. An address that was passed is the caller's choice, and may have any."""
+    key = settings.get(KEY)
+    if key and not has_address:
+        key = settings.key_for(DEEPSEEK)
+    if not key:
+        how = settings.why_no_key() or _(HOW_TO_SET_A_KEY)
+        raise SettingsError(_("No DeepSeek key is set. {settings}").format(settings=how))
+    # DeepSeek's own keys begin with sk-. A gateway's may be any token that a header can hold.
+    pattern = r"[\w.~+/-]+=*" if has_address or settings.address(DEEPSEEK) else r"sk-[\w-]+"
+    if not re.fullmatch(pattern, key.value, re.ASCII):
+        raise key.error(
+            _(
+                "{origin}: {name} is not a whole key. Paste it again, with no space or other text "
+                "around it. A DeepSeek key begins with sk-. If the web page hides a part of it, "
+                "create a new key."
+            )
+        )
+    return key

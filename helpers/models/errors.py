@@ -1,10 +1,4 @@
-"""The errors that the models raise. Each message gives the cause and the next step.
-
-A failed request is a `ModelError`, and also LangChain's error of that kind, so that
-`ModelRetryMiddleware` knows whether another try can help.
-"""
-
-from langchain_core import exceptions as typed
+"""The errors that the models raise. Each message gives the cause and the next step."""
 
 from modelsaw.models import ModelError
 
@@ -21,47 +15,3 @@ class SettingsError(ValueError):
 
 class RetiredModel(UserWarning):
     """The settings name a model that has a successor."""
-
-
-class KeyRefused(ModelError, typed.ModelAuthenticationError):
-    pass
-
-
-class NotAllowed(ModelError, typed.ModelPermissionDeniedError):
-    pass
-
-
-class BadRequest(ModelError, typed.ModelInvalidRequestError):
-    pass
-
-
-class NotFound(ModelError, typed.ModelNotFoundError):
-    pass
-
-
-class TooManyRequests(ModelError, typed.ModelRateLimitError):
-    pass
-
-
-class ServerFault(ModelError, typed.ModelAPIError):
-    pass
-
-
-class Unreachable(ModelError, typed.ModelConnectionError):
-    pass
-
-
-class CutOff(ModelError, typed.IncompleteStreamError):
-    pass
-
-
-class Withheld(ModelError, typed.ModelRefusalError):
-    pass
-
-
-class TooLong(ModelError, typed.ContextOverflowError):
-    """A deep agent catches this error, and summarises the conversation."""
-
-
-class TooSlow(ModelError, typed.ModelTimeoutError):
-    is_retryable = False  # The request may still be running, and a retry would be billed too.

@@ -10,12 +10,13 @@ from langchain_core.language_models import BaseChatModel
 
 from helpers.language import _
 from helpers.models import budget  # noqa: F401  (Importing it starts the count of requests.)
-from helpers.models.clients import environment_lock
 from helpers.models.errors import SettingsError
 from helpers.models.journal import Journalled
 from helpers.models.replay import Replay
-from helpers.models.settings import HOW_TO_SET_A_KEY, Choice, Settings, choose
+from helpers.models.settings import HOW_TO_SET_A_KEY, NOT_LIVE, Choice, Settings, choose
 from helpers.models.standin.rules import StandIn
+
+print_once = functools.cache(print)
 
 
 def get_model() -> BaseChatModel:
@@ -23,10 +24,9 @@ def get_model() -> BaseChatModel:
 
     Settings that are wrong raise an error. They never fall back to the stand-in.
     """
-    with environment_lock:
-        choice = choose()
-        _notice_tracing(choice.settings)
-        live: Any = real_model(choice) if choice.is_live else None
+    choice = choose()
+    _notice_tracing(choice.settings)
+    live = None if choice.model in NOT_LIVE else real_model(choice)
     if choice.announced:
         print(_("No live model is used. {why}").format(why=choice.why), file=sys.stderr)
     if choice.model == "offline":
@@ -39,14 +39,13 @@ def get_model() -> BaseChatModel:
 
 def get_real_model() -> BaseChatModel:
     """The real model that the settings name, or an error that says how to set one."""
-    with environment_lock:
-        choice = choose()
-        _notice_tracing(choice.settings)
-        return real_model(choice)
+    choice = choose()
+    _notice_tracing(choice.settings)
+    return real_model(choice)
 
 
 def real_model(choice: Choice) -> BaseChatModel:
-    if not (choice.is_live and choice.settings):
+    if choice.model in NOT_LIVE or not choice.settings:
         raise SettingsError(
             _(
                 "The settings choose no live model. "
@@ -62,17 +61,16 @@ def real_model(choice: Choice) -> BaseChatModel:
         return deepseek.build(choice.settings, {"model": name})
     from helpers.models import providers
 
-    return providers.build(choice.model, choice.settings)
+    return providers.build(provider, name, choice.settings)
 
 
 def deepseek_model(**kwargs: Any) -> BaseChatModel:
     """A `ChatDeepSeek` that is ready for agents. Keyword arguments are passed on to it."""
     from helpers.models import deepseek
 
-    with environment_lock:
-        settings = Settings.read()
-        _notice_tracing(settings)
-        return deepseek.build(settings, kwargs)
+    settings = Settings()
+    _notice_tracing(settings)
+    return deepseek.build(settings, kwargs)
 
 
 def offline_model() -> BaseChatModel:
@@ -82,9 +80,4 @@ def offline_model() -> BaseChatModel:
 
 def _notice_tracing(settings: Settings | None) -> None:
     if settings and (notice := settings.tracing_notice()):
-        _print_once(notice)
-
-
-@functools.cache
-def _print_once(notice: str) -> None:
-    print(notice, file=sys.stderr)
+        print_once(notice, file=sys.stderr)

@@ -9,18 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from langchain_core.messages import BaseMessage
+from pydantic import TypeAdapter
 
 from helpers.models.replay import Call, Replay, Reply, fingerprint
 
-NO_REPLY = "null"
+LINE = TypeAdapter(Reply | None)
 one_at_a_time = threading.Lock()
 
 
 def replies_in(journal: Path) -> list[Reply | None]:
-    lines = journal.read_bytes().splitlines()
-    return [
-        None if line.decode() == NO_REPLY else Reply.model_validate_json(line) for line in lines
-    ]
+    return [LINE.validate_json(line) for line in journal.read_bytes().splitlines()]
 
 
 class Journalled(Replay):
@@ -33,8 +31,8 @@ class Journalled(Replay):
             reply = super().find(messages, options)
             if self.live and not (reply and reply.model == self.live_name):
                 reply = self._ask(messages, options)
-            with self.journal.open("a", encoding="utf-8") as file:
-                print(reply.model_dump_json() if reply else NO_REPLY, file=file)
+            with self.journal.open("ab") as file:
+                file.write(LINE.dump_json(reply) + b"\n")
         return reply
 
     def _ask(self, messages: list[BaseMessage], options: dict[str, Any]) -> Reply | None:

@@ -26,14 +26,13 @@ def refuse_to_truncate(request: httpx.Request) -> httpx.Request:
 
 
 def options() -> dict[str, Any]:
-    window = os.environ.get("OLLAMA_CONTEXT_LENGTH")
     return {
-        "num_ctx": int(window) if window else None,
+        "num_ctx": os.getenv("OLLAMA_CONTEXT_LENGTH"),
         "client_kwargs": {"auth": refuse_to_truncate},
     }
 
 
-def window_to_ask_for(client: httpx.Client, model: str) -> int | None:
+def window_to_ask_for(client: Any, model: str) -> int | None:
     """Ollama's own context window for a model, raised if it is too small for the lessons.
 
     Ollama chooses the window by the machine's video memory, and shows it only for a loaded model.
@@ -41,14 +40,14 @@ def window_to_ask_for(client: httpx.Client, model: str) -> int | None:
     """
     window = _loaded_window(client, model)
     if window is None:  # A request with no prompt only loads the model.
-        client.post("/api/generate", json={"model": model}).raise_for_status()
+        client.generate(model)
         window = _loaded_window(client, model)
     return None if window is None else max(window, SMALLEST_WINDOW)
 
 
-def _loaded_window(client: httpx.Client, model: str) -> int | None:
+def _loaded_window(client: Any, model: str) -> int | None:
     names = model.lower(), f"{model.lower()}:latest"
-    for loaded in client.get("/api/ps").raise_for_status().json()["models"]:
-        if loaded["name"].lower() in names:
-            return loaded.get("context_length", 0)
+    for loaded in client.ps().models:
+        if loaded.name.lower() in names:
+            return loaded.context_length or 0
     return None

@@ -1,9 +1,11 @@
 """Which variables tell a provider's client where to send its requests, and with which key."""
 
+import difflib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from helpers.models.envfile import ADDRESS, KEY, EnvFile, closest
+from helpers.models.envfile import ADDRESS, KEY
 
 # What a client may send to say who you are.
 CREDENTIAL = re.compile(r".*_(KEY|TOKEN|SECRET|PASSWORD|HEADERS|ORG_ID|ORGANIZATION|PROJECT_ID)")
@@ -21,13 +23,11 @@ class Variables:
     addresses: tuple[str, ...]
     keys: tuple[str, ...] = ()  # Empty if it needs no key, or if we do not know the names.
 
-    def resembles_address(self, name: str, value: str) -> bool:
-        """Whether a name is a wrong spelling of this provider's address, as OPENAI_BASEURL is."""
-        if name in self.addresses:
-            return False
+    def resembles_address(self, name: str) -> bool:
+        """Whether a name could be meant for this provider's address, as OPENAI_BASEURL is."""
         if name.startswith(self.prefix) and ADDRESS.fullmatch(name):
             return True
-        return "://" in value and closest(name, self.addresses) is not None
+        return closest(name, self.addresses + self.keys) in self.addresses
 
 
 DEEPSEEK = Variables("DEEPSEEK", ("DEEPSEEK_API_BASE", "DEEPSEEK_BASE_URL"), (KEY,))
@@ -51,16 +51,22 @@ PROVIDERS = {
 }
 
 
-def variables_of(provider: str, file: EnvFile) -> Variables:
+def variables_of(provider: str, in_file: Iterable[str]) -> Variables:
     """For a provider that is not listed, any address in the file might be the one that it reads."""
-    if provider in PROVIDERS:
-        return PROVIDERS[provider]
     prefix = provider.upper()
-    in_file = filter(ADDRESS.fullmatch, [*file.settings, *file.problems])
-    return Variables(prefix, (f"{prefix}_API_BASE", f"{prefix}_BASE_URL", *in_file))
+    addresses = f"{prefix}_API_BASE", f"{prefix}_BASE_URL", *filter(ADDRESS.fullmatch, in_file)
+    return PROVIDERS.get(provider) or Variables(prefix, addresses)
 
 
-def unclaimed_addresses(file: EnvFile) -> set[str]:
-    """The names of the other providers' addresses, where the file gives that provider no key."""
-    keyless = [v for v in PROVIDERS.values() if v.keys and file.settings.keys().isdisjoint(v.keys)]
-    return {name for variables in keyless for name in variables.addresses}
+def is_unclaimed_address(name: str, in_file: Iterable[str]) -> bool:
+    """Whether it is an address that names no program, or a provider with no key in the file."""
+    for variables in PROVIDERS.values():
+        if name in variables.addresses and variables.keys:
+            return set(variables.keys).isdisjoint(in_file)
+    return bool(UNOWNED_ADDRESS.fullmatch(name))
+
+
+def closest(name: str, names: Iterable[str]) -> str | None:
+    """The one of these names that this one is, or is a misspelling of."""
+    matches = difflib.get_close_matches(name, names, n=1, cutoff=0.84)
+    return matches[0] if matches else None

@@ -12,7 +12,15 @@ from pathlib import Path
 import httpx
 
 from helpers.language import _, get_language
-from helpers.servers.server import HOST, QUIET, Server, ServerError, listening, stop, wait_until_up
+from helpers.servers.server import (
+    HOST,
+    QUIET,
+    Server,
+    ServerError,
+    listening,
+    make_way,
+    wait_until_up,
+)
 from modelsaw.run import notebook_kernel
 
 KEEPER = Path(__file__).with_name("keeper.py")
@@ -36,7 +44,7 @@ def serve_agent(files: Mapping[str, str], name: str = "agent") -> Server:
                 "One of the files must be langgraph.json."
             )
         )
-    stop(name)
+    make_way(name)
     folder = Path(tempfile.mkdtemp(prefix="agent-server-"))
     for each, text in files.items():
         (folder / each).write_text(text, "utf-8")

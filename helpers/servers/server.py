@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from helpers.language import _
-from helpers.models.proxies import direct_to_loopback
+from helpers.models.proxies import proxy_variables
 
 HOST = "127.0.0.1"
 START_TIMEOUT = 120  # Seconds.
@@ -59,6 +59,12 @@ def stop_all() -> None:
         stop(name)
 
 
+def make_way(name: str) -> None:
+    """Stop any server of this name, and keep the proxy out of the way of the next one."""
+    stop(name)
+    os.environ.update(proxy_variables())
+
+
 def listening(name: str) -> socket.socket:
     """A listening socket. It reuses this server's last port if it can, so old clients work."""
     try:
@@ -74,7 +80,6 @@ def wait_until_up(
 ) -> Server:
     # Register it first, so that it is stopped even if the wait is interrupted.
     _running[name] = server
-    os.environ.update(direct_to_loopback())
     deadline = time.monotonic() + START_TIMEOUT
     while not is_up():
         if not is_alive() or time.monotonic() > deadline:

@@ -9,7 +9,7 @@ from typing import Any
 import uvicorn
 
 from helpers.language import _
-from helpers.servers.server import HOST, Server, listening, stop, wait_until_up
+from helpers.servers.server import HOST, Server, listening, make_way, wait_until_up
 
 
 class Log(logging.Handler):
@@ -52,7 +52,7 @@ def serve(app: Any, name: str = "web") -> Server:
     """Run an ASGI app, such as FastAPI's, on a free port. It replaces any server of this name."""
     if not callable(app):
         raise TypeError(_("serve() takes a web app, such as FastAPI() or mcp.http_app()."))
-    stop(name)
+    make_way(name)
     log, port = Log(), listening(name)
     logger = logging.getLogger("uvicorn")
     # Without a handler, uvicorn's log would be printed under whichever cell is running.

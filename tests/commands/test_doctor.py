@@ -41,7 +41,7 @@ def test_a_model_that_does_not_work_is_a_problem(doctor, server, fault, words):
     assert status == 1 and words in report
 
 
-@pytest.mark.parametrize("settings", [KEY, "DEEPSEEK_API_KEY=your-key"])
+@pytest.mark.parametrize("settings", [KEY, "DEEPSEEK_API_KEY=your-key", f"API_KEY={KEY}"])
 def test_a_key_that_did_not_take_is_a_problem(doctor, settings):
     status, report = doctor(settings)
     assert status == 1 and ".env line 1" in report
@@ -65,7 +65,7 @@ def test_it_says_which_address_it_uses(doctor, server):
 def test_it_names_the_key_that_is_sent(doctor, server, monkeypatch):
     monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-shell0123456789")
     status, report = doctor(server.settings)
-    assert status == 0 and ".env line 1." in report and "overrides" not in report
+    assert status == 0 and ".env line 1." in report and "outranks" not in report
 
 
 def test_a_misnamed_address_is_a_problem_and_nothing_is_sent(doctor, server):

@@ -52,7 +52,7 @@ def summarising(**options):
 @pytest.mark.thorough
 def test_the_default_is_the_documented_one(env_file, server):
     env_file.write_text(server.settings)
-    with pytest.raises(ModelError, match="budget of 50 model .* last asked for get_room"):
+    with pytest.raises(ModelError, match="budget of 50 model requests"):
         hotel(get_model()).invoke(QUESTION, context=Guest())
     assert len(server.requests) == 50
     assert "with its subagents | 50 |" in (ROOT / "docs/models.md").read_text("utf-8")

@@ -1,9 +1,11 @@
 import os
 import sys
 import threading
+from unittest.mock import Mock
 
 import pytest
 from langchain.agents.middleware import ModelRetryMiddleware
+from langchain.chat_models import init_chat_model
 from langchain.messages import HumanMessage, SystemMessage, ToolMessage
 from langchain_core import exceptions as typed
 from langchain_deepseek import ChatDeepSeek
@@ -59,10 +61,10 @@ def test_structured_output_goes_through_a_tool_and_the_profile_is_kept():
 
 def test_lists_of_blocks_are_sent_as_plain_strings(server):
     blocks = [{"type": "text", "text": "绿色"}, "second"]
-    result = ToolMessage([{"颜色": "绿"}], tool_call_id="1")
+    result = ToolMessage([{"type": "text", "text": "绿", "id": "7"}], tool_call_id="1")
     deepseek_model().invoke([SystemMessage(blocks), HumanMessage(blocks), result])
     sent = [each["content"] for each in server.requests[0]["body"]["messages"]]
-    assert sent == ["绿色\nsecond", "绿色\nsecond", '{"颜色": "绿"}']
+    assert sent == ["绿色\nsecond", "绿色\nsecond", "绿"]
 
 
 def test_keyword_arguments_are_passed_on(server, env_file):
@@ -100,13 +102,13 @@ def test_nothing_of_openais_is_sent(server, env_file, monkeypatch):
         (400, "(400) could not use the request", 1),
         (401, ".env line 1, or create a new key", 1),
         (402, "no balance. Top it up", 1),
-        (422, "refused a parameter", 1),
+        (422, "(422) could not use the request", 1),
         (429, "too many requests", 4),
         (500, "internal error", 4),
         (503, "overloaded", 4),
         ("blank", "empty reply", 1),
         (message(""), "empty reply", 1),
-        ("not json", "not JSON. Check the address", 1),
+        ("not json", "or a garbled one", 1),
         ("web page", "Wi-Fi login page", 1),
         (message("", ("get_room", "}{", "1")), "tool call that is not JSON", 1),
         ("length", "cut off at the length limit", 1),
@@ -161,11 +163,11 @@ def test_an_error_is_ours_and_langchains_so_its_retries_know_when_to_stop(
     assert isinstance(raised.value, ModelError) and len(server.requests) == requests
 
 
-def test_a_stale_key_in_the_shell_names_the_one_that_it_overrides(env_file, server, monkeypatch):
+def test_a_stale_key_in_the_shell_is_said_to_outrank_the_file(server, monkeypatch):
     monkeypatch.setenv("DEEPSEEK_API_BASE", server.url)
     monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-stale0123456789")
     said = failure(WAYS["invoke"], get_model())
-    assert f"in the environment (which overrides the one in {env_file} line 1)" in said
+    assert "DEEPSEEK_API_KEY in the environment (which outranks .env)" in said
 
 
 @pytest.mark.parametrize("quote", ["令牌{}无效", "key_{}_bad", "x{}9", "令牌{:.20}…无效"])
@@ -259,15 +261,22 @@ class TestAnotherProvider:
         settings = env_file.read_text()
         env_file.write_text(settings.replace(server.key, "ab`c–d;"), "utf-8")
         assert get_model().openai_api_key.get_secret_value() == "ab`c–d;"
-        assert "non-ASCII character. Paste OPENAI_API_KEY" in failure(WAYS["invoke"], get_model())
-        env_file.write_text(settings.replace(server.key, "ab cd"))
-        with pytest.raises(SettingsError, match="OPENAI_API_KEY holds a space"):
-            get_model()
+        for key in "ab`c–d;", r'"tulip\n77"':
+            env_file.write_text(settings.replace(server.key, key), "utf-8")
+            said = failure(WAYS["invoke"], get_model())
+            assert (
+                f"Paste OPENAI_API_KEY in {env_file} line 3 again" in said and "tulip" not in said
+            )
 
     def test_only_a_variable_that_the_provider_reads_is_named(self, env_file):
         lines = "COURSE_MODEL=google_genai:gemini\nGOOGLE_GENAI_API_KEY=unread\nGOOGLE_API_KEY=read"
         env_file.write_text(lines)
-        assert get_model().service.key_origin == "GOOGLE_API_KEY"  # It makes no request.
+        assert get_model().service.key_origin == f"GOOGLE_API_KEY in {env_file} line 3"
+
+    def test_it_is_built_once(self, monkeypatch):
+        builder = Mock(wraps=init_chat_model)
+        monkeypatch.setattr("helpers.models.providers.init_chat_model", builder)
+        assert get_model().max_retries == 3 and builder.call_count == 1
 
     def test_it_runs_a_deep_agent(self):
         assert "Orchid" in watched(deep_hotel(get_model()), "Porter: room?", context=Guest()).answer

@@ -2,7 +2,6 @@ import io
 import itertools
 import os
 import traceback
-from unittest.mock import Mock
 
 import pytest
 from dotenv import dotenv_values
@@ -12,7 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import deepseek_model, get_model, get_real_model
-from helpers.models.envfile import read
 from helpers.models.errors import SettingsError
 from helpers.models.settings import Settings, choose
 from tests.support.server import KEY
@@ -39,27 +37,15 @@ def save(path, content):
         f"export {NAME} = '{KEY}'  # mine",
         f"set {LINE}",
         f'set "{LINE}"',
-        f'setx {NAME} "{KEY}"',
         f'$env:{NAME} = "{KEY}";',
-        f'$ echo "{LINE}" >> .env',
-        f'os.environ["{NAME}"] = "{KEY}"',
-        f'{{\n  "{NAME}": "{KEY}",\n}}',
-        f"```\n{LINE}\n```",
-        f"`{LINE}`",
         f"{NAME}: {KEY}",
         f"{NAME}：{KEY}",
-        f"{NAME}\t{KEY}",
         f"deepseek-api-key={KEY}",
-        f'"{LINE}"',
         f"{NAME}=‘{KEY}’",
         f"\u3000{NAME}=\u200b{KEY}\u00a0",
         f"{NAME}={KEY.replace('-', '–')}",
         f"{LINE}\n{NAME}=\n{NAME}=sk-your-key-here",
         f"{NAME}=sk-older1234567\n{LINE}",
-        f'OTHER="never closed\n{LINE}\nMORE="x"',
-        f"OTHER=“never closed\n{LINE}\nMORE=x”",
-        f"'tis mine\n{LINE}\nMORE='x'",
-        f"// it's mine\n{LINE}\nrem it's mine",
         f"MINE={KEY}\n{NAME}=${{MINE}}",
         f"mine={KEY}\n{NAME}=${{mine}}",
     ],
@@ -76,22 +62,14 @@ def test_a_key_is_found_however_the_file_was_saved(env_file, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (f"# mine\n{NAME}=<{KEY}>", "line 2: DEEPSEEK_API_KEY holds the character '<'"),
-        (f"{LINE}#mine", "line 1: DEEPSEEK_API_KEY holds the character '#'"),
-        (f"{LINE} mine", "line 1: DEEPSEEK_API_KEY holds a space"),
-        (f"{LINE}。", "line 1: DEEPSEEK_API_KEY holds the character"),
-        (f"{NAME}={LINE}", "line 1: DEEPSEEK_API_KEY holds the character '='"),
-        (f"{NAME}=sk-01234*****cdef", "masked form"),
-        (f"{NAME}={KEY[3:]}", "begins with sk-"),
-        (f'{NAME}="{KEY}', "line 1 cannot be read"),
-        (f"{NAME}{KEY}", "line 1 cannot be read"),
-        (f"\n{KEY}", "line 2 holds a key with no name"),
-        (f"{NAME}=\n{KEY}", "line 2 holds a key with no name"),
-        (f"{LINE[:-9]}\n{LINE[-9:]}", "line 2 looks like the rest of the key"),
+        (f"# mine\n{NAME}=<{KEY}>", "line 2: DEEPSEEK_API_KEY is not a whole key"),
+        *(
+            (f"{NAME}={value}", "line 1: DEEPSEEK_API_KEY is not a whole key. Paste it again")
+            for value in (f"{KEY}#mine", f"{KEY} mine", f"{KEY}。", LINE, KEY[3:])
+        ),
+        (f"{NAME}=sk-01234*****cdef", "If the web page hides a part of it, create a new key"),
         (f"DEEPSEK_API_KEY={KEY}", "line 1: the name .* Write DEEPSEEK_API_KEY"),
         (f"DEEPSEEK_KEY={KEY}", "Write DEEPSEEK_API_KEY"),
-        (f"API_KEY={KEY}", "Write DEEPSEEK_API_KEY"),
-        (f"DEEPSEEK API KEY={KEY}", "line 1 holds a key with no name"),
         ("COURSE_MODLE=ollama:qwen3", "Write COURSE_MODEL"),
         *(
             (f"{LINE}\nDEEPSEEK_{name}=mine", "line 2: .* Rename it to DEEPSEEK_API_BASE")
@@ -100,7 +78,7 @@ def test_a_key_is_found_however_the_file_was_saved(env_file, content):
         (f"{LINE}\nDEEPSEEK_API_URL=mine", "line 2: the name .* Write DEEPSEEK_BASE_URL"),
         (f"{LINE}\nDEEPSEEK_MODEL={KEY}", "line 2: DEEPSEEK_MODEL holds a key"),
         (f"{LINE}\nDEEPSEEK_API_BASE=localhost:9", "line 2: the address must look like"),
-        (f"{LINE}\nCOURSE_TIMEOUT=soon", "line 2: COURSE_TIMEOUT must be a number"),
+        (f"{LINE}\nCOURSE_TIMEOUT=soon", "line 2: COURSE_TIMEOUT must be a whole number"),
         *(
             (f"{LINE}\n\n\nCOURSE_MAX_REQUESTS={n}", "line 4: COURSE_MAX_REQUESTS must be a whole")
             for n in ("0", "-1", "2.5", "many")
@@ -108,13 +86,8 @@ def test_a_key_is_found_however_the_file_was_saved(env_file, content):
         (f"{LINE}\nCOURSE_MAX_REQUEST=9", "line 2: the name .* Write COURSE_MAX_REQUESTS"),
         (f"{LINE}\nCOURSE_MODEL=${{UNSET}}", "line 2: COURSE_MODEL uses a .* not set"),
         (f"{LINE}\nOTHER={'x' * 40_000}", "line 2 is over 32,767 characters long"),
-        ("A=xx\n" + "A=${A}${A}\n" * 60, "line 19: the values are over 1 MB"),
+        ("A=xx\n" + "A=${A}${A}\n" * 60, "line 15 is over 32,767 characters long"),
         ("COURSE_MODEL=qwen3", "line 1: COURSE_MODEL must be recorded, offline, deepseek, or"),
-        (b"\xff\xfe\x98\x00\xd8", "line 1 is neither a setting nor a comment"),
-        (f"{LINE}\n我的模型：offline", "line 2 is neither a setting nor a comment"),
-        (f'COURSE_MODEL=deepseek\n{LINE}\nCOURSE_MODEL="offline', "line 3 cannot be read"),
-        ("{\\rtf1 " + LINE, "word processor"),
-        (LINE + "\n" * 1_000_000, "over 1 MB"),
     ],
     ids=lambda text: ascii(text).replace(KEY, "KEY")[:40],
 )
@@ -125,9 +98,41 @@ def test_a_near_miss_gets_a_message_with_its_file_and_line(env_file, content, me
     assert str(env_file) in str(raised.value) and KEY[3:15] not in str(raised.value)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'{{\n  "{NAME}": "{KEY}",\n}}',
+        f'os.environ["{NAME}"] = "{KEY}"',
+        f'setx {NAME} "{KEY}"',
+        f'$ echo "{LINE}" >> .env',
+        f"```\n{LINE}\n```",
+        f'"{LINE}"',
+        f"{NAME}\t{KEY}",
+        f"{NAME}{KEY}",
+        f"DEEPSEEK API KEY={KEY}",
+        KEY,
+        KEY[-9:],  # The rest of the key above it.
+        "http://gateway.invalid/v1",
+        "我的模型：offline",
+        "// mine",
+        "{\\rtf1 " + LINE,
+        'COURSE_MODEL="offline',
+        'OTHER="never closed\nCOURSE_MODEL=offline\nMORE="x"',
+        'OTHER="closed by a curly quote”\nCOURSE_MODEL=offline\nMORE="x"',
+        "OTHER=“never closed\nCOURSE_MODEL=offline\nMORE=x”",
+    ],
+    ids=lambda text: ascii(text).replace(KEY, "KEY")[:40],
+)
+def test_a_line_that_is_no_setting_is_named_and_never_skipped(env_file, text):
+    save(env_file, f"{LINE}\n\n{text}")
+    with pytest.raises(SettingsError, match="cannot be read. Write it as NAME=value") as raised:
+        get_model()
+    assert f"{env_file} line 3 " in str(raised.value) and KEY[3:15] not in str(raised.value)
+
+
 def test_ascii_appended_to_utf_16_is_an_error_and_does_not_leave_the_paid_model_on(env_file):
     save(env_file, f"{LINE}\r\n".encode("utf-16") + b"COURSE_MODEL=offline\r\n")
-    with pytest.raises(SettingsError, match="line 2 is neither .* save the file as UTF-8") as error:
+    with pytest.raises(SettingsError, match="line 2 cannot be read.* text in UTF-8") as error:
         get_model()
     assert str(env_file) in str(error.value)
 
@@ -156,7 +161,7 @@ def test_a_line_appended_in_any_encoding_takes_effect_or_the_file_is_named(env_f
 def test_a_misnamed_file_is_named(env_file, name, content):
     env_file.unlink()
     save(env_file.with_name(name), content)
-    with pytest.raises(SettingsError, match=f"{name} holds model settings.* Rename it"):
+    with pytest.raises(SettingsError, match=f"{name} holds model settings.* rename the file"):
         get_model()
 
 
@@ -166,14 +171,14 @@ def test_a_misnamed_file_is_named(env_file, name, content):
         (f"{NAME}=", "line 1: DEEPSEEK_API_KEY is empty"),
         *((f"{NAME}={v}", "placeholder") for v in ("sk-xxxx", "<your key>", "sk-...", "你的密钥")),
         (f"{NAME}=你的密钥".encode("gbk"), "placeholder"),
-        ("OTHER_NAME=1", ".env gave no model setting"),
-        (f"# {LINE}", "line 1: the key is in a comment"),
+        ("OTHER_NAME=1", ".env chooses no model"),
+        (f"# {LINE}", "on a line that does not begin with #"),
         (f"{LINE}\nCOURSE_MODEL=offline", "COURSE_MODEL chooses it, in"),
-        (f"GROQ_API_KEY={KEY}", "line 1 is about a real model, but none is chosen"),
-        ("GROQ_API_KEY=gsk_1", "needs DEEPSEEK_API_KEY or COURSE_MODEL"),
-        (f"OPENAI_API_KEY={KEY}", "line 1 sets OPENAI_API_KEY, but no model is chosen"),
-        ("OPENAI_BASE_URL=http://host.invalid\nOPENAI_API_KEY=local", "line COURSE_MODEL=openai:"),
-        (f"{NAME}=\nOLLAMA_HOST=host.invalid", "line COURSE_MODEL=ollama:"),
+        (f"API_KEY={KEY}", "line 1: API_KEY holds a key, but no model is chosen"),
+        (f"OPENAI_API_KEY={KEY}", "line 1: OPENAI_API_KEY holds a key, but no model is chosen"),
+        ("GROQ_API_KEY=gsk_1", "or COURSE_MODEL=provider:model"),
+        ("OPENAI_BASE_URL=http://host.invalid\nOPENAI_API_KEY=local", "COURSE_MODEL=provider:"),
+        (f"{NAME}=\nOLLAMA_HOST=host.invalid", "another model with COURSE_MODEL=provider:model"),
         (f"{NAME}=\nOPENAI_API_KEY={KEY}", "line 1: DEEPSEEK_API_KEY is empty"),
     ],
 )
@@ -204,7 +209,7 @@ def test_the_environment_comes_first_then_the_nearest_file_read_afresh(
         assert get_model().api_key.get_secret_value() == key
     save(inner / ".env", "OTHER=1")
     assert get_model().model_name == "stand-in"
-    assert f"is read in place of {env_file}" in capsys.readouterr().err
+    assert f"{env_file} holds model settings, but only the nearest" in capsys.readouterr().err
     monkeypatch.setenv(NAME, '"sk-third" \n')
     assert get_model().api_key.get_secret_value() == "sk-third"
 
@@ -228,12 +233,12 @@ def test_a_code_page_is_read_with_a_comment_in_its_language_or_without(env_file,
     for line in LINE, *curly:
         for comment in "", f"# {COMMENTS[page]}\r\n":
             save(env_file, f"{comment}{line}\r\n".encode(page))
-            assert read(env_file).settings[NAME].value == KEY
+            assert Settings().file[NAME].value == KEY
 
 
 def test_a_quoted_value_keeps_its_lines_and_the_next_line_its_number(env_file):
     save(env_file, f'CERT="one\r\nDEEPSEEK_MODEL=x\r\n\r\nthree" # mine\r\n{LINE}')
-    settings = read(env_file).settings
+    settings = Settings().file
     assert list(settings) == ["CERT", NAME] and settings[NAME].origin.endswith("line 5")
     assert settings["CERT"].value == "one\nDEEPSEEK_MODEL=x\n\nthree"
 
@@ -253,7 +258,7 @@ def test_a_quoted_value_keeps_its_lines_and_the_next_line_its_number(env_file):
 )
 def test_another_providers_value_is_what_dotenv_reads(env_file, value):
     save(env_file, f"export OTHER_KEY={value}\nMORE_KEY=“plain”\nmy_url＝http：//mine")
-    values = {name: setting.value for name, setting in read(env_file).settings.items()}
+    values = {name: setting.value for name, setting in Settings().file.items()}
     tidied = {"MORE_KEY": "plain", "MY_URL": "http://mine"}
     assert values == {"OTHER_KEY": dotenv_values(env_file)["OTHER_KEY"], **tidied}
 
@@ -262,16 +267,8 @@ def test_another_providers_value_is_what_dotenv_reads(env_file, value):
 def test_any_quoted_values_are_what_dotenv_reads(env_file, values):
     quoted = [value.replace("\\", "\\\\") for value in values]
     save(env_file, "".join(f'V{n}="x{value}${{V0}}"\n' for n, value in enumerate(quoted)))
-    found = {name: setting.value for name, setting in read(env_file).settings.items()}
+    found = {name: setting.value for name, setting in Settings().file.items()}
     assert found == dotenv_values(env_file) and len(found) == len(values)
-
-
-def test_the_file_is_parsed_in_one_pass_however_many_quotes_are_open(env_file, monkeypatch):
-    passes = Mock(wraps=parse_stream)
-    monkeypatch.setattr("helpers.models.envfile.parse_stream", passes)
-    save(env_file, 'A="x\n' * 2_000 + LINE)
-    assert read(env_file).settings[NAME].origin.endswith("line 2001")
-    assert passes.call_count == 1
 
 
 def test_what_is_used_of_dotenvs_insides_still_holds():
@@ -326,7 +323,7 @@ def test_tracing_in_the_file_gets_one_notice_and_is_not_applied(env_file, capsys
 
 def test_tracing_that_is_off_or_already_applied_gets_no_notice(env_file, monkeypatch):
     save(env_file, "LANGSMITH_TRACING=false")
-    assert Settings.read().tracing_notice() == ""
+    assert Settings().tracing_notice() == ""
     save(env_file, "LANGSMITH_TRACING=true")
     monkeypatch.setenv("LANGSMITH_TRACING", "true")  # Nothing is run, so nothing is traced.
-    assert Settings.read().tracing_notice() == ""
+    assert Settings().tracing_notice() == ""

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from helpers import deepseek_model, get_model
-from helpers.models import clients
 from helpers.models.errors import SettingsError
 from tests.models.ways import WAYS, each_way, failure
 from tests.support.server import KEY, serve
@@ -98,7 +97,7 @@ def test_a_langsmith_gateway_is_an_address_too(write, server, monkeypatch):
     write("COURSE_MODEL=openai:local-model", *lines)
     monkeypatch.setenv("LANGSMITH_API_KEY", SHELL_KEY)
     model = get_model()
-    assert clients.address(model.wrapped).startswith(server.url)
+    assert model.service.address.startswith(server.url)
     assert model.openai_api_key.get_secret_value() == KEY
 
 

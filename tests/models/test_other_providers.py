@@ -1,8 +1,10 @@
-"""Anthropic's client and Ollama's settings, against loopback servers in their wire formats."""
+"""Anthropic, Google and Ollama, against loopback servers in their wire formats."""
 
+import asyncio
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from typing import Any
 
 import httpx
@@ -16,6 +18,8 @@ from tests.models.ways import each_way, failure
 
 
 class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
     def log_message(self, *args):
         pass
 
@@ -25,6 +29,7 @@ class Handler(BaseHTTPRequestHandler):
         status, content_type, text = self.server.reply(self.path, body)
         self.send_response(status)
         self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
         self.wfile.write(text.encode())
 
@@ -40,21 +45,25 @@ def server():
         server.shutdown()
 
 
-def anthropic_reply(stop_reason, streaming):
-    usage, text = {"input_tokens": 1, "output_tokens": 1}, {"type": "text", "text": "Half an"}
+def anthropic_reply(stop_reason, streaming, texts=("Half an",)):
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    blocks = [{"type": "text", "text": text} for text in texts]
     message = {"id": "1", "type": "message", "role": "assistant", "model": "any", "usage": usage}
     if not streaming:
-        whole = message | {"content": [text], "stop_reason": stop_reason}
+        whole = message | {"content": blocks, "stop_reason": stop_reason}
         return 200, "application/json", json.dumps(whole)
-    events = {
-        "message_start": {"message": message | {"content": []}},
-        "content_block_start": {"index": 0, "content_block": text | {"text": ""}},
-        "content_block_delta": {"index": 0, "delta": text | {"type": "text_delta"}},
-        "content_block_stop": {"index": 0},
-        "message_delta": {"delta": {"stop_reason": stop_reason}, "usage": usage},
-        "message_stop": {},
-    }
-    lines = [f"event: {n}\ndata: {json.dumps(e | {'type': n})}\n\n" for n, e in events.items()]
+    events = [("message_start", {"message": message | {"content": []}})]
+    for block in blocks:
+        events += [
+            ("content_block_start", {"index": 0, "content_block": block | {"text": ""}}),
+            ("content_block_delta", {"index": 0, "delta": block | {"type": "text_delta"}}),
+            ("content_block_stop", {"index": 0}),
+        ]
+    events += [
+        ("message_delta", {"delta": {"stop_reason": stop_reason}, "usage": usage}),
+        ("message_stop", {}),
+    ]
+    lines = [f"event: {n}\ndata: {json.dumps(e | {'type': n})}\n\n" for n, e in events]
     return 200, "text/event-stream", "".join(lines)
 
 
@@ -83,9 +92,41 @@ class TestAnthropic:
         server.reply = lambda path, body: anthropic_reply(stop_reason, body.get("stream"))
         assert words in failure(way, model)
 
+    @pytest.mark.parametrize("texts", [[], [""], [" \n"]], ids=str)
+    def test_empty_content_is_an_error(self, server, model, way, texts):
+        server.reply = lambda path, body: anthropic_reply("end_turn", body.get("stream"), texts)
+        assert "sent an empty reply" in failure(way, model, typed.ModelAPIError)
+
     def test_a_sign_in_page_is_explained(self, server, model, way):
         server.reply = lambda path, body: (200, "text/html", "<html>Log in</html>")
         assert "Wi-Fi login page" in failure(way, model)
+
+
+@pytest.mark.slow
+def test_googles_model_serves_one_event_loop_after_another(server, env_file):
+    content = {"role": "model", "parts": [{"text": "Hello."}]}
+    reply = json.dumps({"candidates": [{"content": content, "finishReason": "STOP"}]})
+    server.reply = lambda path, body: (200, "application/json", reply)
+    address = f"GOOGLE_GEMINI_BASE_URL={server.url}"
+    env_file.write_text(f"COURSE_MODEL=google_genai:any\n{address}\nGOOGLE_API_KEY=made-up")
+    model = get_model()
+    assert [asyncio.run(model.ainvoke("Hi.")).text for _ in range(2)] == ["Hello."] * 2
+    assert len(server.requests) == 2
+
+
+class OllamaClient:
+    """The two methods of `ollama.Client` that the course calls."""
+
+    def __init__(self, url, **options):
+        self._client = httpx.Client(base_url=url, **options)
+
+    def ps(self):
+        return self._client.get("/api/ps").json(object_hook=lambda each: SimpleNamespace(**each))
+
+    def generate(self, model):
+        response = self._client.post("/api/generate", json={"model": model})
+        if response.is_error:
+            raise RuntimeError(response.json()["error"])
 
 
 class TestOllama:
@@ -95,12 +136,12 @@ class TestOllama:
 
         class Model(FakeListChatModel):
             num_ctx: int | None = None
-            root_client: Any
+            _client: Any
 
         def build(name, model_provider, num_ctx=None, client_kwargs=None):
-            client = httpx.Client(base_url=server.url, **client_kwargs or {})
-            holder = type("Client", (), {"_client": client})
-            return Model(responses=[], num_ctx=num_ctx, root_client=holder)
+            model = Model(responses=[], num_ctx=num_ctx)
+            model._client = OllamaClient(server.url, **client_kwargs)
+            return model
 
         def reply(path, body):
             if path == "/api/generate" and body["model"] != "qwen3":

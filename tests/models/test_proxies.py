@@ -1,25 +1,86 @@
-"""A model on this machine is reached directly, whatever proxy the shell names."""
+"""A server on this machine is reached directly, whatever proxy the shell names."""
 
 import asyncio
 import os
+from unittest.mock import patch
 
+import httpx
+import httpx2
 import pytest
+from fastapi import FastAPI
 
-from helpers import get_model
+from helpers import deepseek_model, get_model, serve
+from helpers.models.proxies import proxy_variables
+from helpers.servers.server import stop_all
+from tests.models.ways import each_provider, each_way, failure
+from tests.support.lessons import up_to_the_form
 from tests.support.server import KEY
 
+SETTINGS = [
+    {"http_proxy": "http://{proxy}"},
+    {"all_proxy": "socks5://{proxy}"},
+    {"all_proxy": "socks://{proxy}/", "no_proxy": "localhost,127.0.0.0/8,::1"},  # GNOME's.
+    {"ALL_PROXY": "socks://{proxy}"},
+    {"http_proxy": "http://{proxy}", "NO_PROXY": "127.0.0.1,localhost,[::1]"},
+    {"no_proxy": "[::1], [::1]:8080, ::1/128, fe80::/10"},
+]
+each_setting = pytest.mark.parametrize("variables", SETTINGS, ids=str)
 
-@pytest.mark.parametrize(("name", "scheme"), [("http_proxy", "http"), ("all_proxy", "socks5")])
-@pytest.mark.parametrize("provider", ["deepseek", "openai"])
-def test_a_local_server_is_not_asked_through_the_proxy(
-    name, scheme, provider, env_file, server, closed_port, monkeypatch
-):
-    local = f"COURSE_MODEL=openai:local-model\nOPENAI_BASE_URL={server.url}\nOPENAI_API_KEY={KEY}"
-    env_file.write_text(server.settings if provider == "deepseek" else local)
-    for each in [each for each in os.environ if each.lower().endswith("_proxy")]:
-        monkeypatch.delenv(each)
-    monkeypatch.setenv(name, f"{scheme}://127.0.0.1:{closed_port}")
 
+@pytest.fixture
+def shell(closed_port):
+    """Sets these proxy variables and no others. Nothing answers at the proxy's address."""
+
+    def set_up(variables):
+        for name in list(os.environ):
+            if name.lower().endswith("_proxy"):
+                del os.environ[name]
+        for name, value in variables.items():
+            os.environ[name] = value.format(proxy=f"127.0.0.1:{closed_port}")
+
+    with patch.dict(os.environ):
+        yield set_up
+        stop_all()
+
+
+@each_setting
+@each_provider
+def test_a_local_model_is_not_asked_through_the_proxy(variables, settings, env_file, server, shell):
+    env_file.write_text(settings.format(url=server.url))
+    shell(variables)
+    before = dict(os.environ)
     model = get_model()
     assert model.invoke("Hello.").text and asyncio.run(model.ainvoke("Hello.")).text
-    assert len(server.requests) == 2 and "no_proxy" not in os.environ
+    assert len(server.requests) == 2 and dict(os.environ) == before
+
+
+@each_setting
+def test_a_lessons_server_is_reached_by_both_clients(variables, shell):
+    shell(variables)
+    app = FastAPI()
+    app.get("/")(lambda: "direct")
+    url = serve(app).url
+    assert httpx.get(url).json() == httpx2.get(url).json() == "direct"
+
+
+@pytest.mark.slow
+@pytest.mark.thorough
+@pytest.mark.parametrize("number", ["10", "11", "12"])
+def test_a_lesson_with_a_server_runs_behind_a_socks_proxy(number, shell):
+    shell({"all_proxy": "socks://{proxy}/", "no_proxy": "localhost,[::1]"})
+    assert up_to_the_form(number).played is not None
+
+
+def test_another_host_still_goes_through_the_proxy(shell):
+    shell({"all_proxy": "socks://proxy.invalid:7890/", "no_proxy": ".corp.invalid:80,[::1]"})
+    assert proxy_variables() == {
+        "all_proxy": "socks5://proxy.invalid:7890/",
+        "no_proxy": ".corp.invalid:80,::1,127.0.0.1,localhost",
+    }
+
+
+@each_way
+def test_a_proxy_that_wants_a_password_for_https_is_named(way, server, shell):
+    shell({"https_proxy": server.url.removesuffix("/v1")})
+    model = deepseek_model(api_key=KEY, base_url="https://model.invalid/v1", max_retries=0)
+    assert "your proxy asks you to sign in" in failure(way, model)

@@ -16,6 +16,11 @@ WAYS = {
     "astream": lambda runnable, *a, **k: asyncio.run(drain(runnable.astream(*a, **k))),
 }
 each_way = pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
+PROVIDERS = {
+    "deepseek": f"DEEPSEEK_API_KEY={KEY}\nDEEPSEEK_API_BASE={{url}}\n",
+    "openai": f"COURSE_MODEL=openai:local-model\nOPENAI_API_KEY={KEY}\nOPENAI_BASE_URL={{url}}\n",
+}
+each_provider = pytest.mark.parametrize("settings", PROVIDERS.values(), ids=PROVIDERS)
 
 
 def failure(way, model, kind=ModelError):

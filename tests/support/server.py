@@ -59,6 +59,11 @@ def message(text, *calls):
     return {"role": "assistant", "content": text} | ({"tool_calls": made} if made else {})
 
 
+def after(closing, seconds, parts):
+    closing.wait(seconds)
+    yield from parts
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
@@ -77,6 +82,9 @@ class Handler(BaseHTTPRequestHandler):
         fault = fault(body) if callable(fault) else fault
         if fault == "web page":  # As a Wi-Fi network sends, whatever was asked for.
             return self.send(200, ["<html>Log in</html>"], "text/html")
+        if isinstance(fault, tuple):  # A status and a body, sent as they are.
+            status, text = fault
+            return self.send(status, [text], "text/html" if text[0] == "<" else "application/json")
         key = self.headers.get("Authorization", "").removeprefix("Bearer ")
         if key != server.key:
             fault = 401
@@ -90,6 +98,9 @@ class Handler(BaseHTTPRequestHandler):
         keep_alive = ": keep-alive\n\n" if streaming else "\n"
         if fault == "silent":
             return server.closing.wait(30)
+        if fault == "late":  # The headers at once, then a long silence, and then the answer.
+            parts = self.encode(body, answer(body), "stop")
+            return self.send(200, after(server.closing, server.silence, parts), kind)
         if fault == "keep-alive":
             beats = (keep_alive for _ in range(600) if not server.closing.wait(0.05))
             return self.send(200, beats, kind)
@@ -103,6 +114,10 @@ class Handler(BaseHTTPRequestHandler):
         if fault == "cut":
             return self.send(200, [parts[0] if streaming else parts[0][:40]], kind, finish=False)
         self.send(200, [keep_alive, *(parts[:1] if fault == "unfinished" else parts)], kind)
+
+    def do_CONNECT(self):
+        """Answer as a proxy does when it wants a password."""
+        self.send_error(407)
 
     def encode(self, body, reply, finish):
         head = {"id": "1", "created": 0, "model": body["model"]}
@@ -133,7 +148,7 @@ def serve():
     """`faults` spoils the next requests in turn, and `always` every one after those."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.faults, server.always, server.key = [], [], None, KEY
-        server.retry_after_ms = 1
+        server.retry_after_ms, server.silence = 1, 0.5
         server.quote = "Failed for Bearer {}"
         server.closing = threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}/v1"

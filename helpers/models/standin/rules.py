@@ -25,28 +25,23 @@ class StandIn(OfflineModel):
     model_name: str = "stand-in"
 
     def reply(self, messages: list[BaseMessage], tools: list[Call], forced: bool) -> Reply:
-        return respond(messages, tools, forced)
-
-
-def respond(
-    messages: list[BaseMessage], tools: list[dict[str, Any]], forced: bool = False
-) -> str | list[Call]:
-    """Tool calls, or the text of an answer."""
-    turn = max((n for n, m in enumerate(messages) if isinstance(m, HumanMessage)), default=-1)
-    request = messages[turn].text if turn >= 0 else ""
-    # Structured output arrives as a forced call, with the form to fill in as the last tool.
-    offered = options(tools[:-1] if forced else tools)
-    results = quote_results(messages[turn + 1 :])
-    reply = "\n".join(results) or call_tools(request, offered)
-    if not reply:
-        reply = quote_line(request, messages, turn) or admit(request, messages[:turn], offered)
-    if isinstance(reply, list):
-        return reply
-    if forced:
-        if any(m.name == tools[-1]["name"] for m in messages[turn + 1 :] if m.type == "tool"):
-            return _(LABEL) + reply  # The form was sent once, and would be no better a second time.
-        return [fill_form(tools[-1], reply if results else request, _(LABEL) + reply)]
-    return _(LABEL) + reply
+        """Tool calls, or the text of an answer."""
+        turn = max((n for n, m in enumerate(messages) if isinstance(m, HumanMessage)), default=-1)
+        request = messages[turn].text if turn >= 0 else ""
+        # Structured output arrives as a forced call, with the form to fill in as the last tool.
+        offered = options(tools[:-1] if forced else tools)
+        results = quote_results(messages[turn + 1 :])
+        reply = "\n".join(results) or call_tools(request, offered)
+        if not reply:
+            reply = quote_line(request, messages, turn) or admit(request, messages[:turn], offered)
+        if isinstance(reply, list):
+            return reply
+        if forced:
+            if any(m.name == tools[-1]["name"] for m in messages[turn + 1 :] if m.type == "tool"):
+                # The form was sent once, and would be no better a second time.
+                return _(LABEL) + reply
+            return [fill_form(tools[-1], reply if results else request, _(LABEL) + reply)]
+        return _(LABEL) + reply
 
 
 def call_tools(request: str, offered: list[Option]) -> list[Call] | str:
