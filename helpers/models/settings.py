@@ -15,7 +15,7 @@ from helpers.models.variables import CREDENTIAL, DEEPSEEK, Variables, closest, i
 NOT_LIVE = "recorded", "offline"  # Recorded replies with the stand-in, and the stand-in alone.
 TRACING = "LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2"
 # What an editor, a keyboard or a slip makes of the name `.env`.
-MISNAMED = ".env.txt", "env", "env.txt", ".ENV", "。env", ".env.example"
+MISNAMED = ".env.txt", "env", "env.txt", "。env", ".env.example"
 HTTP_ADDRESS = re.compile(
     r"(?ai)https?://([^/\[\]\s]+@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[!-~]*)?"
 )
