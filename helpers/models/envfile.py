@@ -128,10 +128,10 @@ def read(path: Path) -> list[Setting]:
             )
             raise SettingsError(problem.format(origin=origin))
         parts = [part.resolve(known) for part in parse_variables(line.value)]
-        value = known[line.key] = "".join(parts)
-        if len(value) > MAX_VALUE:
+        if sum(map(len, parts)) > MAX_VALUE:  # Before they are joined, which could take gigabytes.
             problem = _("{origin} is over 32,767 characters long. Shorten it or remove it.")
             raise SettingsError(problem.format(origin=origin))
+        value = known[line.key] = "".join(parts)
         name = re.sub("[.-]", "_", line.key).upper()
         settings.append(Setting(name, value, origin, in_file=True, has_gap="" in parts))
     return settings
