@@ -21,6 +21,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_finish():
     gc.freeze()  # Each full garbage collection would otherwise walk through every imported module.
+    gc.set_threshold(50_000)  # Building an agent makes so many objects that collections add up.
 
 
 @pytest.fixture(autouse=True)

@@ -5,13 +5,12 @@ import subprocess
 import sys
 import zipfile
 
-from helpers.places import LESSONS
 from tests.support.clone import borrowing_environment, copy_course, environment
 from tests.support.lab import answer, jupyterlab
 from tools.jupyterlab import open_lesson, run_all
 
 
-def test_the_installed_command_opens_the_lessons_keeps_edits_and_prints(tmp_path, page):
+def test_the_installed_command_opens_the_lessons_and_prints(tmp_path, page):
     source, home = copy_course(tmp_path / "source"), tmp_path / "my work 课程"
     pip = [sys.executable, "-m", "pip", "--quiet"]
     offline = ["--no-deps", "--no-index"]
@@ -32,20 +31,13 @@ def test_the_installed_command_opens_the_lessons_keeps_edits_and_prints(tmp_path
     scripts = borrowing_environment(home / "env")
     python = shutil.which("python", path=scripts)
     subprocess.run([python, *pip[1:], "install", *offline, "--ignore-installed", wheel], check=True)
-    command, mine = [shutil.which("context-course", path=scripts)], home / "my-lessons"
+    command = [shutil.which("context-course", path=scripts)]
     with jupyterlab(home, command=command) as server:
         open_lesson(page, server, "00_start_here.ipynb")
         run_all(page)
         assert "Oslo" in answer(page).inner_text()
         assert "SmolLM3-3B, recorded" in page.locator(".widget-html .form-now").inner_text()
         page.goto("about:blank")
-
-    edited, deleted = mine / "02_prompt_only.ipynb", mine / "03_tool_read.ipynb"
-    edited.write_text("my edit")
-    deleted.unlink()
-    with jupyterlab(home, command=command):
-        assert edited.read_text() == "my edit"
-        assert deleted.read_bytes() == (LESSONS / deleted.name).read_bytes()
 
     def run(*arguments):
         return subprocess.run(

@@ -117,31 +117,6 @@ def assert_it_gives_its_stored_outputs_and_its_solutions_pass(page, name):
             )
 
 
-@pytest.fixture(scope="class")
-def started(built, browser):
-    """A page with Python running, which takes longer to start than most lessons take to run."""
-    with first_visit(built, browser) as visit:
-        page = visit(lesson(RUN_THERE[0]))
-        wait_for_kernel(page)
-        yield page
-
-
-class TestInOnePython:
-    # Lesson 13 is last, because it fetches numpy, and the others must work without that.
-    @pytest.mark.parametrize("name", sorted(RUN_THERE, key=lambda name: name.startswith("13")))
-    def test_an_english_lesson_runs(self, started, name):
-        assert started.evaluate(OPEN_IN_THIS_KERNEL, name)
-        started.evaluate(RESULT_OF, "%reset -f")
-        assert_it_gives_its_stored_outputs_and_its_solutions_pass(started, name)
-
-
-def test_a_chinese_lesson_runs(visit):
-    name = "zh/03_tool_read.ipynb"
-    page = visit(lesson(name))
-    wait_for_kernel(page)
-    assert_it_gives_its_stored_outputs_and_its_solutions_pass(page, name)
-
-
 SCROLL_TO = f"""id => {{
     const cells = {NOTEBOOK}.content;
     cells.activeCellIndex = cells.widgets.findIndex(cell => cell.model.id === id);
@@ -154,43 +129,71 @@ def bring_into_view(page, id):
     return page.locator(".jp-Cell.jp-mod-active:visible")
 
 
-def test_the_book_leads_to_lesson_00_where_a_form_and_an_exercise_work(visit, tmp_path):
-    waiting = []
-    visit.page.context.route("**/pyodide.asm.wasm", lambda route: waiting.append(route))
-    page = visit()
-    page.get_by_role("link", name="lesson 00").click()
-    page.get_by_role("link", name="Run this lesson in your browser").click()
-    expect(page.get_by_role("heading", name="00 · Start here")).to_be_visible(timeout=PATIENCE)
-    expect(bar(page)).to_contain_text("Python is loading")
-    while not waiting:
-        page.wait_for_timeout(100)
-    waiting[0].continue_()
-    expect(bar(page)).to_contain_text("saved in this browser", timeout=PATIENCE)
+@pytest.fixture(scope="class")
+def started(built, browser):
+    """A page with Python running, which takes longer to start than most lessons take to run.
 
-    command(page, "notebook:run-all-cells")
-    bring_into_view(page, "play").get_by_label("city").fill("Nairobi")
-    click(page, "Run")
-    expect(answer(page)).to_contain_text("Nairobi", timeout=PATIENCE)
+    The book leads to it, and its lesson can be read while Python loads.
+    """
+    with first_visit(built, browser) as visit:
+        waiting = []
+        visit.page.context.route("**/pyodide.asm.wasm", lambda route: waiting.append(route))
+        page = visit()
+        page.get_by_role("link", name="lesson 00").click()
+        page.get_by_role("link", name="Run this lesson in your browser").click()
+        expect(bar(page)).to_contain_text("Python is loading", timeout=PATIENCE)
+        expect(page.get_by_role("heading", name="00 · Start here")).to_be_visible(timeout=PATIENCE)
+        while not waiting:
+            page.wait_for_timeout(100)
+        waiting[0].continue_()
+        wait_for_kernel(page)
+        expect(bar(page)).to_contain_text("saved in this browser")
+        yield page
 
-    [solution] = [solution for number, _, solution in exercises().values() if number == "00"]
-    cell = bring_into_view(page, "exercise-1-code")
-    cell.locator(".cm-content").fill(solution)
-    page.keyboard.press("Control+Enter")
-    expect(cell.locator(".course-check")).to_contain_text("Passed.", timeout=PATIENCE)
 
-    wait_until_saved(page)
-    page.reload()
-    expect(bar(page)).to_be_visible(timeout=PATIENCE)
-    page.evaluate(f"{NOTEBOOK}.context.ready")
-    expect(bring_into_view(page, "exercise-1-code")).to_contain_text("Passed.")
-    expect(bring_into_view(page, "play").locator(".course-form")).to_be_visible()
-    expect(page.get_by_role("alert")).to_have_count(0)
+def open_afresh(page, name):
+    assert page.evaluate(OPEN_IN_THIS_KERNEL, name)
+    page.evaluate(RESULT_OF, "import helpers; helpers.set_language('en')\n%reset -f")
 
-    with page.expect_download() as download:
-        bar(page).get_by_role("button", name="Download").click()
-    download.value.save_as(tmp_path / "mei" / download.value.suggested_filename)
-    assert main(["progress", "--csv", str(tmp_path / "class.csv"), str(tmp_path / "mei")]) == 0
-    assert "mei,passed," in (tmp_path / "class.csv").read_text("utf-8")
+
+class TestInOnePython:
+    # Lesson 13 is last, because it fetches numpy, and the others must work without that.
+    @pytest.mark.parametrize(
+        "name",
+        ["zh/03_tool_read.ipynb", *sorted(RUN_THERE, key=lambda name: name.startswith("13"))],
+    )
+    def test_a_lesson_runs(self, started, name):
+        open_afresh(started, name)
+        assert_it_gives_its_stored_outputs_and_its_solutions_pass(started, name)
+
+    def test_a_form_and_an_exercise_work_and_are_saved(self, started, tmp_path):
+        """This is last, because its reload ends Python."""
+        open_afresh(page := started, RUN_THERE[0])
+        command(page, "notebook:run-all-cells")
+        bring_into_view(page, "play").get_by_label("city").fill("Nairobi")
+        click(page, "Run")
+        expect(answer(page)).to_contain_text("Nairobi", timeout=PATIENCE)
+
+        [solution] = [solution for number, _, solution in exercises().values() if number == "00"]
+        cell = bring_into_view(page, "exercise-1-code")
+        cell.locator(".cm-content").fill(solution)
+        page.keyboard.press("Control+Enter")
+        expect(cell.locator(".course-check")).to_contain_text("Passed.", timeout=PATIENCE)
+
+        wait_until_saved(page)
+        page.context.route("**/loader.mjs", lambda route: None)
+        page.reload()
+        expect(bar(page)).to_be_visible(timeout=PATIENCE)
+        page.evaluate(f"{NOTEBOOK}.context.ready")
+        expect(bring_into_view(page, "exercise-1-code")).to_contain_text("Passed.")
+        expect(bring_into_view(page, "play").locator(".course-form")).to_be_visible()
+        expect(page.get_by_role("alert")).to_have_count(0)
+
+        with page.expect_download() as download:
+            bar(page).get_by_role("button", name="Download").click()
+        download.value.save_as(tmp_path / "mei" / download.value.suggested_filename)
+        assert main(["progress", "--csv", str(tmp_path / "class.csv"), str(tmp_path / "mei")]) == 0
+        assert "mei,passed," in (tmp_path / "class.csv").read_text("utf-8")
 
 
 def wait_until_saved(page):

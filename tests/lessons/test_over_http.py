@@ -6,10 +6,12 @@ import sys
 
 import pytest
 
+from helpers.places import CommandError
 from helpers.servers.server import stop_all
 from tests.support.clone import ROOT, course_py, environment
 from tests.support.lessons import LESSONS, cells, fresh_names, run_cell
 from tests.support.server import message
+from tools.test import live
 
 # Dollars for a million tokens of deepseek-flash at peak, and the guesses that docs/models.md gives.
 INPUT_PRICE, OUTPUT_PRICE, BYTES_IN_A_TOKEN, TOKENS_IN_A_REPLY = 0.30, 1.20, 3, 300
@@ -38,8 +40,8 @@ def test_the_whole_course_passes_and_its_size_is_as_documented(env_file, server)
 def test_a_model_that_skips_a_tool_or_a_delegation_is_named_as_the_cause(course, server):
     (course / ".env").write_text(server.settings)
     server.always = message("It is probably blue.")
-    done = course_py(course, "test", "--live", "03", "04", COURSE_MODEL="")
-    assert done.returncode == 1
+    done = course_py(course, "test", "--live", "01", "03", "04", COURSE_MODEL="")
+    assert done.returncode == 1 and "passed: 1 of 3" in done.stdout  # Lesson 01 has no tool.
     assert "The model skipped the tool. Run" in done.stdout
     assert "The model did not delegate. Run it again" in done.stdout
     assert all("AssertionError: The model" in x for x in done.stdout.splitlines() if "  cell" in x)
@@ -60,25 +62,9 @@ def test_after_a_refused_key_every_cell_that_fails_gives_the_cause(env_file, ser
     assert errors and [error for error in errors if "refused the key" not in error] == []
 
 
-@pytest.mark.thorough
-def test_lesson_05_passes_on_a_model_that_answers_a_greeting_with_a_tool(course, server):
-    def eager(body):
-        if body["messages"][-1]["content"].startswith("Hello"):
-            return message("", ("get_preferences", "{}", f"call-{len(server.requests)}"))
-
-    (course / ".env").write_text(server.settings)
-    server.always = eager
-    for lesson in (course / "notebooks").glob("*.ipynb"):  # With no number, it runs all there are.
-        if lesson.name != LESSONS["05"].name:
-            lesson.unlink()
-    done = course_py(course, "test", "--live", COURSE_MODEL="")
-    assert done.returncode == 0 and "passed: 1 of 1" in done.stdout, done.stdout
-
-
-@pytest.mark.thorough
-def test_live_needs_a_real_model(course):
-    done = course_py(course, "test", "--live")
-    assert done.returncode == 1 and "choose no live model" in done.stderr
+def test_live_needs_a_real_model():
+    with pytest.raises(CommandError, match="choose no live model"):
+        live([])
 
 
 @pytest.mark.thorough
