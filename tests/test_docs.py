@@ -73,11 +73,13 @@ def test_a_readmes_first_example_does_what_it_says(readme):
     run.assert_not_seen("mei@example.com")
 
 
-def test_the_examples_for_your_own_agent_run():
+@pytest.mark.parametrize(("page", "count"), [("docs/watch.md", 4), ("docs/experiments.md", 6)])
+def test_the_examples_for_your_own_agent_run_with_the_library_alone(page, count, monkeypatch):
+    monkeypatch.setitem(sys.modules, "helpers", None)
     names = {}
-    for block in blocks("docs/watch.md", "python"):
+    for block in blocks("modelsaw/README.md", "python") + blocks(page, "python"):
         exec(block, names)
-    assert len([test() for name, test in names.items() if name.startswith("test_")]) >= 5
+    assert len([test() for name, test in names.items() if name.startswith("test_")]) == count
     shown = repr(names["record"](names["ALICE"]))
     assert "platinum" in shown and "tok-7c41e9" not in shown
 

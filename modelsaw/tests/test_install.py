@@ -55,9 +55,8 @@ def test_the_documented_tests_pass_in_another_project(tmp_path, route):
 
     (project / "helpers.py").write_text("MINE = True")
     (project / "conftest.py").write_text(f"{BARRED}import helpers\nassert helpers.MINE")
-    for name, page in ("readme", LIBRARY / "README.md"), ("docs", ROOT / "docs" / "watch.md"):
-        examples = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S))
-        examples = examples.replace("from helpers import", "from modelsaw import")  # As it says.
-        (project / f"test_{name}.py").write_text(examples, "utf-8")
-    tests = "test_readme.py", "test_docs.py"
-    run(python, "-m", "pytest", "-q", "--disable-plugin-autoload", *tests, cwd=project)
+    pages = LIBRARY / "README.md", ROOT / "docs" / "watch.md", ROOT / "docs" / "experiments.md"
+    text = "".join(page.read_text("utf-8") for page in pages)
+    examples = re.findall(r"```python\n(.*?)```", text, re.S)
+    (project / "test_agent.py").write_text("\n".join(examples), "utf-8")
+    run(python, "-m", "pytest", "-q", "--disable-plugin-autoload", "test_agent.py", cwd=project)
