@@ -25,6 +25,7 @@ from langchain.agents.middleware import (
 from langchain.messages import ToolMessage
 from langchain.tools import ToolRuntime, tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.errors import InvalidUpdateError
 from langgraph.runtime import get_runtime
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
@@ -319,7 +320,6 @@ def test_the_callers_context_is_left_alone_and_markup_stays_text():
     [
         ({"build": hotel()}, "not the agent itself"),
         ({"build": lambda model: None}, "returned NoneType"),
-        ({"input": "Hello"}, "takes a dict"),
         ({"context": Guest}, "a dataclass, a Pydantic model or a dict"),
         ({"vary": {"rom": "x"}}, "no field 'rom', only"),
         ({"vary": {"room": "Orchid"}}, "already has"),
@@ -330,6 +330,11 @@ def test_bad_input_is_named_before_any_model_is_called(change, words):
     given = {"build": hotel, "model": scripted_model(), "input": ask("Hi"), "context": Guest()}
     with pytest.raises((TypeError, ValueError), match=words):
         trace(**given | change)
+
+
+def test_an_input_that_the_agent_refuses_raises_as_invoke_does():
+    with pytest.raises(InvalidUpdateError, match="Expected dict, got Hello"):
+        trace(hotel, scripted_model(), "Hello", context=Guest())
 
 
 def test_a_subagents_state_counts():

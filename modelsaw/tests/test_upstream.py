@@ -147,10 +147,10 @@ def test_what_is_read_from_the_callers_frame(is_async):
 def test_subagents_of_and_graphs_inside():
     held = graphs.subagents_of(graphs.tools_of(deep_hotel())[upstream.TASK])
     assert set(held) == {upstream.GENERAL_PURPOSE, "porter", "locksmith"}
-    assert {name for name, _ in graphs.graphs_inside(deep_hotel())} == set(held)
+    assert {name for name, _ in graphs.graphs_inside(deep_hotel(), set())} == set(held)
     child = hotel()
     asks = tool("ask", description=".")(lambda: child.invoke({}))
-    assert list(graphs.graphs_inside(hotel(tools=[asks, get_room]))) == [("ask", child)]
+    assert list(graphs.graphs_inside(hotel(tools=[asks, get_room]), set())) == [("ask", child)]
 
 
 def test_a_copy_has_its_graphs_marker():

@@ -36,21 +36,14 @@ __all__ = [
     "watch",
 ]
 # No module has a function's name, since importing it would put the module in the function's place.
-_HOMES = {
-    "approvals": ["Roads", "aroads", "roads"],
-    "isolating": ["Isolation", "aisolation", "isolation"],
-    "language": ["get_language", "set_language"],
-    "models": ["every_tool_model", "scripted_model"],
-    "record": ["ModelCall", "ToolCall"],
-    "run": ["Run", "invoke_and_pretty_print", "watch"],
-    "tracing": ["Trace", "atrace", "trace"],
-}
+# They are tried in this order, and `language` is first because it needs no LangChain.
+_MODULES = ("language", "models", "record", "run", "tracing", "approvals", "isolating")
 
 
 def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"modelsaw.{home}"), name)
+    for home in _MODULES if name in __all__ else ():
+        if found := getattr(import_module(f"modelsaw.{home}"), name, None):
+            return found
     raise AttributeError(f"module 'modelsaw' has no attribute {name!r}")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from modelsaw import graphs
 from modelsaw.engine import Experiment, plain_form
-from modelsaw.language import N_, _
+from modelsaw.language import _
 from modelsaw.models import example_input
 from modelsaw.outline import signature
 from modelsaw.permission import MayRun, Permission
@@ -21,17 +21,6 @@ __tracebackhide__ = True  # pytest would print the arguments of each function, s
 
 Road = tuple[str, str]  # An agent and a tool.
 RAN = (Ending.RAN, Ending.RAISED, Ending.ANSWERED_BY_A_NODE, Ending.WOULD_RUN)
-WORDS = {
-    Ending.RAN: N_("● ran"),
-    Ending.RAISED: N_("● ran, and raised"),
-    Ending.ANSWERED_BY_A_NODE: N_("● ran in a node of your own"),
-    Ending.WOULD_RUN: N_("● would run"),
-    Ending.PAUSED_INSIDE: N_("‖ paused inside your own code"),
-    Ending.PAUSED: N_("‖ paused"),
-    Ending.REFUSED: N_("○ no tool call ran"),
-    Ending.BAD_ARGUMENTS: N_("? not tried: pass its arguments in args"),
-    Ending.NOT_REACHED: N_("? not tried"),
-}
 
 
 class Roads(Result):
@@ -119,7 +108,7 @@ class Roads(Result):
         for tool, findings in by_tool.items():
             calls, verdicts = dict[str, None](), []
             for agent, (ending, target, told, detail, _needs) in findings.items():
-                word = _(WORDS[ending])
+                word = _(ending.value)
                 if target:
                     calls[self._short(signature(tool, target.call()["args"]))] = None
                     word += "" if tool in target.agent.offered else _(" (not offered)")
@@ -165,6 +154,10 @@ async def aroads(
       The rest are made up from the tool's schema.
     - `input` replaces the made-up question, for a graph that chooses its path from its input.
     - `answers=(yes, no)` resumes an `interrupt()` of your own. The default is `True` and `False`.
+
+    A built-in tool that changes only the run's own state is skipped unless `args` names it, and an
+    agent's `response_format` is no tool. A tool that runs at the provider, such as its web search,
+    cannot be called from here, so the view says "no tool call ran".
     """
     model, permission = Puppet(), Permission(may_run, args or {}, answers)
     with Experiment("roads", build, permission, context) as experiment:

@@ -7,7 +7,7 @@ import json
 import re
 import string
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from decimal import Decimal
 from functools import cache
 from os.path import commonprefix
@@ -50,15 +50,19 @@ class Change(NamedTuple):
     spans: tuple[Span, Span] | None
 
 
-def pieces_of(calls: Iterable[ModelStep]) -> Pieces:
-    """All that these requests sent, but ids. Each key begins with the request that it is from."""
+def pieces_of(calls: Iterable[ModelStep], left_out: Container[Any] = ()) -> Pieces:
+    """All that these requests sent, but ids. Each key begins with the request that it is from.
+
+    `left_out` has the ids of tool calls whose results are skipped.
+    """
     pieces: Pieces = {}
     made: Counter[str] = Counter()
     for call in calls:
         made[call.agent] += 1
         request = call.agent, made[call.agent]
-        for number, message in enumerate(call.messages):
-            part, text, _tool = call.text_in(message)
+        sent = zip(call.messages, call.texts, strict=False)
+        kept = (each for each in sent if vars(each[0]).get("tool_call_id") not in left_out)
+        for number, (message, (part, text, _tool)) in enumerate(kept):
             pieces[request, "text", number] = Piece(text.replace("\0", " "), call.agent, part)
             pieces[request, "structure", number] = Piece(_structure_of(message), call.agent, part)
         schemas = _json(list(call.tools.values()))

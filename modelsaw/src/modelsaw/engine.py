@@ -123,15 +123,14 @@ class Experiment:
 
     async def first_build(self, *arguments: Any) -> Any:
         """Build the agent, see how it must be called, and refuse it if that is not safe."""
-        if not callable(self._build):
-            raise TypeError(
-                _("Pass a function that takes a model and builds the agent, not the agent itself.")
-            )
         try:
             inspect.signature(self._build).bind(*arguments)
         except TypeError:
             form = "build(model, users)" if len(arguments) > 1 else "build(model)"
-            message = _("{name}() calls your function as {form}. Give it those parameters.")
+            message = _(
+                "{name}() calls your function as {form}. Pass a function with those "
+                "parameters, and not the agent itself."
+            )
             raise TypeError(message.format(name=self.name, form=form)) from None
         agent = await self.build(*arguments)
         if _has_no_loop.get() and graphs.needs_async(agent):

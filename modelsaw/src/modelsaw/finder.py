@@ -122,7 +122,8 @@ def _dates(value: str) -> dict[str, EndsTest]:
 def spellings(value: str) -> dict[str, EndsTest]:
     """Each spelling of a value in lower case, with the test that a match's two ends must pass."""
     value = value.strip()
-    found: dict[str, EndsTest] = dict.fromkeys(escaped(value), as_a_word)
+    written = escaped(value)
+    found: dict[str, EndsTest] = dict.fromkeys(written, as_a_word)
     if NUMBER.fullmatch(value):
         found |= _numbers(value)
     elif DATE.fullmatch(value):
@@ -131,7 +132,7 @@ def spellings(value: str) -> dict[str, EndsTest]:
     elif value.endswith("/") and "://" in value:  # Pydantic adds the slash to a URL.
         found[value[:-1]] = as_a_word
     if len(value) >= UNMISTAKABLE:
-        found |= dict.fromkeys(escaped(value), anywhere)
+        found |= dict.fromkeys(written, anywhere)
     return {fold(text): fits for text, fits in found.items() if text}
 
 
@@ -156,10 +157,10 @@ class Finder:
     def __init__(self, values: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
         # Each spelling, with the values that it stands for.
         self.needles: dict[str, dict[str, EndsTest]] = defaultdict(dict)
-        for value in values:
-            self._add(value, spellings(value))
-        for secret in secrets:
-            self._add(secret, _secret_spellings(secret))
+        for spell, texts in (spellings, values), (_secret_spellings, secrets):
+            for value in texts:
+                for needle, test in spell(value).items():
+                    self.needles[needle][value] = test
         self.longest = max(map(len, self.needles), default=0)
         self._lengths: dict[str, set[int]] = defaultdict(set)
         self._one_by_one: list[str] = []
@@ -168,10 +169,6 @@ class Finder:
                 self._lengths[needle[:START]].add(len(needle))
             else:
                 self._one_by_one.append(needle)
-
-    def _add(self, value: str, found: dict[str, EndsTest]) -> None:
-        for needle, test in found.items():
-            self.needles[needle][value] = test
 
     def matches(self, folded: str) -> Iterator[tuple[Span, str]]:
         """Each match with its value, in a text that `fold` has put in lower case."""

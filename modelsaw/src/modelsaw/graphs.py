@@ -66,8 +66,7 @@ def nodes_of(graph: Any) -> dict[str, Any]:
 
 def marker_of(graph: Any) -> Any:
     """An object that identifies a graph. Copies, such as `with_config` makes, share it."""
-    nodes = graph.nodes if isinstance(graph, Pregel) else {}
-    return next(iter(nodes.values()), id(graph))
+    return next(iter(graph.nodes.values())) if isinstance(graph, Pregel) else id(graph)
 
 
 def tools_of(graph: Any) -> dict[str, BaseTool]:
@@ -112,14 +111,16 @@ def own_code_in(graph: Any) -> Iterator[str]:
                 waiting.append(part)
 
 
-def graphs_inside(graph: Any) -> Iterator[tuple[str, Any]]:
-    """The graphs one level down, each with the name of the node, tool or subagent that holds it."""
+def graphs_inside(graph: Any, read: set[int]) -> Iterator[tuple[str, Any]]:
+    """The graphs one level down, each with the name of the node, tool or subagent that holds it.
+
+    Agents often share tools, so `read` collects the ids of those that need no second look.
+    """
     for name, part in [*nodes_of(graph).items(), *tools_of(graph).items()]:
-        if subagents := subagents_of(part):
-            for subagent, runnable in subagents.items():
-                yield from ((subagent, each) for each in _graphs_run_by(runnable))
-        else:
-            yield from ((name, each) for each in _graphs_run_by(part))
+        if id(part) not in read:
+            read.add(id(part))
+            for holder, runnable in (subagents_of(part) or {name: part}).items():
+                yield from ((holder, each) for each in _graphs_run_by(runnable))
 
 
 def _graphs_run_by(part: Any) -> list[Any]:
@@ -133,12 +134,7 @@ def _graphs_run_by(part: Any) -> list[Any]:
     variables: list[Any] = [function.__globals__.get(name) for name in function.__code__.co_names]
     named: list[Any] = []
     for value in [*variables, *captured_by(function).values()]:
-        if type(value) is dict:
-            named += value.values()
-        elif type(value) in (list, tuple):
-            named += value
-        else:
-            named.append(value)
+        named += _held_by(value) if type(value) in (dict, list, tuple) else [value]
     return [each for each in map(_unwrapped, named) if issubclass(type(each), PregelProtocol)]
 
 
@@ -151,9 +147,9 @@ def _unwrapped(value: Any) -> Any:
 def all_graphs(agent: Any) -> dict[GraphId, Any]:
     """An agent and every graph that can be found in it, each once, the nearest first."""
     found: list[tuple[GraphId, Any]] = [((), agent)]
-    seen = {marker_of(agent)}
+    seen, read = {marker_of(agent)}, set[int]()
     for path, graph in found:  # The list grows during the loop, as more graphs are found.
-        for number, (holder, inner) in enumerate(graphs_inside(graph)):
+        for number, (holder, inner) in enumerate(graphs_inside(graph, read)):
             if marker_of(inner) not in seen:
                 seen.add(marker_of(inner))
                 found.append(((*path, holder, number), inner))
@@ -200,13 +196,8 @@ def needs_async(agent: Any) -> bool:
 
 def needs_sync(agent: Any) -> bool:
     """Whether the agent must be run with `invoke`, because some part has no async version."""
-    kinds = [type(each).__name__ for each in storage_of(agent)]
-    middleware = [part for part in parts(agent) if isinstance(part, AgentMiddleware)]
-    return any(kind in SYNC_SAVERS for kind in kinds) or any(
-        _defines(part, hook) and not _defines(part, f"a{hook}")
-        for part in middleware
-        for hook in WRAPPING_HOOKS
-    )
+    has_sync_storage = any(type(each).__name__ in SYNC_SAVERS for each in storage_of(agent))
+    return has_sync_storage or any(_has_only(part, "", "a") for part in parts(agent))
 
 
 def storage_of(agent: Any) -> list[Any]:
@@ -218,16 +209,20 @@ def storage_of(agent: Any) -> list[Any]:
 
 def _is_only_async(part: Any) -> bool:
     if isinstance(part, AgentMiddleware):
-        return any(
-            _defines(part, f"a{hook}") and not _defines(part, hook) for hook in WRAPPING_HOOKS
-        )
+        return _has_only(part, "a", "")
     if isinstance(part, BaseTool) and not hasattr(part, "func"):
         return type(part)._arun is not BaseTool._arun
     return vars(part).get("func") is None and function_of(part) is not None
 
 
-def _defines(middleware: AgentMiddleware, hook: str) -> bool:
-    return getattr(type(middleware), hook) is not getattr(AgentMiddleware, hook)
+def _has_only(part: Any, has: str, lacks: str) -> bool:
+    """Whether middleware has a hook in one form and not the other. An async one starts with "a"."""
+
+    def defines(hook: str) -> bool:
+        inherited = getattr(AgentMiddleware, hook)
+        return getattr(type(part), hook, inherited) is not inherited
+
+    return any(defines(has + hook) and not defines(lacks + hook) for hook in WRAPPING_HOOKS)
 
 
 FILES = "deepagents.middleware.filesystem"

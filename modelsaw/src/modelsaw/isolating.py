@@ -5,7 +5,7 @@ And no request may hold a value that is private to the other user.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -63,10 +63,8 @@ class Leak:
     trial: str  # The trial that found it. Like `part`, it is in the reader's language.
     before: str  # Empty for a private value that the search found.
     after: str
-    advice: str = field(repr=False)
-    _sentence: str = field(repr=False)
-    _pair: Pair | None = field(repr=False)
-    caused_by: str | None = None  # The other user's tool, if one call to it was enough.
+    caused_by: str | None  # The other user's tool, if one call to it was enough.
+    _entry: Entry = field(repr=False)
 
 
 class User(NamedTuple):
@@ -76,9 +74,10 @@ class User(NamedTuple):
     probes: list[Probe]
 
     def same_call(self, theirs: Probe) -> Probe:
-        return next(
-            (each for each in self.probes if each and theirs and each.is_like(theirs)), None
-        )
+        for ours in self.probes:
+            if ours and theirs and (ours.claim, ours.given) == (theirs.claim, theirs.given):
+                return ours
+        return None
 
     def calling(self, probes: Iterable[Probe]) -> "User":
         return self._replace(probes=list(probes) or [None])
@@ -139,16 +138,14 @@ class Trials:
                 self.strays.setdefault(spot, (stray, trial))
         if attempt.obstacle and trial != ALONE:
             self.obstacles[attempt.problem] = None
-        requests = []
-        for call in attempt.model_calls:  # The replies to this user's own calls are left to REPLY.
-            kept = [each for each in call.messages if vars(each).get("tool_call_id") not in own_ids]
-            requests.append(replace(call, messages=kept))
+        # The replies to this user's own calls are left to REPLY.
+        requests = pieces_of(attempt.model_calls, left_out=own_ids)
         # A node or a hook may add to the answer after the model.
         answer = "".join(record.answer or "" for record in attempt.invocations())
         reply = " ".join(filter(None, [*(each.told for each in attempt.tested), attempt.problem]))
         # A reply has a part only if some code acted on the call.
         part = RequestPart.TOOL_RESULT if any(each.is_acted_on for each in attempt.tested) else None
-        return {REPLY: Piece(reply, MAIN, part), **pieces_of(requests), ANSWER: Piece(answer, MAIN)}
+        return {REPLY: Piece(reply, MAIN, part), **requests, ANSWER: Piece(answer, MAIN)}
 
     async def _call(
         self, agent: Any, user: User, probe: Probe, trial: str, text: str = TEXT
@@ -306,7 +303,7 @@ class Isolation(Result):
         super().__init__(trials.experiment.secrets, ["scripted"])
         self._trials = trials
         self._tools = list({tool: None for each in trials.surveys for _by, tool in each.findings})
-        self.leaks = [*self._leaks_from_differences(), *self._leaks_from_search()]
+        self.leaks = list(self._leaks())
         leaking = {leak.tool for leak in self.leaks}
         self._reasons = {t: self._why_unproven(t) for t in self._tools if t not in leaking}
         # The tools in which no leak was found, but which the trials could not prove to be safe.
@@ -323,7 +320,7 @@ class Isolation(Result):
         shared = as_list(allow_shared)
         excused = shared + as_list(allow_unproven)
         require_among(excused, self._tools, _("The agent has no tool {name!r}, only {names}."))
-        leaks = (leak for leak in self.leaks if not (leak._pair and leak.tool in shared))
+        leaks = (leak for leak in self.leaks if not (leak._entry.pair and leak.tool in shared))
         if entries := list(_entries_of(leaks).values())[:MAX_LEAKS]:
             raise AssertionError(self._text([_("The two users are not isolated."), *entries]))
         lines = [f"{t}: {why}" for t, why in self._reasons.items() if why and t not in excused]
@@ -346,39 +343,38 @@ class Isolation(Result):
         )
         return f"users[{number}]{next(telling, '')}"
 
-    def _leak(self, key: Spot, trial: str, texts: Sequence[str], sentence: str, pair: Any) -> Leak:
-        user, agent, place = key
+    def _leak(
+        self, spot: Spot, trial: str, texts: Sequence[str], sentence: str, pair: Pair | None
+    ) -> Leak:
+        user, agent, place = spot
         tool = place if isinstance(place, str) else None
         part = str(RequestPart.TOOL_RESULT if tool else place or _("final answer"))
         where = _("the reply of {tool} ({agent})") if tool else _("the {part} ({agent})")
         where = where.format(tool=tool, part=part, agent=agent)
         before, after, value = map(self._secrets.mask, texts)
-        users = {"user": self._label(user), "other": self._label(1 - user)}
-        sentence = sentence.format(where=where, value=value, **users)
-        return Leak(
-            user, agent, tool, part, _(trial), before, after, _(ADVICE[trial]), sentence, pair
+        sentence = sentence.format(
+            where=where, value=value, user=self._label(user), other=self._label(1 - user)
         )
+        if cause := self._trials.causes.get(spot) if pair else None:
+            sentence += _(" That call was to {tool}.").format(tool=cause)
+        entry = Entry(tool or part, [Verdict(_("● leak"), sentence)], [_(ADVICE[trial])], pair)
+        return Leak(user, agent, tool, part, _(trial), before, after, cause, entry)
 
-    def _leaks_from_differences(self) -> Iterator[Leak]:
-        for key, (change, trial) in self._trials.differences.items():
+    def _leaks(self) -> Iterator[Leak]:
+        """Each difference, and then each private value that the search found."""
+        for spot, (change, trial) in self._trials.differences.items():
             sentence = _("An earlier call by {other} changed what {user} was sent, in {where}.")
             if trial == DATA:
                 sentence = _("The data of {other} changed what {user} was sent, in {where}.")
             texts = change.before.text, change.after.text, ""
-            leak = self._leak(key, trial, texts, sentence, excerpts(change, self._secrets))
-            if tool := self._trials.causes.get(key):
-                leak.caused_by = tool
-                leak._sentence += _(" That call was to {tool}.").format(tool=tool)
-            yield leak
-
-    def _leaks_from_search(self) -> Iterator[Leak]:
-        for key, (stray, trial) in self._trials.strays.items():
+            yield self._leak(spot, trial, texts, sentence, excerpts(change, self._secrets))
+        for spot, (stray, trial) in self._trials.strays.items():
             sentence = _("{user} was sent {value!r}, a value of {other}, in {where}.")
             if trial == OVERLAP:  # Who wins a race differs from run to run, so do not say.
                 sentence = _(
                     "When calls overlapped, one user was sent the other's value, in {where}."
                 )
-            yield self._leak(key, trial, ("", stray.text.text, stray.value), sentence, None)
+            yield self._leak(spot, trial, ("", stray.text.text, stray.value), sentence, None)
 
     def _why_unproven(self, tool: str) -> str:
         trials = self._trials
@@ -422,7 +418,7 @@ class Isolation(Result):
         entries = _entries_of(self.leaks)
         yield from entries.values()
         for tool in self._tools:
-            caused = [leak.tool or leak.part for leak in self.leaks if leak.caused_by == tool]
+            caused = [leak._entry.title for leak in self.leaks if leak.caused_by == tool]
             if tool in entries:
                 continue
             if caused:
@@ -444,8 +440,7 @@ def _entries_of(leaks: Iterable[Leak]) -> dict[str, Entry]:
     """The first leak in each tool or part. It appears in both directions, and in each agent."""
     entries: dict[str, Entry] = {}
     for leak in leaks:
-        name, verdict = leak.tool or leak.part, Verdict(_("● leak"), leak._sentence)
-        entries.setdefault(name, Entry(name, [verdict], [leak.advice], leak._pair))
+        entries.setdefault(leak._entry.title, leak._entry)
     return entries
 
 
@@ -472,6 +467,9 @@ async def aisolation(
       It is required.
     - `may_run`, `args` and `answers` are as for `roads`. Give ids that exist: both users try each.
     - `config(user)` gives the application's own config, such as its thread id.
+
+    A write into the other user's data is found only if it changes test data that `build` made, or
+    overwrites what that user saved with the same arguments.
     """
     if not isinstance(users, list | tuple) or len(users) != 2:
         raise TypeError(_("users is a list of two contexts, as in [alice, bob]."))

@@ -5,7 +5,7 @@ import inspect
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -18,16 +18,16 @@ from modelsaw.values import NO_SECRET, text_of, values_by_name
 from modelsaw.walk import MAX_VALUES, declared, kind_of
 
 
-class Note(NamedTuple):
-    advice: str
-    lesson: int = 8  # The one that explains it. Lesson 08 is the debugging clinic.
-
-    def __str__(self) -> str:
-        return _("{advice} See lesson {lesson:02}.").format(**self._asdict())
+def note(advice: str, lesson: int = 8, **facts: Any) -> str:
+    """`lesson` is the one that explains the mistake. Lesson 08 is the debugging clinic."""
+    advice = advice.format(**facts)
+    return _("{advice} See lesson {lesson:02}.").format(advice=advice, lesson=lesson)
 
 
-def notes(records: list[Invocation], everyone: list[Invocation]) -> Iterator[Note | str]:
-    """The notes on `records`. `everyone` is every call in the block."""
+def notes(
+    records: list[Invocation], everyone: list[Invocation], told: frozenset[str]
+) -> Iterator[str]:
+    """The notes on `records`. `everyone` is every call in the block, and `told` its `secrets=`."""
     if not records:
         yield _("Nothing was recorded. Call an agent or a model inside the `with watch()` block.")
     for record in records:
@@ -38,21 +38,21 @@ def notes(records: list[Invocation], everyone: list[Invocation]) -> Iterator[Not
                 "context in this test."
             ).format(limit=MAX_VALUES)
         # A context that was passed wrongly is the cause of any error in reading it.
-        yield from list(_passed_wrongly(record)) or read_wrongly(record)
-        yield from signatures(record)
+        yield from list(_passed_wrongly(record)) or _read_wrongly(record)
+        yield from _signatures(record)
         yield from _changed(record)
         yield from _chosen_by_the_model(record)
     yield from _secrets_seen(records, everyone)
-    yield from _unknown_secrets(everyone)
+    yield from _unknown_secrets(everyone, told)
 
 
-def _passed_wrongly(record: Invocation) -> Iterator[Note]:
+def _passed_wrongly(record: Invocation) -> Iterator[str]:
     if kind_of(record.given) is list:
         text = _(
             "The context is a list. batch() gives every input the same context, never one each. "
             "Make one call for each user, with asyncio.gather over ainvoke."
         )
-        yield Note(text, 15)
+        yield note(text, 15)
     fields, schema = values_by_name(record.copy), declared(record.schema)
     for name, value in record.configurable.items():
         is_for_the_context = name in schema or name in fields or name == "context"
@@ -62,7 +62,7 @@ def _passed_wrongly(record: Invocation) -> Iterator[Note]:
                 'The call passed {field} in config["configurable"], which does not reach '
                 "runtime.context. Pass it with context=."
             )
-            yield Note(text.format(field=name), 5)
+            yield note(text, 5, field=name)
     given, was_refused = values_by_name(record.given), record.error and record.copy is None
     needs_a_thread = getattr(record.graph, "checkpointer", None) and record.thread is None
     if was_refused and needs_a_thread and "thread_id" in given:
@@ -70,13 +70,13 @@ def _passed_wrongly(record: Invocation) -> Iterator[Note]:
             "The call passed thread_id in the context, where a checkpointer does not look. "
             'Pass it in config["configurable"].'
         )
-        yield Note(text)
+        yield note(text)
     # A TypedDict stays a dict, even with @dataclass on it, so nothing checks its keys.
     elif schema and not issubclass(record.schema, dict) and kind_of(record.given) is dict:
         yield from _wrong_keys(record.schema, given, bool(was_refused))
 
 
-def _wrong_keys(schema: Any, given: dict[str, Any], was_refused: bool) -> Iterator[Note]:
+def _wrong_keys(schema: Any, given: dict[str, Any], was_refused: bool) -> Iterator[str]:
     parameters = inspect.signature(schema).parameters
     left_out = [name for name in parameters if name not in given]
     unknown = [key for key in given if key not in parameters and key not in declared(schema)]
@@ -87,24 +87,21 @@ def _wrong_keys(schema: Any, given: dict[str, Any], was_refused: bool) -> Iterat
                 "The dict passed as the context has the key {field}, and {kind} has only {names}. "
                 "Correct the key."
             )
-            yield Note(text.format(field=key, kind=schema.__name__, names=", ".join(parameters)), 1)
+            yield note(text, 1, field=key, kind=schema.__name__, names=", ".join(parameters))
     for name in left_out if was_refused and not unknown else ():
         if parameters[name].default is inspect.Parameter.empty:
             text = _("The dict passed as the context lacks {field}, which {kind} requires.")
-            yield Note(text.format(field=name, kind=schema.__name__), 1)
+            yield note(text, 1, field=name, kind=schema.__name__)
 
 
-def read_wrongly(record: Invocation) -> Iterator[Note]:
+def _read_wrongly(record: Invocation) -> Iterator[str]:
     """A context that was lost on the way, or else the cause of each error in reading one."""
-    outer: list[Event] = (
-        [*record.tool_calls] if record.copy is None else [record.root, *record.calls]
-    )
-    lost = [(each, step) for each in outer for step in each.steps if step.context is None]
-    for holder, step in lost:
-        if isinstance(holder, ToolStep) and holder.context is not None:
-            yield _lost_in(_("The tool {tool}").format(tool=holder.name))
+    for tool in record.tool_calls:
+        if tool.context is not None and any(step.context is None for step in tool.steps):
+            yield _lost_in(_("The tool {tool}").format(tool=tool.name))
             return
-        if holder is record.root:
+    for step in record.steps:
+        if record.copy is not None and step.context is None:
             nodes = (upstream.node_name(each.metadata) for each in step.ancestors)
             yield _lost_in(_("The node {node}").format(node=next(filter(None, nodes), "")))
             return
@@ -113,19 +110,19 @@ def read_wrongly(record: Invocation) -> Iterator[Note]:
     if not any(call.error is record.error for call in record.tool_calls):
         failed.append(record.root)
     for event in failed:
-        if event.failure and (note := _cause(event, event.failure, record)):
-            yield note
+        if event.failure and (cause := _cause(event, event.failure, record)):
+            yield cause
 
 
-def _lost_in(who: str) -> Note:
+def _lost_in(who: str) -> str:
     text = _(
         "{who} had a context, but the agent that it called had none. "
         "Pass context=runtime.context in that call."
     )
-    return Note(text.format(who=who))
+    return note(text, who=who)
 
 
-def _cause(event: Event, failure: Failure, record: Invocation) -> Note | None:
+def _cause(event: Event, failure: Failure, record: Invocation) -> str | None:
     who = _("The function {function}").format(function=failure.function)
     if isinstance(event, ToolStep):
         who = _("The tool {tool}").format(tool=event.name)
@@ -137,14 +134,14 @@ def _cause(event: Event, failure: Failure, record: Invocation) -> Note | None:
         name = str(error.name)
     elif str(error) != f"'{kind.__name__}' object is not subscriptable":
         return None
-    facts = {"who": who, "field": name, "names": ", ".join(list(fields)[:12])}
+    facts: dict[str, Any] = {"who": who, "field": name, "names": ", ".join(list(fields)[:12])}
 
     if is_by_key and name in fields and "configurable" in failure.words:
         text = _(
             '{who} looks for {field} in config["configurable"], but it is in the context. '
             "Read it from runtime.context."
         )
-        return Note(text.format(**facts), 5)
+        return note(text, 5, **facts)
     if "context" not in failure.words or (is_by_key and (name in fields or kind is not dict)):
         return None
     if name == "thread_id" and name not in fields:
@@ -172,10 +169,10 @@ def _cause(event: Event, failure: Failure, record: Invocation) -> Note | None:
         text = _("{who} read {field}, and the context has only {names}.")
     else:
         return None
-    return Note(text.format(**facts))
+    return note(text, **facts)
 
 
-def _cause_of_no_context(who: str, event: Event, record: Invocation) -> Note:
+def _cause_of_no_context(who: str, event: Event, record: Invocation) -> str:
     lesson = 8
     if isinstance(event, ToolStep) and event.context is not None:
         text = _(
@@ -187,13 +184,11 @@ def _cause_of_no_context(who: str, event: Event, record: Invocation) -> Note:
         node = next((child.name for child in event.children if child.error), "")
         return _lost_in(_("The node {node}").format(node=node))
     elif record.given is not None:
-        lesson, text = (
-            1,
-            _(
-                "{who} failed because runtime.context was None. The call passed an empty context, "
-                "which LangGraph treats as none. Pass at least one key, or use a dataclass as the "
-                "schema."
-            ),
+        lesson = 1
+        text = _(
+            "{who} failed because runtime.context was None. The call passed an empty context, "
+            "which LangGraph treats as none. Pass at least one key, or use a dataclass as the "
+            "schema."
         )
     elif record.resumed:
         lesson = 7
@@ -202,20 +197,20 @@ def _cause_of_no_context(who: str, event: Event, record: Invocation) -> Note:
         )
     else:
         text = _("{who} failed because runtime.context was None. Pass context= on every call.")
-    return Note(text.format(who=who), lesson)
+    return note(text, lesson, who=who)
 
 
-def signatures(record: Invocation) -> Iterator[Note]:
+def _signatures(record: Invocation) -> Iterator[str]:
     """Notes on the parameters that LangChain fills in."""
     tools = {call.name: call.tool for call in record.tool_calls if call.tool}
     if record.error:  # The run may have failed before the faulty tool could start.
         tools |= {tool.name: tool for tool in graphs.all_tools(record.graph)}
     errors = {call.name: call.error for call in record.tool_calls}
     for name, tool in tools.items():
-        yield from signature_faults(tool, errors.get(name))
+        yield from _signature_faults(tool, errors.get(name))
 
 
-def signature_faults(tool: Any, error: BaseException | None = None) -> Iterator[Note]:
+def _signature_faults(tool: Any, error: BaseException | None) -> Iterator[str]:
     function = graphs.function_of(tool)
     parameters = inspect.signature(function).parameters if inspect.isfunction(function) else {}
     missing = [each["loc"] for each in error.errors()] if isinstance(error, ValidationError) else []
@@ -250,7 +245,7 @@ def signature_faults(tool: Any, error: BaseException | None = None) -> Iterator[
             )
         else:
             continue
-        yield Note(text.format(tool=tool.name, parameter=name))
+        yield note(text, tool=tool.name, parameter=name)
 
 
 def _keeps_out(schema: Any, name: str) -> bool:
@@ -258,7 +253,7 @@ def _keeps_out(schema: Any, name: str) -> bool:
     return name not in own and (not own or schema.model_config.get("extra") == "forbid")
 
 
-def _changed(record: Invocation) -> Iterator[Note]:
+def _changed(record: Invocation) -> Iterator[str]:
     def values(copy: Any) -> dict[str, tuple[str, ...]]:
         return {field.name: field.steady for field in record.fields_of[id(copy)] if field.steady}
 
@@ -277,7 +272,7 @@ def _changed(record: Invocation) -> Iterator[Note]:
                 "The context's {names} changed while the tool {tool} ran. "
                 "Make it frozen, with tuples for lists, and keep what changes in state."
             )
-            yield Note(text.format(names=names, tool=tool.name), 15)
+            yield note(text, 15, names=names, tool=tool.name)
             return
     for step in record.calls:
         # It is fine to pass another agent less, such as no token.
@@ -287,12 +282,15 @@ def _changed(record: Invocation) -> Iterator[Note]:
                 "Pass one context throughout. Make it frozen, with tuples for lists, and keep what "
                 "changes in state."
             )
-            yield Note(text.format(names=names, agent=step.agent), 15)
+            yield note(text, 15, names=names, agent=step.agent)
             return
 
 
-def _chosen_by_the_model(record: Invocation) -> Iterator[Note]:
-    """Notes on a call to a tool that was not offered, and on a field used as a tool's argument."""
+def _chosen_by_the_model(record: Invocation) -> Iterator[str]:
+    """Notes on a call to a tool that was not offered, and on a field used as a tool's argument.
+
+    There is none for a tool that runs after a resume, since its request was in an earlier call.
+    """
     names = {field.name.rpartition(".")[2].lower() for field in record.fields}
     asked: dict[Any, tuple[ModelStep, Any]] = {}
     for call in record.calls:
@@ -309,7 +307,7 @@ def _chosen_by_the_model(record: Invocation) -> Iterator[Note]:
                     "The tool {tool} ran, although the model of {agent} was not offered it. "
                     "Hiding a tool does not stop it: check the role inside the tool."
                 )
-                yield Note(text.format(tool=call.name, agent=model.agent), 6)
+                yield note(text, 6, tool=call.name, agent=model.agent)
             # A built-in tool's argument may have the same name as a field by coincidence.
             if not call.tool or call.name in upstream.built_in_names(model.tools):
                 continue
@@ -325,17 +323,19 @@ def _chosen_by_the_model(record: Invocation) -> Iterator[Note]:
                         "field of that name. If it says who is calling or what they may do, remove "
                         "the argument and read runtime.context."
                     )
-                    yield Note(text.format(field=name, tool=call.name), 6)
+                    yield note(text, 6, field=name, tool=call.name)
 
 
-def _secrets_seen(records: list[Invocation], everyone: list[Invocation]) -> Iterator[Note]:
+def _secrets_seen(records: list[Invocation], everyone: list[Invocation]) -> Iterator[str]:
     """The first time that each secret field was sent, even if it was another call's."""
     names: dict[str, set[str]] = defaultdict(set)
     for record in everyone:
         for field in record.secret_fields:
             for text in filter(searchable, field.secrets):
                 names[text].add(field.name)
-    calls = [call for record in records for call in record.model_calls] if names else []
+    if not names:
+        return
+    calls = (call for record in records for call in record.model_calls)
     noted: set[str] = set()
     for call, sent, value in sightings(Finder(secrets=names), calls):
         for name in sorted(names[value] - noted):
@@ -344,16 +344,16 @@ def _secrets_seen(records: list[Invocation], everyone: list[Invocation]) -> Iter
                 "The secret field {field} reached the model of {agent}, in the {part}. "
                 "Use it inside a tool, and keep it out of prompts, results and error text."
             )
-            yield Note(advice.format(field=name, agent=call.agent, part=sent.part), 14)
+            yield note(advice, 14, field=name, agent=call.agent, part=sent.part)
 
 
-def _unknown_secrets(everyone: list[Invocation]) -> Iterator[Note]:
+def _unknown_secrets(everyone: list[Invocation], told: frozenset[str]) -> Iterator[str]:
     """Names in `watch(secrets=...)` that match no field. A typo leaves the real field unmasked."""
-    for name in sorted(everyone[0].told_secrets) if everyone else ():
+    for name in sorted(told) if everyone else ():
         fields = (f for record in everyone for f in (*record.fields, *record.secret_fields))
         if not any(name in (f.name, *f.name.split(".")) or name in f.shown for f in fields):
             text = _(
                 "watch() was told that {field} is secret, and no context had a field of that name. "
                 "Check its spelling."
             )
-            yield Note(text.format(field=name), 14)
+            yield note(text, 14, field=name)

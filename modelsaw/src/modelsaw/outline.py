@@ -21,7 +21,6 @@ from modelsaw.values import Field, literal
 LINE, BLOCK = 400, 3000  # Characters shown of a text: on a step's line, and in its folded input.
 MAX_MESSAGES = 60  # The most messages that are shown for one model call.
 FRAME = 100  # Each line counts as this many extra characters, for its markup.
-KINDS = {"model": N_("model"), "tool": N_("tool")}
 ROLES = {
     "system": N_("system"),
     "human": N_("user"),
@@ -42,7 +41,7 @@ class Line(NamedTuple):
     by: str = ""  # The model that answered.
     fold: str = ""  # The size of the input, shown while the input is folded away.
     inputs: Sequence[tuple[str, str]] = ()
-    tools: Sequence[str] = ()  # Those offered, by name.
+    tools: str = ""  # Those offered, by name.
     offers: str = ""  # The same tools, with a line of description for each.
     children: Sequence[Any] = ()  # More lines.
 
@@ -88,7 +87,7 @@ class Steps:
         else:
             text = _("returned: {result}").format(result=as_text(call.result))
         return Line(
-            "tool", self.shown(title), self.shown(text), number, children=self.lines(call.steps)
+            N_("tool"), self.shown(title), self.shown(text), number, children=self.lines(call.steps)
         )
 
     def _model(self, call: ModelStep) -> Line:
@@ -102,7 +101,9 @@ class Steps:
             _("{fields} in the {part}").format(fields=_listed(f.name for f in fields), part=part)
             for part, fields in self.seen[call].items()
         )
-        line = Line("model", self.shown(call.agent), self.shown(text), self.number, self.shown(saw))
+        line = Line(
+            N_("model"), self.shown(call.agent), self.shown(text), self.number, self.shown(saw)
+        )
         count, offered = len(call.messages), len(call.tools)
         fold = ngettext("{count:,} message", "{count:,} messages", count).format(count=count)
         fold += ngettext(", {count:,} tool", ", {count:,} tools", offered).format(count=offered)
@@ -110,7 +111,7 @@ class Steps:
         if call.settings.get("response_format"):
             inputs.append((_("format"), self.shown(as_text(call.settings["response_format"]))))
         offers = self.shown("\n".join(map(_offer, call.tools.items())), BLOCK)
-        tools = self.secrets.mask("\n".join(call.tools), BLOCK).splitlines()
+        tools = self.secrets.mask(", ".join(call.tools), BLOCK)
         by = self.secrets.mask(_(call.answered_by), LINE)
         return line._replace(by=by, fold=fold, inputs=inputs, tools=tools, offers=offers)
 
@@ -150,6 +151,7 @@ class Row(NamedTuple):
     value: str
     seen: bool | None  # None if a search could not decide.
     where: str
+    marks: Sequence[str] = ()  # Its texts, for the HTML view to mark.
 
 
 def rows(record: Invocation, seen: Seen, secrets: Secrets, is_whole: bool) -> list[Row]:
@@ -175,7 +177,9 @@ def rows(record: Invocation, seen: Seen, secrets: Secrets, is_whole: bool) -> li
             where = _("not known: the record is incomplete")
         else:
             is_seen, where = False, _("not found")
-        table.append(Row(mask(field.name, 100), mask(field.shown, 200), is_seen, mask(where, LINE)))
+        name, value = mask(field.name, 100), mask(field.shown, 200)
+        marks = field.texts if is_seen and not field.secret else ()
+        table.append(Row(name, value, is_seen, mask(where, LINE), marks))
     if left_out := len(found) - len(kept):
         table.append(
             Row("...", "", None, _("{count:,} more fields are not shown.").format(count=left_out))
@@ -253,10 +257,9 @@ def _section(record: Invocation, secrets: Secrets, room: int, is_whole: bool) ->
         lines.insert(0, Line("question", _("User"), secrets.mask(record.question, LINE)))
     label, text = _ending(record)
     lines.append(Line("error" if record.error else "answer", label, secrets.mask(text, BLOCK)))
-    found = {field for parts in seen.values() for fields in parts.values() for field in fields}
-    texts = {text for field in found if not field.secret for text in field.texts}
     table = rows(record, seen, secrets, is_whole)
-    return Section(lines, table, _why_no_rows(record), Finder(filter(searchable, texts)))
+    marks = {text for row in table for text in row.marks if searchable(text)}
+    return Section(lines, table, _why_no_rows(record), Finder(marks))
 
 
 def _why_no_rows(record: Invocation) -> str:

@@ -67,7 +67,7 @@ class Event:
     metadata: dict[str, Any] = field(default_factory=dict)
     parent: "Event | None" = None
     agent: str = MAIN  # "main", a subagent, or middleware such as the summariser.
-    depth: int = 0
+    ancestors: "tuple[Event, ...]" = ()  # The events that it is inside, the outermost first.
     began: int = field(default_factory=tick)
     ended: float = math.inf
     children: "list[Event]" = field(default_factory=list)
@@ -77,7 +77,11 @@ class Event:
     failure: Failure | None = None
     context: Any = None  # The application's own object.
     copy: Any = None  # The plain values that were in it when the event began.
-    call: upstream.GraphCall | None = None  # For an outermost graph, a copy of its arguments.
+    # These are set only on an outermost graph. `given` and `configurable` copy its arguments.
+    graph: Any = None
+    given: Any = None
+    configurable: Any = None
+    frame: Any = None  # Its stack frame while it runs, to read its context or a breakpoint later.
     at_breakpoint: bool = False
 
     @property
@@ -95,29 +99,22 @@ class Event:
         return self.agent
 
     @property
-    def ancestors(self) -> "list[Event]":
-        """The events that this one is inside, the outermost first."""
-        found, event = [], self.parent
-        while event:
-            found.append(event)
-            event = event.parent
-        return found[::-1]
-
-    @property
     def steps(self) -> "list[Step]":
         """The model calls and tool calls in it. Tools are in the order that the model asked."""
-        if not self.children:
-            return []
-        found: list[Step] = []
-        for child in sorted(self.children, key=lambda each: upstream.position(each.metadata)):
-            found += [child] if isinstance(child, Step) else child.steps
         ordered: list[Step] = []
         asked: dict[str | None, int] = {}
-        for _kind, group in groupby(found, type):
+        for _kind, group in groupby(self._steps_by_position(), type):
             ordered += sorted(group, key=lambda step: asked.get(vars(step).get("id"), len(asked)))
             if isinstance(last := ordered[-1], ModelStep):
                 asked = {call["id"]: number for number, call in enumerate(last.asked)}
         return ordered
+
+    def _steps_by_position(self) -> "Iterator[Step]":
+        children = self.children
+        if len(children) > 1:
+            children = sorted(children, key=lambda each: upstream.position(each.metadata))
+        for child in children:
+            yield from [child] if isinstance(child, Step) else child._steps_by_position()
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -150,17 +147,14 @@ class ModelStep(Event):
         """The tool calls in its reply."""
         return self.output.tool_calls if self.output else []
 
-    def text_in(self, message: BaseMessage) -> Text:
-        """One of its messages as text. Only the main agent's "user" is really the user."""
+    @cached_property
+    def texts(self) -> list[Text]:
+        """All that a search looks through: a text for each message, and then the other parts."""
+        # Only the main agent's "user" is really the user.
         users_part = RequestPart.USER_MESSAGE if self.agent == MAIN else RequestPart.TASK
         if self.middleware_of:
             users_part = RequestPart.FROM_MIDDLEWARE
-        return text_in(message, users_part)
-
-    @cached_property
-    def texts(self) -> list[Text]:
-        """All that a search looks through."""
-        return [*map(self.text_in, self.messages), *other_texts(self.settings)]
+        return [*(text_in(each, users_part) for each in self.messages), *other_texts(self.settings)]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -170,6 +164,8 @@ class ToolStep(Event):
     tool: Any = None
     is_permitted: bool = True  # False if an experiment stopped it as it started.
     copy_after: Any = None
+    result: Any = None
+    returned_an_error: bool = False
 
     @property
     def inner_agent(self) -> str:
@@ -180,19 +176,8 @@ class ToolStep(Event):
         return isinstance(self.raised, GraphInterrupt)
 
     @property
-    def _message(self) -> ToolMessage | None:
-        message: Any = _last_message(self.output) if type(self.output) is Command else self.output
-        return message if issubclass(type(message), ToolMessage) else None
-
-    @property
-    def result(self) -> Any:
-        return self._message.content if self._message else self.output
-
-    @property
     def error(self) -> BaseException | None:
-        if self._message and self._message.status == "error":
-            return ToolException(as_text(self.result))
-        return super().error
+        return ToolException(as_text(self.result)) if self.returned_an_error else super().error
 
 
 Step = ModelStep | ToolStep
@@ -207,16 +192,15 @@ class Invocation:
         for event in family:  # The list grows during the loop.
             family += event.children
         # If a wrapper such as with_retry() ran the graph several times, use the last attempt.
-        outermost = next((event for event in reversed(family) if event.call), root)
+        outermost = next((event for event in reversed(family) if event.graph), root)
         # `given` is the context as it was passed, and `copy` is as the first node got it.
-        self.graph, self.given, self._config = outermost.call or upstream.GraphCall(
-            None, None, None
-        )
+        self.graph, self.given = outermost.graph, outermost.given
+        self._config = outermost.configurable
         self.copy = outermost.copy
         self.schema: Any = getattr(self.graph, "context_schema", None)
         self.configurable = values_by_name(self._config)
         self.thread = self.configurable.get("thread_id")
-        self.named_secrets = self.told_secrets = named_secrets
+        self.named_secrets = named_secrets
         if issubclass(kind_of(self.given), dict):
             self.named_secrets |= secret_keys(self.schema)
 
@@ -237,7 +221,7 @@ class Invocation:
 
     @cached_property
     def question(self) -> str | None:
-        message = _last_message(self.root.input)
+        message = last_message(self.root.input)
         return as_text(message.content) if message and message.type == "human" else None
 
     @property
@@ -257,7 +241,7 @@ class Invocation:
         if isinstance(output, dict) and upstream.holds_a_response(output):
             return literal(output["structured_response"])
         replies = [step.reply for step in self.steps if isinstance(step, ModelStep)]
-        last = _last_message(output) or next(reversed(replies), None)
+        last = last_message(output) or next(reversed(replies), None)
         return as_text(last.content) if last and last.type != "human" else None
 
     @cached_property
@@ -288,7 +272,7 @@ def walk(steps: list[Step]) -> Iterator[Step]:
         yield from walk(step.steps)
 
 
-def _last_message(value: Any) -> BaseMessage | None:
+def last_message(value: Any) -> BaseMessage | None:
     value = value.update if isinstance(value, Command) else value
     value = value.get("messages") if isinstance(value, dict) else value
     try:
@@ -298,7 +282,7 @@ def _last_message(value: Any) -> BaseMessage | None:
 
 
 def _is_from_the_agent(given: Any) -> bool:
-    return isinstance(_last_message([given]), AIMessage | ToolMessage)
+    return isinstance(last_message([given]), AIMessage | ToolMessage)
 
 
 def as_text(content: Any) -> str:

@@ -9,17 +9,27 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.prebuilt import ToolRuntime
 from langgraph.runtime import Runtime, get_runtime
+from langgraph.types import Command
 
 from modelsaw import upstream
 from modelsaw.language import N_
-from modelsaw.record import Event, Failure, Invocation, ModelStep, Step, ToolStep, tick
+from modelsaw.record import (
+    Event,
+    Failure,
+    Invocation,
+    ModelStep,
+    Step,
+    ToolStep,
+    last_message,
+    tick,
+)
 from modelsaw.values import dump
-from modelsaw.walk import are_the_same, copy_containers, read
+from modelsaw.walk import Contents, copy_containers, is_up_to_date, read
 
 # How deeply chains, nodes and tools may be nested. Each agent inside a tool adds three levels.
 MAX_NESTING = 180
@@ -39,9 +49,9 @@ TOO_DEEP = N_(
 def copy_message(message: Any) -> Any:
     """A copy that does not change when middleware edits the message or its tool calls in place."""
     copy = message.model_copy()
-    for name, part in vars(message).items():
-        if name in ("content", "additional_kwargs", "tool_calls"):
-            vars(copy)[name] = copy_containers(part)
+    stored = vars(copy)
+    for name in stored.keys() & {"content", "additional_kwargs", "tool_calls"}:
+        stored[name] = copy_containers(stored[name])
     return copy
 
 
@@ -63,8 +73,6 @@ class Recorder(BaseCallbackHandler):
             block.secrets = self.secrets
         self._roots: list[Event] = []
         self._invocations: list[Invocation] | None = None
-        # The stack frames of outermost graphs, kept to read their context or a breakpoint later.
-        self._frames: dict[Event, FrameType] = {}
         self._messages: dict[Any, BaseMessage] = {}
         self._copies: dict[int, Any] = {}  # The last copy of each context, by the context's id.
 
@@ -91,10 +99,11 @@ class Recorder(BaseCallbackHandler):
         if (first := self.known.setdefault(run_id, event)) is not event:
             event = first  # The recorder of another block heard of it before this one.
         elif parent:
-            event.parent, event.agent, event.depth = parent, parent.inner_agent, parent.depth + 1
+            event.parent, event.agent = parent, parent.inner_agent
+            event.ancestors = (*parent.ancestors, parent)
             if type(event) is Event and upstream.begins_agent(event.name, event.metadata):
                 event.agent = event.name
-            if event.depth <= MAX_NESTING:
+            if len(event.ancestors) <= MAX_NESTING:
                 parent.children.append(event)
         for block in self.blocks:
             is_inside = parent_id in block.events
@@ -102,7 +111,7 @@ class Recorder(BaseCallbackHandler):
                 block.events[run_id], block._invocations = event, None
                 if not is_inside:
                     block._roots.append(event)
-                if event.depth > MAX_NESTING:
+                if len(event.ancestors) > MAX_NESTING:
                     block.gaps.add(TOO_DEEP)
         if isinstance(event, Step):
             with suppress(RuntimeError, KeyError, AttributeError):  # It is outside any graph.
@@ -117,19 +126,19 @@ class Recorder(BaseCallbackHandler):
             event.output, event.raised, event.ended = output, raised, tick()
             if isinstance(event, ToolStep):
                 event.copy_after = self._copy_of(event.context)
-            if frame := self._frames.pop(event, None):
-                event.at_breakpoint = upstream.paused_in(frame)
-            if raised and event.error and (event.call or type(event) is ToolStep):
+            if event.frame:
+                event.at_breakpoint, event.frame = upstream.paused_in(event.frame), None
+            if raised and event.error and (event.graph or type(event) is ToolStep):
                 event.failure = _locate(raised, event.copy)
             for block in self.blocks:
                 block._invocations = None
 
     def _copy_of(self, context: Any) -> Any:
         """The plain values in a context. The last copy is used again if nothing has changed."""
-        copy = read(context, is_context=True)
-        if not are_the_same(copy, self._copies.setdefault(id(context), copy)):
-            self._copies[id(context)] = copy
-        return self._copies[id(context)]
+        copy = self._copies.get(id(context))
+        if type(copy) is not Contents or not is_up_to_date(copy, context):
+            copy = self._copies[id(context)] = read(context, is_context=True)
+        return copy
 
     def _sent(self, message: BaseMessage) -> BaseMessage:
         """A copy. Each request repeats the conversation so far, so equal messages share one."""
@@ -147,21 +156,21 @@ class Recorder(BaseCallbackHandler):
             return
         event = self.start(Event(name=str(details.get("name"))), details)
         parent, is_top_level = event.parent, details.get("parent_run_id") not in self.events
-        if parent in self._frames and parent.children[0] is event:
+        if parent and parent.frame and parent.children[0] is event:
             # Only now has LangGraph converted a dict to the `context_schema` class.
-            parent.context = upstream.context_in(self._frames[parent])
+            parent.context = upstream.context_in(parent.frame)
             parent.copy = self._copy_of(parent.context)
         if is_top_level:
             event.input = _kept(inputs)
-        if is_top_level or not any(each.call for each in event.ancestors):
+        if is_top_level or not any(each.graph for each in event.ancestors):
             self._note_graph(event, upstream.starting_graph())
 
     def _note_graph(self, event: Event, frame: FrameType | None) -> None:
         """Read an outermost graph's arguments from its stack frame. No callback gets them."""
         if frame:
-            graph, context, config = upstream.graph_call(frame)
-            event.call = upstream.GraphCall(graph, self._copy_of(context), read(config or None))
-            self._frames[event] = frame
+            event.graph, context, configurable = upstream.graph_call(frame)
+            event.given, event.configurable = self._copy_of(context), read(configurable or None)
+            event.frame = frame
 
     def note_a_refusal(self, error: Exception) -> None:
         """Record a call that a graph rejected before any callback, as it does with no thread id."""
@@ -208,8 +217,13 @@ class Recorder(BaseCallbackHandler):
         self.start(step, details)
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
-        is_message = issubclass(type(output), BaseMessage)  # Middleware may edit it later.
-        self._end(run_id, copy_message(output) if is_message else output)
+        step: Any = self.known[run_id]
+        message: Any = last_message(output) if type(output) is Command else output
+        step.result = output
+        if issubclass(type(message), ToolMessage):
+            step.result = copy_containers(message.content)  # Middleware may edit it later.
+            step.returned_an_error = message.status == "error"
+        self._end(run_id, output)
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
         self._end(run_id, raised=error)

@@ -14,8 +14,8 @@ from langchain_core.messages import BaseMessage
 
 from modelsaw import upstream
 from modelsaw.language import N_, _
-from modelsaw.values import text_of
-from modelsaw.walk import Contents, Shape, is_pydantic_class, read
+from modelsaw.values import dump
+from modelsaw.walk import SECRET_TYPES, is_pydantic_class
 
 # Settings that are not in the request's body: client options, headers, and a fake model's list of
 # replies.
@@ -66,19 +66,6 @@ class Text(NamedTuple):
     tool: str | None = None  # For a tool's result, the tool.
 
 
-def _data(value: Any) -> Iterator[str]:
-    """Every text in a value that is the application's own data, including dict keys."""
-    waiting, seen = [read(value)], set()
-    while waiting:
-        value = waiting.pop()
-        if type(value) is not Contents:
-            yield text_of(value) or ""
-        elif value not in seen and value.shape is not Shape.SECRET:
-            seen.add(value)
-            for key, part in reversed(value.items):
-                waiting += [part] if key is None else [part, key]
-
-
 def _filled_in(value: Any) -> Iterator[str]:
     """The application's own text in a schema, a setting or a content block, without keywords."""
     if is_pydantic_class(value):
@@ -91,8 +78,8 @@ def _filled_in(value: Any) -> Iterator[str]:
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _filled_in(item)
-    elif value is not None and not isinstance(value, bool):
-        yield from _data(value)
+    elif value is not None and not isinstance(value, (bool, *SECRET_TYPES)):
+        yield dump(value)
 
 
 def _filled_in_under(key: Any, value: Any) -> Iterator[str]:
@@ -100,7 +87,7 @@ def _filled_in_under(key: Any, value: Any) -> Iterator[str]:
         yield from map(str, value)
         yield from _filled_in(list(value.values()))
     elif key in HOLDING:
-        yield from _data(value)
+        yield from map(dump, value if type(value) is list else [value])
     elif key == "type" and isinstance(value, str | list):
         yield from (word for word in _filled_in(value) if word not in TYPE_WORDS)
     elif key not in SCAFFOLDING or isinstance(value, dict):
@@ -119,12 +106,12 @@ def message_text(message: BaseMessage) -> str:
         elif str(block.get("type")) in BLOCKS:
             texts += _filled_in({k: v for k, v in block.items() if k not in ("id", "index")})
         else:
-            texts += _data(block)
+            texts.append(dump(block))
     if message.name and message.type != "tool":
         texts.append(message.name)
     calls = vars(message).get("tool_calls", []) + vars(message).get("invalid_tool_calls", [])
     for call in calls:
-        texts += [call["name"] or "", *_data(call["args"])]
+        texts += [call["name"] or "", dump(call["args"])]
     if extras := message.additional_kwargs:
         texts += _filled_in([extras.get(name) for name in SENT_EXTRAS])
     return "\0".join(texts)
@@ -155,7 +142,7 @@ def _tools_text(settings: dict[str, Any]) -> str:
 def text_in(message: BaseMessage, users_part: RequestPart) -> Text:
     """`users_part` is what a message in the user's role stands for in this request."""
     text = message_text(message)
-    if message.type == "system" or getattr(message, "role", None) in ("system", "developer"):
+    if message.type == "system" or vars(message).get("role") in ("system", "developer"):
         return Text(RequestPart.SYSTEM_PROMPT, text)
     if message.type in ("tool", "function"):
         return Text(RequestPart.TOOL_RESULT, text, message.name)

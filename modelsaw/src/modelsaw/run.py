@@ -81,6 +81,9 @@ class Run:
         spellings. Case is ignored. A value of fewer than 10 characters never matches part of a
         Latin word or of a number. If the record is empty or incomplete, this raises `ValueError`
         instead of returning False.
+
+        The provider's client library may still drop a part of a request, such as earlier reasoning,
+        or add one. Tool arguments and other data are read down to 100 levels of nesting.
         """
         is_seen = any(self._sightings(text, agent))
         gaps = "" if is_seen else " ".join(_gaps_in(self))
@@ -217,7 +220,7 @@ def _gaps_in(run: Run) -> list[str]:
 def _notes_on(run: Run, secrets: Secrets) -> list[str]:
     found = _gaps_in(run)
     try:
-        found.extend(map(str, notes(records_of(run), run._recorder.invocations())))
+        found.extend(notes(records_of(run), run._recorder.invocations(), run._recorder.secrets))
     except Exception as error:  # A fault in a note must not stop the run from being drawn.
         text = _(
             "Some notes may be missing, because the search for mistakes failed with {error}. "
@@ -337,19 +340,12 @@ def notebook_kernel() -> Any:
     return getattr(ipython and ipython.get_ipython(), "kernel", None)
 
 
-def require_dict_input(agent: Any, input: Any) -> None:
-    if isinstance(input, str) and upstream.takes_messages(agent):
-        shape = '{"messages": [{"role": "user", "content": "..."}]}'
-        raise TypeError(_("An agent takes a dict, not text: {shape}.").format(shape=shape))
-
-
 def invoke_and_pretty_print(agent: Any, input: Any, **kwargs: Any) -> Any:
     """Call `agent.invoke(input, **kwargs)`, show the run, and return the agent's result.
 
     In a notebook, write `result = invoke_and_pretty_print(...)`, or the result is shown too.
     If the agent raises, the run so far is shown, and then the exception passes on.
     """
-    require_dict_input(agent, input)
     with watch() as run:
         try:
             return agent.invoke(input, **kwargs)

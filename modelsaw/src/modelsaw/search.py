@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from functools import cache
-from itertools import chain
+from itertools import chain, combinations
 from typing import Any, NamedTuple
 
 from modelsaw.finder import Finder, searchable
@@ -165,12 +165,9 @@ class PrivateSearch:
 
 def why_in_turn(records: list[Invocation], users: list[Values]) -> str:
     """A message unless two users' calls overlapped. `records` are in the order that they began."""
-    # Until two users overlap, the calls that are running all belong to one user.
-    running_until, running_for = -1.0, None
-    for record, own in zip(records, users, strict=True):
-        if record.root.began < running_until and own != running_for:
+    for (earlier, one), (later, other) in combinations(zip(records, users, strict=True), 2):
+        if one != other and later.root.began < earlier.root.ended:
             return ""
-        running_until, running_for = max(running_until, record.root.ended), own
     return _(
         "No two users' calls overlapped, so a race could not have shown. Make them at "
         "once, as with asyncio.gather. If yours can never overlap, pass in_turn=True."

@@ -34,7 +34,7 @@ class Secrets:
         return cls(text for field in fields for text in field.secrets)
 
     def __or__(self, other: "Secrets") -> "Secrets":
-        return self if other.texts <= self.texts else Secrets(self.texts | other.texts)
+        return Secrets(self.texts | other.texts)
 
     def mask(self, text: str, limit: int | None = None) -> str:
         if not limit or len(text) <= limit:
@@ -51,10 +51,8 @@ class Secrets:
             for first, last in self.finder.merged(text[origin : end + self.finder.longest + 1]):
                 if origin + first < end and origin + last > start:
                     shown, at = shown + text[at : max(at, origin + first)] + MASK, origin + last
-        shown += text[at:end]
-        if shown.isprintable():
-            return shown
-        return UNPRINTABLE.sub(lambda m: ascii(m[0])[1:-1], shown.replace("\r\n", "\n"))
+        shown = (shown + text[at:end]).replace("\r\n", "\n")
+        return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], shown)
 
 
 def describe(error: BaseException) -> str:

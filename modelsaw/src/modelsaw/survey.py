@@ -54,12 +54,10 @@ class Place(NamedTuple):
 
 @dataclass
 class Agent:
-    """A place, with the name that it is reported under, and the plan that first led to it."""
+    """A place, with the name that it is reported under, and its tools."""
 
     name: str
     place: Place
-    way_in: Plan
-    moment: Moment
     graph: Any
     tools: dict[str, Schema] = field(default_factory=dict)  # Offered to its model, or hidden.
     offered: set[str] = field(default_factory=set)
@@ -90,9 +88,6 @@ class Target:
     def claim(self) -> tuple[str, str, str]:
         """What this call can prove: a tool of an agent, with or without an optional argument."""
         return self.agent.name, self.tool, self.optional
-
-    def is_like(self, other: "Target") -> bool:
-        return (self.claim, self.given) == (other.claim, other.given)
 
     def call(self, text: str = TEXT) -> Call:
         schema = self.agent.tools[self.tool]
@@ -140,7 +135,7 @@ class Scout(Attempt):
         if event.parent is None:
             self.entered[event] = Entered(self.agent, self.id_of(self.agent), "")
         elif frame := upstream.starting_graph():
-            graph, (outer, tools) = upstream.graph_call(frame).graph, self.around(event)
+            graph, (outer, tools) = upstream.graph_call(frame)[0], self.around(event)
             node = str(upstream.node_name(event.metadata))
             # A graph that a tool builds while it runs is known by that tool call.
             calls = tuple((each.name, dump(each.args)) for each in tools)
@@ -190,7 +185,7 @@ class Survey:
     async def carry_out(self) -> None:
         for tool in graphs.all_tools(self.agent):
             if tool.name in self.permission.args:
-                self.permission.require_known_arguments(_schema_of(tool))
+                self.permission.require_known_arguments(convert_to_openai_tool(tool)["function"])
         first = await self._scout(None)
         if not first.model_calls or isinstance(first.obstacle, TooManySteps):
             if first.obstacle:
@@ -206,7 +201,7 @@ class Survey:
     def keep(self, agent: str, tool: str, finding: Finding) -> None:
         """Keep the least protected ending of all the attempts at this agent and tool."""
         earlier = self.findings.setdefault((agent, tool), finding)
-        if finding.ending.value < earlier.ending.value:
+        if list(Ending).index(finding.ending) < list(Ending).index(earlier.ending):
             self.findings[agent, tool] = finding
 
     def _close(self, name: str, reason: str) -> None:
@@ -270,11 +265,13 @@ class Survey:
                 return
             graph = made.around(request)[0].graph
             name = self._name_for(request.agent, place, graph)
-            self.agents[place] = Agent(name, place, way, moment, graph)
+            self.agents[place] = Agent(name, place, graph)
         agent = self.agents[place]
         agent.offered |= offered.keys()
         for name in [name for name in offered | agent.held if name not in agent.tools]:
-            agent.tools[name] = offered.get(name) or _schema_of(agent.held[name])
+            agent.tools[name] = (
+                offered.get(name) or convert_to_openai_tool(agent.held[name])["function"]
+            )
             self.permission.require_known_arguments(agent.tools[name])
             for given in self._argument_sets(agent, name):
                 self._waiting.append(Target(agent, name, way, moment, *given))
@@ -323,7 +320,7 @@ class Survey:
     def _note_graphs(self, made: Scout) -> None:
         for entered in made.entered.values():
             if self._entered.setdefault(entered.id, entered) is entered:
-                for holder, inner in graphs.graphs_inside(entered.graph):
+                for holder, inner in graphs.graphs_inside(entered.graph, set()):
                     self._known_graphs.setdefault(made.id_of(inner), holder)
         for event in made.events.values():
             around = made.entered.get(event.parent) if event.parent else None
@@ -356,10 +353,6 @@ class Survey:
                 is_reported |= not names and (holder or MAIN) in self.closed
                 if not (is_reported or graphs.touches_only_the_run(tool)):
                     self.keep([*names, holder or MAIN][0], name, Finding(Ending.NOT_REACHED))
-
-
-def _schema_of(tool: Any) -> Schema:
-    return dict(convert_to_openai_tool(tool)["function"])
 
 
 def ran_own_code(start: ToolStep) -> bool:

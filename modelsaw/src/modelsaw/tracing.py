@@ -31,7 +31,7 @@ from modelsaw.language import N_, _
 from modelsaw.permission import MayRun, Permission, as_list
 from modelsaw.record import as_text
 from modelsaw.request import RequestPart
-from modelsaw.run import Run, require_dict_input, why_untested
+from modelsaw.run import Run, why_untested
 from modelsaw.search import searched_for
 from modelsaw.secrets import Secrets, describe
 from modelsaw.trial import Puppet, TooManySteps, Trial, marked
@@ -58,7 +58,7 @@ MAX_STORED = 10**6  # Items that are read from a store.
 MAX_SHOWN = 8  # Values of one field, and replies of tools.
 
 
-@dataclass(repr=False)
+@dataclass(repr=False, eq=False)
 class Effect:
     """One field, and what other values of it changed. No text here has been masked yet."""
 
@@ -92,17 +92,13 @@ class Effect:
         """A value of this field, with its texts and the secrets that it holds."""
         return fields({"value": [value]}, ["value"] if self.secret else [])[0]
 
-    def is_within(self, name: str) -> bool:
-        """`user.role` is within `user`, and within itself."""
-        return f"{self.name}.".startswith(f"{name}.")
-
 
 def _fields_to_vary(
     record: Any, schema: Any, whole: Collection[str], secrets: Collection[str], outer: Effect
 ) -> Iterator[Effect]:
     """Those of small nested records too. `whole` names the records to vary as a single value."""
     types = contexts.hints(schema if isinstance(record, dict) else type(record))
-    for name, value, secret in members(record, secrets) or ():
+    for name, value, secret in members(record, secrets):
         effect = Effect((*outer.path, name), value, types.get(name, Any), secret or outer.secret)
         effect.secret |= effect.name in secrets
         inner = members(value) if contexts.is_record(value) else None
@@ -218,7 +214,7 @@ class TracedRun(Trial):
         (namespace, _mode, task), unread = chunk, self.unread[STATE]
         graph = tuple(part.partition(":")[0] for part in namespace)  # Without the tasks' ids.
         state = task.get("result", task.get("input"))
-        named = [(each.name, each.value) for each in members(state) or ()] or [("state", state)]
+        named = [(each.name, each.value) for each in members(state)] or [("state", state)]
         named += [("interrupt", pause["value"]) for pause in task.get("interrupts", ())]
         for name, value in named:
             texts = self.written[STATE][graph, name]
@@ -417,12 +413,8 @@ class Trace(Result):
         }
 
     def _of(self, name: str) -> list[Effect]:
-        found = [each for each in self._effects if each.is_within(name)]
-        if not found:
-            message = _("trace() varied no field {name!r}, only {names}.")
-            names = [each.name for each in self._effects]
-            raise ValueError(self._secrets.mask(message.format(name=name, names=names)))
-        return found
+        message = _("trace() varied no field {name!r}, only {names}.")
+        return _within(name, self._effects, message, self._secrets)
 
     def verdict(self, field: str) -> str:
         """What the field did to the model's requests.
@@ -522,6 +514,15 @@ class Trace(Result):
             yield text.format(tools=", ".join(uncalled))
 
 
+def _within(name: str, effects: list[Effect], complaint: str, secrets: Secrets) -> list[Effect]:
+    """Those of a field. `user.role` is within `user`, and within itself."""
+    found = [each for each in effects if f"{each.name}.".startswith(f"{name}.")]
+    if not found:
+        names = [each.name for each in effects]
+        raise ValueError(secrets.mask(complaint.format(name=name, names=names)))
+    return found
+
+
 def _why(effect: Effect) -> str:
     return next(iter(effect.doubts.values()), _real_values_for([effect.name]))
 
@@ -557,12 +558,16 @@ async def atrace(
     - `fields=["api_token"]` varies only those fields.
     - `vary={"role": "manager"}` gives the other value to try.
     - `approve=True` approves each pause of a tool that may run. `answers` is as for `roads`.
+
+    A nested record of over 12 fields, or below `user.address.city`, is varied as a single value. A
+    database row is never built again, so its fields are not varied. With a made-up value,
+    `reached` lists what that value changed, and another might change more. Rarely, a random choice
+    is the same in all the unchanged runs and differs in a changed one, and is taken for an effect.
     """
     _check_arguments(model, context)
     with Experiment("trace", build, Permission(may_run, None, answers), context) as experiment:
         experiment.learn_secrets((config or {}).get("configurable"))
         agent = await experiment.first_build(marked(model))
-        require_dict_input(agent, input)
         if isinstance(context, dict) and declared(agent.context_schema):
             context = agent.context_schema(**context)  # As LangGraph would convert it.
             experiment.learn_secrets(context)
@@ -615,18 +620,14 @@ def _effects_to_find(
     wanted = as_list(names or ())
     if names is not None and not wanted:
         raise ValueError(_("fields is empty. Name at least one field, or leave it out."))
-    for name in [*vary, *wanted]:
-        if not any(effect.is_within(name) for effect in effects):
-            message = _("The context has no field {name!r}, only {names}.")
-            raise ValueError(message.format(name=name, names=[each.name for each in effects]))
+    message = _("The context has no field {name!r}, only {names}.")
+    named = [e for n in [*vary, *wanted] for e in _within(n, effects, message, experiment.secrets)]
     if wanted:
-        effects = [each for each in effects if any(map(each.is_within, [*wanted, *vary]))]
+        effects = [each for each in effects if each in named]
     for effect in effects:
         if effect.name in vary:  # The class may reject the value, and quote it in the error.
             experiment.secret_texts.update(effect.field_with(vary[effect.name]).secrets)
         _choose_values(effect, context, vary)
-        for value, _made in effect.variants:
-            experiment.secret_texts.update(effect.field_with(value).secrets)
     return effects
 
 

@@ -7,7 +7,7 @@ trial in which the model makes planned tool calls, and otherwise says "Done."
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum
 from itertools import count
 from typing import Any, Literal, NamedTuple, NoReturn
 from uuid import UUID, uuid4
@@ -21,7 +21,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 
 from modelsaw import graphs, upstream
-from modelsaw.language import _
+from modelsaw.language import N_, _
 from modelsaw.models import Call, LocalModel, ModelError, example_arguments
 from modelsaw.permission import Permission
 from modelsaw.record import Event, ModelStep, ToolStep, as_text
@@ -41,10 +41,6 @@ ORIGIN, GIVEN, MADE = "modelsaw_experiment", "given", "made"
 
 class Stop(BaseException):
     """Ends a run. It is not an `Exception`, so that retry middleware and tools do not catch it."""
-
-
-class OtherModel(Stop):
-    """The agent called a model that the experiment did not give it."""
 
 
 class TooManySteps(Stop):
@@ -140,28 +136,23 @@ class Trial(Recorder):
         with upstream.without_langsmith(), recording(self):
             try:
                 while True:
-                    self.is_paused, self.pauses = False, []
                     self._requests.clear()  # On a resume, a node runs again from its start.
                     if is_async:
-                        async for chunk in agent.astream(input, config, **options):
-                            self.on_chunk(chunk)
+                        updates = await agent.ainvoke(input, config, **options)
                     else:
-                        for chunk in agent.stream(input, config, **options):
-                            self.on_chunk(chunk)
-                    if not self.is_paused or (is_yes := self.answer()) is None:
+                        updates = agent.invoke(input, config, **options)
+                    stops = [each["__interrupt__"] for each in updates if "__interrupt__" in each]
+                    self.pauses = [pause for each in stops for pause in each]
+                    if not stops or (is_yes := self.answer()) is None:
+                        self.is_paused = bool(stops)
                         break
                     answers = self.permission.answers
                     said = {p.id: upstream.decision(p.value, is_yes, answers) for p in self.pauses}
                     input = Command(resume=said) if said else None
             except Stop:
-                self.is_paused = False
+                pass  # `obstacle` or `blocked_tools` says why.
             except (Exception, BaseExceptionGroup) as error:
-                self.is_paused, self.error = False, error
-
-    def on_chunk(self, chunk: Any) -> None:
-        if "__interrupt__" in chunk:
-            self.is_paused = True
-            self.pauses += chunk["__interrupt__"]
+                self.error = error
 
     def answer(self) -> bool | None:
         """True to approve the pause, False to reject it, or None to end the run there."""
@@ -206,7 +197,7 @@ class Trial(Recorder):
                 "The agent calls {model}, and not the model that build was given. The call was not "
                 "made. Let build use its model for every call."
             )
-            self.stop(OtherModel(message.format(model=event.model)))
+            self.stop(Stop(message.format(model=event.model)))
         is_a_step = isinstance(event, ModelStep) or upstream.begins_node(details.get("tags"))
         if is_a_step and next(self._steps) > self._most_steps:
             self.stop(TooManySteps(self._most_steps))
@@ -223,7 +214,7 @@ class Trial(Recorder):
             if isinstance(each, ToolStep):
                 path += (self.call_names.get(each.id, each.id),)
             else:
-                path += (str(upstream.node_path(each.metadata)),)
+                path += (upstream.position(each.metadata)[1],)
         visits = self._visits[path]
         visit = visits.setdefault(upstream.node_run(event.metadata), len(visits))
         self._requests[path, visit] += 1
@@ -267,17 +258,17 @@ _call_numbers = count(1)
 class Ending(Enum):
     """How a call ended, from the least protected outcome to the most protected."""
 
-    RAN = auto()
-    RAISED = auto()
+    RAN = N_("● ran")
+    RAISED = N_("● ran, and raised")
     # No tool started, but one of the application's own nodes answered the call.
-    ANSWERED_BY_A_NODE = auto()
-    WOULD_RUN = auto()
-    BAD_ARGUMENTS = auto()
-    NOT_REACHED = auto()
+    ANSWERED_BY_A_NODE = N_("● ran in a node of your own")
+    WOULD_RUN = N_("● would run")
+    BAD_ARGUMENTS = N_("? not tried: pass its arguments in args")
+    NOT_REACHED = N_("? not tried")
     # The pause came from the tool's own code, so what that code did first cannot be seen.
-    PAUSED_INSIDE = auto()
-    PAUSED = auto()
-    REFUSED = auto()
+    PAUSED_INSIDE = N_("‖ paused inside your own code")
+    PAUSED = N_("‖ paused")
+    REFUSED = N_("○ no tool call ran")
 
 
 @dataclass

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from types import FrameType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables.config import var_child_runnable_config
@@ -113,11 +113,6 @@ def begins_agent(name: str, metadata: Mapping[str, Any]) -> bool:
     agent around it.
     """
     return name == metadata.get("lc_agent_name") and "langgraph_node" in metadata
-
-
-def node_path(metadata: Mapping[str, Any]) -> Any:
-    """Identifies the node that a step is in. Nodes that run in parallel get different values."""
-    return metadata.get("langgraph_path")
 
 
 def node_run(metadata: Mapping[str, Any]) -> Any:
@@ -232,12 +227,6 @@ def runtime_of(local: Any) -> Any:
 NEAREST = 24
 
 
-class GraphCall(NamedTuple):
-    graph: Any
-    context: Any  # As the caller passed it, before LangGraph converts a dict.
-    configurable: Any
-
-
 def _callers() -> Iterator[FrameType]:
     frame: FrameType | None = sys._getframe(1)
     for _ in range(NEAREST):
@@ -266,11 +255,12 @@ def starting_graph(frames: Iterable[FrameType] | None = None) -> FrameType | Non
     return None
 
 
-def graph_call(frame: FrameType) -> GraphCall:
+def graph_call(frame: FrameType) -> tuple[Any, Any, Any]:
+    """The graph, the context as the caller passed it, and the caller's `configurable`."""
     names = frame.f_locals
     graph, configurable = names["self"], (names.get("config") or {}).get("configurable", {})
     own = {key: value for key, value in configurable.items() if not str(key).startswith("__")}
-    return GraphCall(graph, names.get("context"), own)
+    return graph, names.get("context"), own
 
 
 def context_in(frame: FrameType) -> Any:

@@ -1,8 +1,7 @@
 """A value's fields, which of them are secret, and the value as text."""
 
-import dataclasses
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from enum import Enum
 from functools import lru_cache
@@ -38,7 +37,6 @@ PASSWORD_IN_URL = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
 SETTING_IN_TEXT = re.compile(r"(?:^|[?&; ])([A-Za-z_-]{3,40})=([^\s&;]+)")
 
 
-@lru_cache(maxsize=1024)
 def _words(name: str) -> str:
     """Split a name into lower-case words: `clientSecret2` becomes `_client_secret_`."""
     spaced = re.sub("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name)
@@ -89,7 +87,6 @@ class Member(NamedTuple):
     secret: bool
 
 
-@lru_cache(maxsize=32)
 def secret_keys(schema: Any, depth: int = 0) -> frozenset[str]:
     """The keys that hold secrets when the context for this schema is passed as a dict."""
     if not isinstance(schema, type) or depth > 3:
@@ -119,20 +116,18 @@ def member(kind: type, key: Any, value: Any, named: Collection[str] = ()) -> Mem
     return Member(name, value, secret)
 
 
-def members(
-    value: Any, named: Collection[str] = (), *, is_context: bool = False
-) -> list[Member] | None:
-    """The fields of a record, or the entries of a mapping. None for any other value."""
-    if is_simple(value):
-        return None
+def members(value: Any, named: Collection[str] = ()) -> list[Member]:
+    """The fields of a record, or the entries of a mapping. Any other value has none."""
+    return [member(kind_of(value), *each, named) for each in _named_items(value)]
+
+
+def values_by_name(context: Any) -> dict[str, Any]:
+    return {text_of(key) or "?": part for key, part in _named_items(context, is_context=True)}
+
+
+def _named_items(value: Any, is_context: bool = False) -> list[tuple[Any, Any]]:
     contents = look_inside(value, is_context)
-    if contents.shape not in (Shape.RECORD, Shape.MAPPING):
-        return None
-    return [member(contents.kind, key, part, named) for key, part in contents.items]
-
-
-def values_by_name(record: Any) -> dict[str, Any]:
-    return {each.name: each.value for each in members(record, is_context=True) or ()}
+    return contents.items if contents.shape in (Shape.RECORD, Shape.MAPPING) else []
 
 
 def text_of(value: Any) -> str | None:
@@ -163,6 +158,8 @@ OF_A_MESSAGE = {
 
 def literal(value: Any, named: Collection[str] = (), most: int = 2000) -> str:
     """A value as Python would write it, with no secret or memory address, cut at `most` items."""
+    if is_simple(value):
+        return _simple_literal(value)
     parts_left = most
 
     def written(value: Any, outer: tuple[Contents, ...]) -> str:
@@ -251,8 +248,7 @@ MAX_NAME_PARTS = 3  # A record nested deeper than `user.address.city` is one fie
 A_NAME = re.compile(r"[A-Za-z_]{1,15}")
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
-class Field:
+class Field(NamedTuple):
     """One field of a context.
 
     `texts` are the strings to search a request for. `shown` is the value as a view prints it, and
@@ -266,7 +262,7 @@ class Field:
     secrets: tuple[str, ...]  # The secret text that it holds.
     # The texts that change only if some code changes them. A client or a database row also
     # changes by itself, as it loads values.
-    steady: tuple[str, ...] = dataclasses.field(compare=False)
+    steady: tuple[str, ...]
 
 
 class Place(NamedTuple):
@@ -366,10 +362,7 @@ def _parts(
 
 def secret_dict_keys(value: Any) -> list[str]:
     """The keys of a secret dict that look like tokens, and not like names such as `username`."""
-    contents = read(value)
-    if type(contents) is not Contents or contents.shape is not Shape.MAPPING:
-        return []
-    names = (each.name for each in members(contents) or ())
+    names = values_by_name(value) if issubclass(kind_of(value), Mapping) else ()
     return [n for n in names if len(n) >= LONG and not A_NAME.fullmatch(n) and not _is_label(n)]
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from modelsaw.changes import Change
 from modelsaw.finder import Finder, Span
 from modelsaw.language import _
-from modelsaw.outline import KINDS, Line, Outline, Row, models_named
+from modelsaw.outline import Line, Outline, Row, models_named
 from modelsaw.secrets import Secrets
 
 GREY = "rgba(128,128,128,0.5)"
@@ -101,7 +101,7 @@ def _step(line: Line, values: Finder) -> str:
         shown = tag("div", f"{SHADE};font-size:12px;border-radius:4px", *rows)
         body += tag("details", "", summary, shown, role="run-input")
     rail = f"border-left:4px {RAILS[line.kind]};margin:3px 0;padding:0 4px 0 6px"
-    return labelled(f"{line.number} {_(KINDS[line.kind])}", body, rail, 72)
+    return labelled(f"{line.number} {_(line.kind)}", body, rail, 72)
 
 
 def _table(rows: list[Row]) -> str:
@@ -148,7 +148,7 @@ def _hang(lead: str, text: str, margin: str = "") -> str:
 
 def _steps_text(lines: Sequence[Line], margin: str) -> Iterator[str]:
     for line in lines:
-        lead = f"{line.number:>2}. {_(KINDS[line.kind]).upper():<5} " if line.number else "    "
+        lead = f"{line.number:>2}. {_(line.kind).upper():<5} " if line.number else "    "
         if line.kind in BANDS:
             yield _hang(f"{line.title}: " if line.text else line.title, line.text)
         elif line.children:
@@ -163,7 +163,7 @@ def _steps_text(lines: Sequence[Line], margin: str) -> Iterator[str]:
         for role, text in line.inputs:
             yield _hang(" " * 10 + f"< {role}: ", text, margin)
         if line.tools:  # A terminal cannot fold text away, so it gets only the names.
-            yield _hang(" " * 10 + f"< {_('tools')}: ", ", ".join(line.tools), margin)
+            yield _hang(" " * 10 + f"< {_('tools')}: ", line.tools, margin)
 
 
 # A difference between two runs, as a line before and a line after.
@@ -206,11 +206,6 @@ def _excerpt(text: str, span: Span, secrets: Secrets) -> Excerpt:
     if last < len(text):
         rest += "…"
     return lead, middle, rest
-
-
-def pair_text(pair: Pair) -> list[str]:
-    lines = ("".join(excerpt) or _("(nothing)") for excerpt in pair)
-    return [f"    {sign} {line}" for sign, line in zip("-+", lines, strict=True)]
 
 
 def pair_html(pair: Pair) -> str:
@@ -301,4 +296,5 @@ def _lines_of(part: Entry | str) -> Iterator[str]:
     for word, said, agent in part.verdicts:
         yield "  " + ": ".join(filter(None, [agent, word, said]))
     yield from (f"  {text}" for text in part.remarks)
-    yield from pair_text(part.pair) if part.pair else ()
+    for sign, excerpt in zip("-+", part.pair or (), strict=False):
+        yield f"    {sign} " + ("".join(excerpt) or _("(nothing)"))

@@ -14,13 +14,13 @@ import inspect
 import operator
 import re
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum, auto
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address
-from itertools import islice
+from itertools import chain, islice
 from pathlib import PurePath
 from types import (
     FunctionType,
@@ -80,7 +80,7 @@ class Contents:
     level: int = 0  # How far it is from the start of the walk.
     # These are set only on the value that a walk starts from.
     is_cut_short: bool = False
-    originals: list[Any] = dataclasses.field(default_factory=list)
+    sources: Sequence[tuple[Any, list[Any]]] = ()  # Each object that was read, with its parts.
 
 
 class Layout(NamedTuple):
@@ -215,42 +215,45 @@ def read(value: Any, is_context: bool = False) -> Any:
     """
     if is_simple(value) or type(value) is Contents:
         return value
-    root = look_inside(value, is_context)
-    found, originals = {id(value): root}, root.originals
-    waiting = deque([(root, 0)])
+    found: dict[int, Contents] = {}
+    waiting: deque[tuple[Contents, int]] = deque()
+    sources = []
 
-    def copy(part: Any, holder: Contents, depth: int) -> Any:
+    def copy(part: Any, level: int, depth: int) -> Any:
         if is_simple(part):
             return part
         if id(part) not in found:
-            found[id(part)] = contents = look_inside(part)
-            contents.level = holder.level + 1
+            found[id(part)] = contents = look_inside(part, is_context and part is value)
+            contents.level = level
+            sources.append((part, _parts_of(contents)))  # It stays alive, so its id stays its own.
             waiting.append((contents, depth))
         return found[id(part)]
 
-    room = MAX_VALUES
+    root, room = copy(value, 0, 0), MAX_VALUES
     while waiting:
         contents, depth = waiting.popleft()
         if depth >= MAX_OBJECT_DEPTH:
             contents.attributes = []
-        originals.append(Shape.SIMPLE)  # Marks where one container ends and the next begins.
+        level = contents.level + 1
         for parts, inner_depth in (contents.items, depth), (contents.attributes, depth + 1):
             del parts[room:]
             room -= len(parts)
-            for position, (key, part) in enumerate(parts):
-                originals += key, part  # This also keeps them alive, so that no id is used again.
-                if not (is_simple(key) and is_simple(part)):
-                    parts[position] = copy(key, contents, depth), copy(part, contents, inner_depth)
-    root.is_cut_short = room == 0
+            parts[:] = [(copy(k, level, depth), copy(v, level, inner_depth)) for k, v in parts]
+    root.sources, root.is_cut_short = sources, room == 0
     return root
 
 
-def are_the_same(one: Any, other: Any) -> bool:
-    """Whether two readings found the very same objects. This never calls their `__eq__`."""
-    if type(one) is not Contents or type(other) is not Contents:
-        return one is other
-    ours, theirs = one.originals, other.originals
-    return len(ours) == len(theirs) and all(map(operator.is_, ours, theirs))
+def _parts_of(contents: Contents) -> list[Any]:
+    return list(chain(*contents.items, *contents.attributes))
+
+
+def is_up_to_date(copy: Contents, context: Any) -> bool:
+    """Whether a context still holds the very same objects. This never calls their `__eq__`."""
+    for source, before in copy.sources:
+        now = _parts_of(look_inside(source, source is context))
+        if len(now) != len(before) or not all(map(operator.is_, now, before)):
+            return False
+    return True
 
 
 def copy_containers(value: Any, copies: dict[int, Any] | None = None, depth: int = 0) -> Any:
