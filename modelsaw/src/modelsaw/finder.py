@@ -19,6 +19,7 @@ DECIMAL_POINT = re.compile(r"(?<=\d)\.\d")
 # it counts as both.
 GROUPED = re.compile(r"(?<![\d,\[])\d{1,3}(?:,\d{3})+(?![\d\]]|,\d)")
 NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?")
+AFTER_A_FRACTION, AFTER_A_WHOLE_NUMBER = re.compile("0*[a-z]*"), re.compile(r"(\.0+(?!\d))?[a-z]*")
 DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 LONG = 6  # A text of this length is unlikely to turn up by chance.
 UNMISTAKABLE = 10  # A value of this length matches anywhere, even inside a longer word.
@@ -37,7 +38,7 @@ def _splits_a_word(text: str, at: int) -> bool:
     if not 0 < at < len(text):
         return False
     if LATIN.match(text, at - 1) and LATIN.match(text, at):
-        return not ESCAPE.search(text[max(0, at - 6) : at])
+        return not ESCAPE.search(text, max(0, at - 6), at)
     return bool(DECIMAL_POINT.match(text, at) or DECIMAL_POINT.match(text, at - 1))
 
 
@@ -61,7 +62,7 @@ def as_a_word(text: str, start: int, end: int) -> bool:
 
 def as_a_number(text: str, start: int, end: int) -> bool:
     """Like `as_a_word`, but allow trailing zeros and a unit, as in 1500.50, 500.0 and 500MB."""
-    tail = re.compile(r"0*[a-z]*" if "." in text[start:end] else r"(\.0+(?!\d))?[a-z]*")
+    tail = AFTER_A_FRACTION if "." in text[start:end] else AFTER_A_WHOLE_NUMBER
     return as_a_word(text, start, tail.match(text, end).end())  # type: ignore[union-attr]
 
 
@@ -155,12 +156,16 @@ class Finder:
     """Searches text for values. A secret is also found if it is encoded, or only a part appears."""
 
     def __init__(self, values: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
-        # Each spelling, with the values that it stands for.
-        self.needles: dict[str, dict[str, EndsTest]] = defaultdict(dict)
+        # Each spelling, with the values that it stands for. The garbage collector skips a tuple of
+        # texts, which matters when a context has thousands of values.
+        self.needles: dict[str, tuple[str, ...]] = defaultdict(tuple)
+        self._tests: dict[tuple[str, str], EndsTest] = {}  # By spelling and value.
         for spell, texts in (spellings, values), (_secret_spellings, secrets):
             for value in texts:
                 for needle, test in spell(value).items():
-                    self.needles[needle][value] = test
+                    if (needle, value) not in self._tests:
+                        self.needles[needle] += (value,)
+                    self._tests[needle, value] = test
         self.longest = max(map(len, self.needles), default=0)
         self._lengths: dict[str, set[int]] = defaultdict(set)
         self._one_by_one: list[str] = []
@@ -173,8 +178,8 @@ class Finder:
     def matches(self, folded: str) -> Iterator[tuple[Span, str]]:
         """Each match with its value, in a text that `fold` has put in lower case."""
         for start, needle in self._occurrences(folded):
-            for value, has_whole_ends in self.needles[needle].items():
-                if has_whole_ends(folded, start, start + len(needle)):
+            for value in self.needles[needle]:
+                if self._tests[needle, value](folded, start, start + len(needle)):
                     yield (start, start + len(needle)), value
 
     def _occurrences(self, folded: str) -> Iterator[tuple[int, str]]:

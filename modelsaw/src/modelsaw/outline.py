@@ -155,16 +155,19 @@ class Row(NamedTuple):
 
 
 def rows(record: Invocation, seen: Seen, secrets: Secrets, is_whole: bool) -> list[Row]:
-    # For each field, the agents that saw it in each part.
-    found: dict[Field, dict[RequestPart, list[str]]] = {field: {} for field in record.fields}
-    for call, parts in seen.items():
-        for part, fields in parts.items():
-            for field in fields:
-                found[field].setdefault(part, []).append(call.agent)
+    sightings = [(call, *each) for call, parts in seen.items() for each in parts.items()]
+    anywhere = {field for _call, _part, fields in sightings for field in fields}
     # If they do not all fit, those that were seen are kept, and then the outermost.
-    kept = set(sorted(found, key=lambda f: (not found[f], f.name.count(".")))[:MAX_ROWS])
+    kept = set(
+        sorted(record.fields, key=lambda f: (f not in anywhere, f.name.count(".")))[:MAX_ROWS]
+    )
+    # For each of those, the agents that saw it in each part.
+    found: dict[Field, dict[RequestPart, list[str]]] = {f: {} for f in record.fields if f in kept}
+    for call, part, fields in sightings:
+        for field in kept.intersection(fields):
+            found[field].setdefault(part, []).append(call.agent)
     table, mask = [], secrets.mask
-    for field in filter(kept.__contains__, found):
+    for field in found:
         is_seen: bool | None = None
         if found[field]:
             places = (f"{part} ({_listed(agents)})" for part, agents in found[field].items())
@@ -180,7 +183,7 @@ def rows(record: Invocation, seen: Seen, secrets: Secrets, is_whole: bool) -> li
         name, value = mask(field.name, 100), mask(field.shown, 200)
         marks = field.texts if is_seen and not field.secret else ()
         table.append(Row(name, value, is_seen, mask(where, LINE), marks))
-    if left_out := len(found) - len(kept):
+    if left_out := len(record.fields) - len(kept):
         table.append(
             Row("...", "", None, _("{count:,} more fields are not shown.").format(count=left_out))
         )

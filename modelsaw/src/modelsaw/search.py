@@ -38,10 +38,10 @@ def sightings(finder: Finder, calls: Iterable[ModelStep]) -> Iterator[tuple[Mode
                 yield call, each, value
 
 
-def searched_for(field: Field) -> list[str]:
+def searched_for(field: Field) -> tuple[str, ...]:
     """The texts that show that a model saw this field. Short ones would prove nothing."""
     texts = [] if field.secret else field.texts
-    return [text for text in dict.fromkeys([*texts, *field.secrets]) if searchable(text)]
+    return tuple(filter(searchable, dict.fromkeys([*texts, *field.secrets])))
 
 
 Seen = dict[ModelStep, dict[RequestPart, list[Field]]]

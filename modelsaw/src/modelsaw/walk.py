@@ -80,7 +80,7 @@ class Contents:
     level: int = 0  # How far it is from the start of the walk.
     # These are set only on the value that a walk starts from.
     is_cut_short: bool = False
-    sources: Sequence[tuple[Any, list[Any]]] = ()  # Each object that was read, with its parts.
+    sources: Sequence[tuple[Any, Sequence[Any]]] = ()  # Each object that was read, with its parts.
 
 
 class Layout(NamedTuple):
@@ -243,8 +243,8 @@ def read(value: Any, is_context: bool = False) -> Any:
     return root
 
 
-def _parts_of(contents: Contents) -> list[Any]:
-    return list(chain(*contents.items, *contents.attributes))
+def _parts_of(contents: Contents) -> Sequence[Any]:
+    return tuple(chain(*contents.items, *contents.attributes))
 
 
 def is_up_to_date(copy: Contents, context: Any) -> bool:
