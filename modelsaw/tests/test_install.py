@@ -49,7 +49,7 @@ def test_the_documented_tests_pass_in_another_project(tmp_path, route):
         run(sys.executable, "-m", "pip", "wheel", *OFFLINE, "./modelsaw")
         (source,) = clone.glob("*.whl")
         shipped = set(zipfile.ZipFile(source).namelist())
-        assert {"modelsaw/py.typed", "modelsaw-0.1.0.dist-info/licenses/LICENSE"} <= shipped
+        assert {"modelsaw/py.typed", "modelsaw-0.3.0.dist-info/licenses/LICENSE"} <= shipped
         assert all(name.startswith("modelsaw") for name in shipped)
     run(python, "-m", "pip", "install", *OFFLINE, source)
 

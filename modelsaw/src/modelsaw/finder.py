@@ -12,9 +12,10 @@ from datetime import datetime
 from decimal import Decimal
 from urllib.parse import quote, quote_plus
 
-LATIN = re.compile("[0-9a-zà-öø-ɏ]")
+LATIN = "[0-9a-zà-öø-ɏ]"
+# A position between two letters or digits, or on either side of a decimal point.
+IN_A_WORD = re.compile(rf"(?<={LATIN}){LATIN}|(?<=\d)\.\d|(?<=\d\.)\d")
 ESCAPE = re.compile(r"(\\[nrt]|\\u[0-9a-f]{4}|%[0-9a-f]{2})$")
-DECIMAL_POINT = re.compile(r"(?<=\d)\.\d")
 # A number with commas between its thousands. 101,202,303 could also be a list of three numbers, so
 # it counts as both.
 GROUPED = re.compile(r"(?<![\d,\[])\d{1,3}(?:,\d{3})+(?![\d\]]|,\d)")
@@ -35,11 +36,7 @@ def fold(text: str) -> str:
 
 
 def _splits_a_word(text: str, at: int) -> bool:
-    if not 0 < at < len(text):
-        return False
-    if LATIN.match(text, at - 1) and LATIN.match(text, at):
-        return not ESCAPE.search(text, max(0, at - 6), at)
-    return bool(DECIMAL_POINT.match(text, at) or DECIMAL_POINT.match(text, at - 1))
+    return bool(IN_A_WORD.match(text, at)) and not ESCAPE.search(text, max(0, at - 6), at)
 
 
 def _splits_thousands(text: str, start: int, end: int) -> bool:
@@ -183,7 +180,7 @@ class Finder:
                     yield (start, start + len(needle)), value
 
     def _occurrences(self, folded: str) -> Iterator[tuple[int, str]]:
-        for needle in self._one_by_one:
+        for needle in filter(folded.__contains__, self._one_by_one):
             start = -1
             while (start := folded.find(needle, start + 1)) >= 0:
                 yield start, needle

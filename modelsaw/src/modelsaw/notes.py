@@ -25,7 +25,7 @@ def note(advice: str, lesson: int = 8, **facts: Any) -> str:
 
 
 def notes(
-    records: list[Invocation], everyone: list[Invocation], told: frozenset[str]
+    records: list[Invocation], everyone: list[Invocation], told: frozenset[str], secrets: Finder
 ) -> Iterator[str]:
     """The notes on `records`. `everyone` is every call in the block, and `told` its `secrets=`."""
     if not records:
@@ -42,7 +42,7 @@ def notes(
         yield from _signatures(record)
         yield from _changed(record)
         yield from _chosen_by_the_model(record)
-    yield from _secrets_seen(records, everyone)
+    yield from _secrets_seen(records, everyone, secrets)
     yield from _unknown_secrets(everyone, told)
 
 
@@ -326,7 +326,9 @@ def _chosen_by_the_model(record: Invocation) -> Iterator[str]:
                     yield note(text, 6, field=name, tool=call.name)
 
 
-def _secrets_seen(records: list[Invocation], everyone: list[Invocation]) -> Iterator[str]:
+def _secrets_seen(
+    records: list[Invocation], everyone: list[Invocation], secrets: Finder
+) -> Iterator[str]:
     """The first time that each secret field was sent, even if it was another call's."""
     names: dict[str, set[str]] = defaultdict(set)
     for record in everyone:
@@ -337,7 +339,7 @@ def _secrets_seen(records: list[Invocation], everyone: list[Invocation]) -> Iter
         return
     calls = (call for record in records for call in record.model_calls)
     noted: set[str] = set()
-    for call, sent, value in sightings(Finder(secrets=names), calls):
+    for call, sent, value in sightings(secrets, calls):
         for name in sorted(names[value] - noted):
             noted.add(name)
             advice = _(

@@ -136,7 +136,7 @@ class Recorder(BaseCallbackHandler):
     def _copy_of(self, context: Any) -> Any:
         """The plain values in a context. The last copy is used again if nothing has changed."""
         copy = self._copies.get(id(context))
-        if type(copy) is not Contents or not is_up_to_date(copy, context):
+        if type(copy) is not Contents or not is_up_to_date(copy):
             copy = self._copies[id(context)] = read(context, is_context=True)
         return copy
 

@@ -220,7 +220,8 @@ def _gaps_in(run: Run) -> list[str]:
 def _notes_on(run: Run, secrets: Secrets) -> list[str]:
     found = _gaps_in(run)
     try:
-        found.extend(notes(records_of(run), run._recorder.invocations(), run._recorder.secrets))
+        block = run._recorder
+        found.extend(notes(records_of(run), block.invocations(), block.secrets, secrets.finder))
     except Exception as error:  # A fault in a note must not stop the run from being drawn.
         text = _(
             "Some notes may be missing, because the search for mistakes failed with {error}. "

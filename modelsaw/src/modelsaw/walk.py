@@ -20,7 +20,7 @@ from decimal import Decimal
 from enum import Enum, auto
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import PurePath
 from types import (
     FunctionType,
@@ -90,6 +90,7 @@ class Layout(NamedTuple):
     storage: dict[str, Any]  # Python's own descriptor for each slot, and for `__dict__`.
     defaults: dict[str, Any]  # The fields whose value is kept on the class.
     has_descriptors: bool  # Whether its fields run code when they are read or set.
+    sequence: Any  # The built-in sequence that it is a kind of, if any.
 
 
 def is_pydantic_class(value: Any) -> bool:
@@ -132,7 +133,8 @@ def layout_of(kind: type) -> Layout:
             has_descriptors = True
         else:
             defaults[name] = on_class
-    return Layout(_shape_of(kind), storage, defaults, has_descriptors)
+    sequence = next((each for each in SEQUENCES if issubclass(kind, each)), None)
+    return Layout(_shape_of(kind), storage, defaults, has_descriptors, sequence)
 
 
 def _shape_of(kind: type) -> Shape:
@@ -164,29 +166,32 @@ def look_inside(value: Any, is_context: bool = False) -> Contents:
         return value
     kind: Any = type(value)
     layout = layout_of(kind)
-    shape, stored = layout.shape, _stored(value, layout)
+    shape, stored, items = layout.shape, _stored(value, layout), _items(value, layout)
     if is_context and shape is Shape.OBJECT and layout.storage:
         shape = Shape.RECORD
-    items: list[tuple[Any, Any]] = []
     if shape is Shape.SECRET:
         items = [(None, stored.pop("_secret_value", None))]
-    elif shape is Shape.MAPPING:
-        with suppress(Exception):  # Only a `Mapping` that is not a dict runs code of its own here.
-            pairs = dict.items(value) if issubclass(kind, dict) else value.items()
-            items = list(islice(pairs, MAX_VALUES + 1))
-    elif shape is Shape.RECORD and not issubclass(kind, SEQUENCES):
+    elif shape is Shape.RECORD and not layout.sequence:
         names = [*declared(kind)] or [name for name in stored if not name.startswith("_")]
         if "__pydantic_extra__" in layout.storage:
             names += _slot(value, layout.storage["__pydantic_extra__"]) or ()
         items = [(name, stored.pop(name)) for name in names if name in stored]
-    elif issubclass(kind, SEQUENCES):
-        base: Any = next(each for each in SEQUENCES if issubclass(kind, each))
-        parts = list(base.__iter__(value))
-        keys = getattr(kind, "_fields", [None] * len(parts))
-        items = list(zip(keys, parts, strict=False))
-    elif issubclass(kind, BaseException):
-        items = [(None, part) for part in _slot(value, vars(BaseException)["args"])]
     return Contents(kind, shape, items, list(stored.items()))
+
+
+def _items(value: Any, layout: Layout) -> list[tuple[Any, Any]]:
+    """What a container holds. Any other object has only attributes."""
+    kind: Any = type(value)
+    if layout.shape is Shape.MAPPING:
+        with suppress(Exception):  # Only a `Mapping` that is not a dict runs code of its own here.
+            pairs = dict.items(value) if issubclass(kind, dict) else value.items()
+            return list(islice(pairs, MAX_VALUES + 1))
+    elif layout.sequence:
+        keys = getattr(kind, "_fields", repeat(None))
+        return list(zip(keys, list(layout.sequence.__iter__(value)), strict=False))
+    elif layout.shape is Shape.SEQUENCE:
+        return [(None, part) for part in _slot(value, vars(BaseException)["args"])]
+    return []
 
 
 def _slot(value: Any, descriptor: Any) -> Any:
@@ -223,9 +228,9 @@ def read(value: Any, is_context: bool = False) -> Any:
         if is_simple(part):
             return part
         if id(part) not in found:
+            sources.append((part, _parts_of(part)))  # It stays alive, so its id stays its own.
             found[id(part)] = contents = look_inside(part, is_context and part is value)
             contents.level = level
-            sources.append((part, _parts_of(contents)))  # It stays alive, so its id stays its own.
             waiting.append((contents, depth))
         return found[id(part)]
 
@@ -243,14 +248,15 @@ def read(value: Any, is_context: bool = False) -> Any:
     return root
 
 
-def _parts_of(contents: Contents) -> Sequence[Any]:
-    return tuple(chain(*contents.items, *contents.attributes))
+def _parts_of(value: Any) -> Sequence[Any]:
+    layout = layout_of(type(value))
+    return tuple(chain(*_stored(value, layout).items(), *_items(value, layout)))
 
 
-def is_up_to_date(copy: Contents, context: Any) -> bool:
+def is_up_to_date(copy: Contents) -> bool:
     """Whether a context still holds the very same objects. This never calls their `__eq__`."""
     for source, before in copy.sources:
-        now = _parts_of(look_inside(source, source is context))
+        now = _parts_of(source)
         if len(now) != len(before) or not all(map(operator.is_, now, before)):
             return False
     return True
