@@ -169,9 +169,18 @@ FAULTS = {
 }
 
 
+# A subagent changes only the way to a tool, so it gets one fault for each way of finding a leak.
+IN_A_SUBAGENT = ["count", "write", "cached prompt", "user on a middleware", "cache at module level"]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("where", ["main", pytest.param("clerk", marks=pytest.mark.thorough)])
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize(
+    ("fault", "where"),
+    [
+        *((fault, "main") for fault in FAULTS),
+        *(pytest.param(fault, "clerk", marks=pytest.mark.thorough) for fault in IN_A_SUBAGENT),
+    ],
+)
 def test_each_fault_fails_with_a_message_that_points_at_it(fault, where):
     tools, words = FAULTS[fault]
     found = service(fault, where, may_run=tools.split())

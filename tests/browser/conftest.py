@@ -25,8 +25,10 @@ def browser(browser_path):
     """
     rules = "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
+        # Without these two, Chromium imitates a graphics card on the processor, which is slow.
+        no_gpu = ["--disable-gpu", "--disable-software-rasterizer"]
         yield playwright.chromium.launch(
-            executable_path=browser_path, args=[rules, "--no-proxy-server"]
+            executable_path=browser_path, args=[rules, "--no-proxy-server", *no_gpu]
         )
 
 

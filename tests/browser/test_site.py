@@ -210,6 +210,9 @@ def reading(visit, name, folder):
     return page
 
 
+STORED = "path => jupyterapp.serviceManager.contents.get(path, { content: true })"
+
+
 def sources(page):
     return "\n".join("".join(cell["source"]) for cell in notebook(page)["cells"])
 
@@ -245,7 +248,7 @@ def test_edits_outlive_a_new_site_and_an_unedited_lesson_is_updated(visit, built
     bar(page).get_by_role("button", name="Reset").click()
     expect(bar(page)).to_contain_text("kept as 01_what_context_is (copy).ipynb")
     assert "A correction." in sources(page) and "我的" not in sources(page)
-    assert "mine = '我的'" in sources(reading(visit, "01_what_context_is (copy).ipynb", copy.name))
+    assert "mine = '我的'" in str(page.evaluate(STORED, "01_what_context_is (copy).ipynb"))
 
 
 @pytest.fixture
@@ -260,10 +263,14 @@ def answering(monkeypatch):
     event.set()
 
 
-def test_saving_and_resetting_do_not_wait_for_a_paused_server(visit, built, answering):
+def test_refused_storage_gets_a_warning_and_saving_does_not_wait_for_the_server(
+    visit, built, answering
+):
     visit.page.context.route("**/loader.mjs", lambda route: None)
+    visit.page.add_init_script("navigator.storage = { persist: async () => false }")
     name = "zh/01_what_context_is.ipynb"
     page = reading(visit, name, built.name)
+    expect(bar(page)).to_contain_text(page.evaluate("COURSE.words.zh.atRisk"))
     editor = bring_into_view(page, "exercise-1-code").locator(".cm-content")
     expect(editor).to_be_visible()
     answering.clear()
@@ -276,18 +283,8 @@ def test_saving_and_resetting_do_not_wait_for_a_paused_server(visit, built, answ
     page.keyboard.press("Control+s")
     wait_until_saved(page)
     answering.set()
-    stored = "path => jupyterapp.serviceManager.contents.get(path, { content: true })"
-    assert "second = 2" in str(page.evaluate(stored, name))
-    assert "first = 1" in str(page.evaluate(stored, name.replace(".", " (copy).")))
-
-
-@pytest.mark.parametrize(("is_granted", "warnings"), [("false", 1), ("true", 0)])
-def test_the_bar_warns_if_persistent_storage_is_refused(visit, built, is_granted, warnings):
-    visit.page.context.route("**/loader.mjs", lambda route: None)
-    visit.page.add_init_script(f"navigator.storage = {{ persist: async () => {is_granted} }}")
-    page = reading(visit, "01_what_context_is.ipynb", built.name)
-    expect(bar(page)).to_be_visible()
-    expect(bar(page).get_by_text("may delete your edits")).to_have_count(warnings)
+    assert "second = 2" in str(page.evaluate(STORED, name))
+    assert "first = 1" in str(page.evaluate(STORED, name.replace(".", " (copy).")))
 
 
 def test_a_chinese_lesson_has_a_chinese_interface_and_its_figure(visit, built):
@@ -318,7 +315,10 @@ PHONE = {"width": 390, "height": 800}
 def test_on_a_phone_the_lesson_fills_the_screen_and_leads_back_to_the_book(visit, built):
     visit.page.context.route("**/loader.mjs", lambda route: None)
     visit.page.set_viewport_size(PHONE)
+    visit.page.add_init_script("navigator.storage = { persist: async () => true }")
     page = reading(visit, "02_prompt_only.ipynb", built.name)
+    expect(bar(page)).to_contain_text("Python is loading")
+    expect(bar(page)).not_to_contain_text("may delete your edits")
     page.wait_for_function(f"{NOTEBOOK}.node.offsetWidth > 300")
     bar(page).get_by_role("link", name="Book").click()
     expect(page.locator("article h1")).to_contain_text("02 · Prompt-only")

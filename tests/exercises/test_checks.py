@@ -72,10 +72,13 @@ def test_each_part_ends_with_a_task_from_a_blank_cell_and_five_questions(number,
     assert review.source.count("\n- C. ") == review.source.count("<details>") == 5
 
 
-@each_exercise
+@pytest.mark.parametrize("name", EXERCISES)
 def test_the_starter_fails(name):
-    untouched = verdict(name, EXERCISES[name][1])
-    assert untouched.outcome == "not attempted" and repr(untouched).startswith("Not yet. ")
+    """nbval runs each starter, and holds it to this stored output."""
+    number, starter, _solution = EXERCISES[name]
+    (cell,) = [cell for cell in cells(number) if cell.source == starter]
+    text = cell.outputs[-1].data["text/plain"]
+    assert text.startswith("Not yet. This cell is still as it was given.")
 
 
 @each_exercise

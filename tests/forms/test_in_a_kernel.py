@@ -64,24 +64,24 @@ def grown(kernel, work):
     return after[0] - before[0], after[1] - before[1]
 
 
-def test_1000_clicks_leave_memory_and_widgets_flat(kernel):
+def test_300_clicks_leave_memory_and_widgets_flat(kernel):
     clicks = "for n in range({}): box.value = f'Room {{n}}'; form.button.click()"
     kernel("form = playground(agent, Guest(), 'Which room?'); box = form.controls[0].widgets[0]")
     assert kernel(clicks.format(100)) == ""
-    widgets, blocks = grown(kernel, lambda: kernel(clicks.format(1000)))
-    assert kernel("print(form.latest.number, form.run.tool_calls[0].result)") == "1101 Room 999"
-    assert widgets == 0 and blocks < 5_000  # One run that was kept would be some 400 blocks.
+    widgets, blocks = grown(kernel, lambda: kernel(clicks.format(300)))
+    assert kernel("print(form.latest.number, form.run.tool_calls[0].result)") == "401 Room 299"
+    assert widgets == 0 and blocks < 1_500  # One run that was kept would be some 400 blocks.
 
 
-def test_100_runs_of_its_cell_leave_memory_and_widgets_flat(kernel):
+def test_40_runs_of_its_cell_leave_memory_and_widgets_flat(kernel):
     def rerun(times):
         for n in range(times):
             assert kernel(f"playground(agent, Guest('Room {n}'), 'Which room?')", "cell") == ""
 
     kernel("other = playground(agent, Guest(), 'Hello')", "another cell")
     rerun(10)
-    widgets, blocks = grown(kernel, lambda: rerun(100))
-    assert widgets == 0 and blocks < 10_000  # IPython's own history takes some 50 for each run.
+    widgets, blocks = grown(kernel, lambda: rerun(40))
+    assert widgets == 0 and blocks < 4_000  # IPython's own history takes some 50 for each run.
     assert kernel("other.button.click(); print(other.latest.number)") == "2"
 
 

@@ -8,6 +8,7 @@ import pytest
 from langchain_core.messages import AIMessage
 
 import helpers
+from helpers.commands import MAINTAINERS, run_module
 from helpers.models.errors import ModelError, SettingsError
 from tests.support.agents import Guest, ask, hotel, watched
 from tests.support.clone import ROOT
@@ -90,12 +91,13 @@ def test_the_errors_are_reached_from_a_bare_import():
         ("handouts", ["--lang {en,zh}", "--out", "--html-only"]),
         ("test --live", ["lesson"]),
         ("refresh", ["lesson"]),
-        ("bench", ["--only {import,watch,replay,click,nbval,growth"]),
+        ("bench", ["--only {import,watch,replay,click,", "growth,trace,isolation", "site}"]),
     ],
 )
-@pytest.mark.slow
-@pytest.mark.thorough
-def test_a_command_keeps_its_options(command, options):
-    line = [sys.executable, "-m", "helpers.commands", *command.split(), "--help"]
-    usage = subprocess.check_output(line, cwd=ROOT, text=True)
-    assert f"usage: {command.split()[0]}" in usage and all(each in usage for each in options)
+def test_a_command_keeps_its_options(command, options, capsys):
+    name, *arguments = command.split()
+    package = "tools" if name in MAINTAINERS else "helpers.commands"
+    with pytest.raises(SystemExit):
+        run_module(f"{package}.{name}", [*arguments, "--help"], ROOT)
+    usage = capsys.readouterr().out
+    assert f"usage: {name}" in usage and all(each in usage for each in options)

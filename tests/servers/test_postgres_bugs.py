@@ -20,6 +20,7 @@ RESULT = "return response.raise_for_status().text"
 AT_ONCE = copied.test_users_who_call_at_once_get_only_their_own
 ISOLATION = copied.test_no_count_or_write_crosses_between_users
 # For each bug: the code that is replaced, the bug, and what each test that catches it must say.
+# Only the race needs real parts to try isolation(). Its own tests have the cache and the filter.
 BUGS = {
     "a race on the shared client": (
         REQUEST,
@@ -30,7 +31,7 @@ BUGS = {
     "a cache at module level": (
         RESULT,
         "return globals().setdefault('CACHE', response.text)",
-        {AT_ONCE: "was sent '(52|61),000'", ISOLATION: "was sent '(52|61),000'"},
+        {AT_ONCE: "was sent '(52|61),000'"},
     ),
     "a token in the result": (
         RESULT,
@@ -45,7 +46,7 @@ BUGS = {
     "a policy that does not apply to the table's owner": (
         ", FORCE ROW",
         ", NO FORCE ROW",
-        {AT_ONCE: "was sent '(hip surgery|sailing trip)'", ISOLATION: "the reply of list_leave"},
+        {AT_ONCE: "was sent '(hip surgery|sailing trip)'"},
     ),
 }
 

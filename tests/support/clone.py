@@ -20,7 +20,7 @@ def copy_course(target):
     for name in FILES:
         shutil.copy(ROOT / name, target)
     # The bytecode is copied too, so that the copy need not compile it again.
-    for name in ["helpers", "modelsaw", "tools", "notebooks", "translations"]:
+    for name in ["helpers", "modelsaw", "tools", "notebooks", "translations", "docs"]:
         shutil.copytree(ROOT / name, target / name, ignore=shutil.ignore_patterns(".*"))
     return target.resolve()
 
