@@ -56,8 +56,9 @@ def test_each_answer_in_how_do_i_does_what_it_says(language):
     assert ["7" in reply for reply in refunds] == [False, True]
     assert use("search_documents", alice, query="of") == "of acme"
     use("remember", alice, fact="Likes tea.")
-    assert store.list_namespaces() == [("notes", "alice")]
-    assert names["thread_of"](alice, "a") != names["thread_of"](boss, "a")
+    assert store.list_namespaces() == [("notes", "acme", "alice")]
+    namesake = names["Caller"]("alice", "other")
+    assert len({str(names["thread_of"](user, "a")) for user in (alice, boss, namesake)}) == 3
     assert names["resumed"]["messages"][-2].text == "employee"
     assert names["graph"].invoke(question, context=boss)["messages"][-1].text == "Hello, bob."
 

@@ -1,4 +1,4 @@
-"""The instructor's timetable. A test checks that docs/instructors.md shows the same plans."""
+"""The instructor's timetable. A test holds its minutes to those on lesson 00's map."""
 
 from html import escape
 from typing import NamedTuple
