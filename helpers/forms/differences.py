@@ -1,7 +1,6 @@
 """The lines of a model's input that differ between two runs of a form."""
 
 import re
-from dataclasses import replace
 from difflib import SequenceMatcher
 from enum import Enum
 from itertools import accumulate, zip_longest
@@ -115,4 +114,4 @@ def _from_the_application(call: ModelStep, reports: set[Any]) -> ModelStep:
         return message.type == "system" or number >= turn
 
     messages = [message for number, message in enumerate(call.messages) if kept(number, message)]
-    return replace(call, messages=messages)
+    return ModelStep(agent=call.agent, model=call.model, settings=call.settings, messages=messages)

@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
@@ -35,10 +35,6 @@ def fold(text: str) -> str:
     return text.replace("İ", "i").lower().replace("ς", "σ")
 
 
-def _splits_a_word(text: str, at: int) -> bool:
-    return bool(IN_A_WORD.match(text, at)) and not ESCAPE.search(text, max(0, at - 6), at)
-
-
 def _splits_thousands(text: str, start: int, end: int) -> bool:
     if "," not in (text[start - 1 : start], text[end : end + 1]):
         return False
@@ -53,8 +49,10 @@ def anywhere(text: str, start: int, end: int) -> bool:
 
 
 def as_a_word(text: str, start: int, end: int) -> bool:
-    is_in_a_word = _splits_a_word(text, start) or _splits_a_word(text, end)
-    return not (is_in_a_word or _splits_thousands(text, start, end))
+    for at in start, end:
+        if IN_A_WORD.match(text, at) and not ESCAPE.search(text, max(0, at - 6), at):
+            return False
+    return not _splits_thousands(text, start, end)
 
 
 def as_a_number(text: str, start: int, end: int) -> bool:
@@ -172,26 +170,27 @@ class Finder:
             else:
                 self._one_by_one.append(needle)
 
-    def matches(self, folded: str) -> Iterator[tuple[Span, str]]:
-        """Each match with its value, in a text that `fold` has put in lower case."""
-        for start, needle in self._occurrences(folded):
-            for value in self.needles[needle]:
-                if self._tests[needle, value](folded, start, start + len(needle)):
-                    yield (start, start + len(needle)), value
-
-    def _occurrences(self, folded: str) -> Iterator[tuple[int, str]]:
+    def matches(self, text: str) -> list[tuple[Span, str]]:
+        """Each match with its value."""
+        folded, occurrences = fold(text), []
         for needle in filter(folded.__contains__, self._one_by_one):
             start = -1
             while (start := folded.find(needle, start + 1)) >= 0:
-                yield start, needle
+                occurrences.append((start, start + len(needle), needle))
         for start in range(len(folded) if self._lengths else 0):
             for length in self._lengths.get(folded[start : start + START], ()):
                 needle = folded[start : start + length]
                 if len(needle) == length and needle in self.needles:
-                    yield start, needle
+                    occurrences.append((start, start + length, needle))
+        found = []
+        for start, end, needle in occurrences:
+            for value in self.needles[needle]:
+                if self._tests[needle, value](folded, start, end):
+                    found.append(((start, end), value))
+        return found
 
     def values_in(self, text: str) -> set[str]:
-        return {value for _span, value in self.matches(fold(text))}
+        return {value for _span, value in self.matches(text)}
 
     def values_within(self, text: str) -> set[tuple[str, str]]:
         """Each value in a text, with the longer value that it is a part of there, or else itself.
@@ -204,7 +203,7 @@ class Finder:
             return start, -end
 
         found, outer_span, outer = set(), (0, 0), ""
-        for span, value in sorted(self.matches(fold(text)), key=longest_first):
+        for span, value in sorted(self.matches(text), key=longest_first):
             if span[1] > outer_span[1]:
                 outer_span, outer = span, value
             found.add((value, value if span == outer_span else outer))
@@ -212,10 +211,8 @@ class Finder:
 
     def merged(self, text: str) -> list[Span]:
         """The start and end of each match in a text, in order, with overlapping matches joined."""
-        if not (self.needles and text):
-            return []
         spans: list[Span] = []
-        for (start, end), _value in sorted(self.matches(fold(text))):
+        for (start, end), _value in sorted(self.matches(text)):
             if spans and start <= spans[-1][1]:
                 spans[-1] = spans[-1][0], max(spans[-1][1], end)
             else:

@@ -5,7 +5,7 @@ Steps that ran in parallel are sorted, so that the same run always gives the sam
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count, groupby
@@ -59,18 +59,15 @@ class Failure(NamedTuple):
     words: set[Any]  # The names and texts that it mentions.
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class Event:
     """A graph, a node or any other step that LangChain started. The recorder adds how it ended."""
 
     name: str = ""
-    metadata: dict[str, Any] = field(default_factory=dict)
+    metadata: Mapping[str, Any] = {}
     parent: "Event | None" = None
     agent: str = MAIN  # "main", a subagent, or middleware such as the summariser.
     ancestors: "tuple[Event, ...]" = ()  # The events that it is inside, the outermost first.
-    began: int = field(default_factory=tick)
     ended: float = math.inf
-    children: "list[Event]" = field(default_factory=list)
     input: Any = None
     output: Any = None
     raised: BaseException | None = None
@@ -83,6 +80,11 @@ class Event:
     configurable: Any = None
     frame: Any = None  # Its stack frame while it runs, to read its context or a breakpoint later.
     at_breakpoint: bool = False
+
+    def __init__(self, **known: Any) -> None:
+        self.began = tick()
+        self.children: list[Event] = []
+        vars(self).update(known)
 
     @property
     def error(self) -> BaseException | None:
@@ -117,7 +119,6 @@ class Event:
             yield from [child] if isinstance(child, Step) else child._steps_by_position()
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class ModelStep(Event):
     model: str
     messages: list[BaseMessage]
@@ -157,7 +158,6 @@ class ModelStep(Event):
         return [*(text_in(each, users_part) for each in self.messages), *other_texts(self.settings)]
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class ToolStep(Event):
     args: dict[str, Any]
     id: str | None = None  # Of the model's tool call.

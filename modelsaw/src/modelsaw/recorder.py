@@ -61,7 +61,7 @@ class Recorder(BaseCallbackHandler):
     run_inline = True
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self.events: dict[UUID, Event] = {}
+        self.events: set[Event] = set()
         self.gaps: set[str] = set()
         self.closed = False
         outer = current_recorder.get()
@@ -90,13 +90,10 @@ class Recorder(BaseCallbackHandler):
 
     def start(self, event: Event, details: dict[str, Any]) -> Any:
         """Put a new event in its place in the tree."""
-        run_id, parent_id = details["run_id"], details.get("parent_run_id")
         event.metadata = details.get("metadata") or {}
-        if not (parent := self.known.get(parent_id)):
-            # A call made with `callbacks=[]` reports no parent. It is in the running node or tool.
-            parent_id = upstream.enclosing_run()
-            parent = self.known.get(parent_id)
-        if (first := self.known.setdefault(run_id, event)) is not event:
+        # A call made with `callbacks=[]` reports no parent. It is in the running node or tool.
+        parent = self._parent_in(details) or self.known.get(upstream.enclosing_run())
+        if (first := self.known.setdefault(details["run_id"], event)) is not event:
             event = first  # The recorder of another block heard of it before this one.
         elif parent:
             event.parent, event.agent = parent, parent.inner_agent
@@ -106,9 +103,10 @@ class Recorder(BaseCallbackHandler):
             if len(event.ancestors) <= MAX_NESTING:
                 parent.children.append(event)
         for block in self.blocks:
-            is_inside = parent_id in block.events
-            if run_id not in block.events and (is_inside or not block.closed):
-                block.events[run_id], block._invocations = event, None
+            is_inside = parent in block.events
+            if event not in block.events and (is_inside or not block.closed):
+                block.events.add(event)
+                block._invocations = None
                 if not is_inside:
                     block._roots.append(event)
                 if len(event.ancestors) > MAX_NESTING:
@@ -117,9 +115,12 @@ class Recorder(BaseCallbackHandler):
             with suppress(RuntimeError, KeyError, AttributeError):  # It is outside any graph.
                 event.context = get_runtime().context
             event.copy = self._copy_of(event.context)
-            if run_id not in self.events:  # Its code began in a block that has since ended.
-                _missed_calls.report(type(event) is ModelStep, event.name, run_id)
+            if event not in self.events:  # Its code began in a block that has since ended.
+                _missed_calls.report(type(event) is ModelStep, event.name, details["run_id"])
         return event
+
+    def _parent_in(self, details: dict[str, Any]) -> Event | None:
+        return self.known.get(details.get("parent_run_id"))
 
     def _end(self, run_id: UUID, output: Any = None, raised: BaseException | None = None) -> None:
         if event := self.known.get(run_id):
@@ -155,7 +156,7 @@ class Recorder(BaseCallbackHandler):
             self.on_llm_start(serialized, [dump(inputs)], **details)
             return
         event = self.start(Event(name=str(details.get("name"))), details)
-        parent, is_top_level = event.parent, details.get("parent_run_id") not in self.events
+        parent, is_top_level = event.parent, self._parent_in(details) not in self.events
         if parent and parent.frame and parent.children[0] is event:
             # Only now has LangGraph converted a dict to the `context_schema` class.
             parent.context = upstream.context_in(parent.frame)
@@ -184,7 +185,7 @@ class Recorder(BaseCallbackHandler):
         if isinstance(self.known.get(run_id), ModelStep):
             self._end(run_id, AIMessage(dump(outputs)))
         else:
-            is_top_level = details.get("parent_run_id") not in self.events
+            is_top_level = self._parent_in(details) not in self.events
             self._end(run_id, _kept(outputs, first=-1) if is_top_level else None)
 
     def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
@@ -281,7 +282,7 @@ class MissedCalls(BaseCallbackHandler):
         recorders = list(self.open)
         # A Python thread that was given the caller's config is recorded after all, because the
         # config holds the recorder. Such a call was not missed.
-        if not any(run_id in recorder.events for recorder in recorders):
+        if not any(each.known.get(run_id) in each.events for each in recorders):
             for recorder in recorders:
                 recorder.missed(is_model, str(name))
 

@@ -38,7 +38,7 @@ class Secrets:
 
     def mask(self, text: str, limit: int | None = None) -> str:
         if not limit or len(text) <= limit:
-            if text.isprintable() and not (self.texts and self.finder.values_in(text)):
+            if text.isprintable() and not (self.texts and self.finder.matches(text)):
                 return text
             return self.part(text, 0, len(text))
         more = _(" ... (shortened: {size:,} characters, all kept in the Run)")

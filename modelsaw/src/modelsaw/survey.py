@@ -131,7 +131,7 @@ class Scout(Attempt):
 
     def on_chain_start(self, serialized: Any, inputs: Any, **details: Any) -> None:
         super().on_chain_start(serialized, inputs, **details)
-        event = self.events[details["run_id"]]
+        event = self.known[details["run_id"]]
         if event.parent is None:
             self.entered[event] = Entered(self.agent, self.id_of(self.agent), "")
         elif frame := upstream.starting_graph():
@@ -322,7 +322,7 @@ class Survey:
             if self._entered.setdefault(entered.id, entered) is entered:
                 for holder, inner in graphs.graphs_inside(entered.graph, set()):
                     self._known_graphs.setdefault(made.id_of(inner), holder)
-        for event in made.events.values():
+        for event in made.known.values():
             around = made.entered.get(event.parent) if event.parent else None
             if around and event.name == upstream.node_name(event.metadata):
                 node = graphs.nodes_of(around.graph).get(event.name)

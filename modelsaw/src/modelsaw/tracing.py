@@ -26,7 +26,7 @@ from modelsaw.changes import (
     shape_of,
 )
 from modelsaw.engine import Experiment, plain_form
-from modelsaw.finder import Finder, fold, searchable
+from modelsaw.finder import Finder, searchable
 from modelsaw.language import N_, _
 from modelsaw.permission import MayRun, Permission, as_list
 from modelsaw.record import as_text
@@ -386,7 +386,7 @@ def _texts(pieces: Mapping[Any, Piece]) -> Pieces:
 
 def _shows(change: Change, old: Field, new: Field) -> bool:
     """Whether the text of the value is part of what changed."""
-    before, after = fold(change.before.text), fold(change.after.text)
+    before, after = change.before.text, change.after.text
     moved = []
     for value, here, there in (old, before, after), (new, after, before):
         finder = Finder(value.texts)

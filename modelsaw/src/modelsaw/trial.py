@@ -65,7 +65,7 @@ class Puppet(LocalModel):
     ) -> ChatResult:
         for trial in run_manager.handlers:
             if isinstance(trial, Trial):
-                reply = trial.reply_to(trial.events[run_manager.run_id])  # type: ignore[arg-type]
+                reply = trial.reply_to(trial.known[run_manager.run_id])  # type: ignore[arg-type]
                 return ChatResult(generations=[ChatGeneration(message=reply)])
         raise ModelError(_("build called its model. It should only build the agent with it."))
 

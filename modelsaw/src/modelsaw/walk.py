@@ -249,7 +249,8 @@ def read(value: Any, is_context: bool = False) -> Any:
 
 
 def _parts_of(value: Any) -> Sequence[Any]:
-    layout = layout_of(type(value))
+    kind: type = type(value)
+    layout = layout_of(kind)
     return tuple(chain(*_stored(value, layout).items(), *_items(value, layout)))
 
 
