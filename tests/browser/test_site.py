@@ -157,6 +157,7 @@ def open_afresh(page, name):
 
 
 class TestInOnePython:
+    # Both editions of lesson 03 are open at once.
     # Lesson 13 is last, because it fetches numpy, and the others must work without that.
     @pytest.mark.parametrize(
         "name",

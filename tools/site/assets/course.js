@@ -174,7 +174,14 @@ function reportFailures() {
   };
 }
 
+/** JupyterLite takes two notebooks of one name, such as a lesson's two editions, for the same. */
+function tellEditionsApart(sessions) {
+  const startNew = sessions.startNew.bind(sessions);
+  sessions.startNew = (options, ...rest) => startNew({ ...options, name: options.path }, ...rest);
+}
+
 function start(app) {
+  tellEditionsApart(app.serviceManager.sessions);
   storeOnlyEdits(app.serviceManager.contents);
   app.docRegistry.addWidgetExtension("Notebook", { createNew: (panel) => void addBar(panel, app) });
 }
