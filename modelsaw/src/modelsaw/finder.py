@@ -6,10 +6,11 @@ import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
+from itertools import chain
 from urllib.parse import quote, quote_plus
 
 LATIN = "[0-9a-zà-öø-ɏ]"
@@ -151,43 +152,44 @@ class Finder:
     """Searches text for values. A secret is also found if it is encoded, or only a part appears."""
 
     def __init__(self, values: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
-        # Each spelling, with the values that it stands for. The garbage collector skips a tuple of
-        # texts, which matters when a context has thousands of values.
-        self.needles: dict[str, tuple[str, ...]] = defaultdict(tuple)
-        self._tests: dict[tuple[str, str], EndsTest] = {}  # By spelling and value.
+        # For each test of a match's ends: each spelling, with the values that it stands for. The
+        # garbage collector skips a tuple of texts, which matters when there are thousands.
+        self._tables: dict[EndsTest, dict[str, tuple[str, ...]]] = defaultdict(dict)
         for spell, texts in (spellings, values), (_secret_spellings, secrets):
             for value in texts:
                 for needle, test in spell(value).items():
-                    if (needle, value) not in self._tests:
-                        self.needles[needle] += (value,)
-                    self._tests[needle, value] = test
-        self.longest = max(map(len, self.needles), default=0)
+                    table = self._tables[test]
+                    table[needle] = (*table.get(needle, ()), value)
+        needles = list(chain(*self._tables.values()))
+        self.longest = max(map(len, needles), default=0)
         self._lengths: dict[str, set[int]] = defaultdict(set)
         self._one_by_one: list[str] = []
-        for needle in self.needles:
-            if len(self.needles) > MANY and len(needle) >= START:
+        for needle in needles:
+            if len(needles) > MANY and len(needle) >= START:
                 self._lengths[needle[:START]].add(len(needle))
             else:
                 self._one_by_one.append(needle)
 
     def matches(self, text: str) -> list[tuple[Span, str]]:
-        """Each match with its value."""
-        folded, occurrences = fold(text), []
+        """Each match with its value, in no order. One may be there more than once."""
+        folded, found = fold(text), []
+        for start, needle in self._candidates(folded):
+            end = start + len(needle)
+            for test, table in self._tables.items():
+                if needle in table and test(folded, start, end):
+                    for value in table[needle]:
+                        found.append(((start, end), value))
+        return found
+
+    def _candidates(self, folded: str) -> Iterator[tuple[int, str]]:
+        """Each stretch of a text that may be a spelling, with its start."""
         for needle in filter(folded.__contains__, self._one_by_one):
             start = -1
             while (start := folded.find(needle, start + 1)) >= 0:
-                occurrences.append((start, start + len(needle), needle))
+                yield start, needle
         for start in range(len(folded) if self._lengths else 0):
             for length in self._lengths.get(folded[start : start + START], ()):
-                needle = folded[start : start + length]
-                if len(needle) == length and needle in self.needles:
-                    occurrences.append((start, start + length, needle))
-        found = []
-        for start, end, needle in occurrences:
-            for value in self.needles[needle]:
-                if self._tests[needle, value](folded, start, end):
-                    found.append(((start, end), value))
-        return found
+                yield start, folded[start : start + length]
 
     def values_in(self, text: str) -> set[str]:
         return {value for _span, value in self.matches(text)}
