@@ -109,7 +109,7 @@ def with_subagents(size: int, model: Any) -> Any:
     return create_deep_agent(model, subagents=staff)
 
 
-def surveying(size: int) -> Ratio:
+def surveying(size: int, rounds: int) -> Ratio:
     """Against one bare build and run for each agent's each tool."""
     build = partial(with_subagents, size)
     pairs: set[tuple[str, str]] = set()
@@ -119,9 +119,10 @@ def surveying(size: int) -> Ratio:
     def bare() -> None:
         invoke(build(scripted_model(delegate, {"name": "get_city"}, "Done.", "Done.")))
 
-    measured, once = interleaved(3, survey, timed(bare, 5), warm_up=0)
+    measured, once = interleaved(rounds, survey, timed(bare, 5), warm_up=0)
     return Ratio(f"roads(), {size} subagents", measured, once * len(pairs), 1.5)
 
 
 def approving() -> Iterator[Ratio]:
-    return map(surveying, (3, 30))
+    yield surveying(3, rounds=25)  # One full garbage collection adds half to so short a sample.
+    yield surveying(30, rounds=3)
