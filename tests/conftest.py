@@ -1,10 +1,13 @@
 import gc
+import os
 import socket
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from helpers import set_language
+from helpers.servers.server import stop_all
 from tests.support.clone import installed_course
 from tests.support.server import serve
 
@@ -61,3 +64,19 @@ def env_file(tmp_path, monkeypatch, closed_port):
     monkeypatch.setattr("helpers.models.deepseek.ADDRESS", f"http://127.0.0.1:{closed_port}/v1")
     (tmp_path / ".env").touch()
     return tmp_path / ".env"
+
+
+@pytest.fixture
+def shell(closed_port):
+    """Sets these proxy variables and no others. Nothing answers at the proxy's address."""
+
+    def set_up(variables):
+        for name in list(os.environ):
+            if name.lower().endswith("_proxy"):
+                del os.environ[name]
+        for name, value in variables.items():
+            os.environ[name] = value.format(proxy=f"127.0.0.1:{closed_port}")
+
+    with patch.dict(os.environ):
+        yield set_up
+        stop_all()

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from unittest.mock import patch
 
 import httpx
 import httpx2
@@ -11,9 +10,7 @@ from fastapi import FastAPI
 
 from helpers import deepseek_model, get_model, serve
 from helpers.models.proxies import proxy_variables
-from helpers.servers.server import stop_all
 from tests.models.ways import each_provider, each_way, failure
-from tests.support.lessons import up_to_the_form
 from tests.support.server import KEY
 
 SETTINGS = [
@@ -25,22 +22,6 @@ SETTINGS = [
     {"no_proxy": "[::1], [::1]:8080, ::1/128, fe80::/10"},
 ]
 each_setting = pytest.mark.parametrize("variables", SETTINGS, ids=str)
-
-
-@pytest.fixture
-def shell(closed_port):
-    """Sets these proxy variables and no others. Nothing answers at the proxy's address."""
-
-    def set_up(variables):
-        for name in list(os.environ):
-            if name.lower().endswith("_proxy"):
-                del os.environ[name]
-        for name, value in variables.items():
-            os.environ[name] = value.format(proxy=f"127.0.0.1:{closed_port}")
-
-    with patch.dict(os.environ):
-        yield set_up
-        stop_all()
 
 
 @each_setting
@@ -61,14 +42,6 @@ def test_a_lessons_server_is_reached_by_both_clients(variables, shell):
     app.get("/")(lambda: "direct")
     url = serve(app).url
     assert httpx.get(url).json() == httpx2.get(url).json() == "direct"
-
-
-@pytest.mark.slow
-@pytest.mark.thorough
-@pytest.mark.parametrize("number", ["10", "11", "12"])
-def test_a_lesson_with_a_server_runs_behind_a_socks_proxy(number, shell):
-    shell({"all_proxy": "socks://{proxy}/", "no_proxy": "localhost,[::1]"})
-    assert up_to_the_form(number).played is not None
 
 
 def test_another_host_still_goes_through_the_proxy(shell):

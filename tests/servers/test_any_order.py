@@ -10,21 +10,30 @@ PART_THREE = ["10", "11", "12", "13"]
 
 
 @pytest.mark.parametrize("number", LESSONS)
-def test_any_cell_can_be_run_twice_and_part_threes_backwards_too(number):
-    names, earlier = fresh_names(f"twice{number}"), []
+def test_any_cell_can_be_run_again(number):
+    """In part three, the cells before the form get their second run after it, and backwards."""
+    names, waiting = fresh_names(f"twice{number}"), []
+    is_deferring = number in PART_THREE
+
+    def run_again(cell, first):
+        second = run_cell(cell.source, names)
+        assert type(first) is type(second) and not getattr(second, "passed", False)
+        return second
+
     for cell in cells(number):
         if cell.cell_type != "code":
             continue
-        first, second = run_cell(cell.source, names), run_cell(cell.source, names)
-        assert type(first) is type(second) and not getattr(second, "passed", False)
-        if cell.id == "play" and number in PART_THREE:
-            assert_the_form_outlasts(reversed(earlier), second, names)
-        earlier.append(cell)
-
-
-def assert_the_form_outlasts(run_again, form, names):
-    first = form.latest.text.splitlines()[-1]
-    for cell in run_again:
-        run_cell(cell.source, names)
-    again = reply(form, "Run")
-    assert again.splitlines()[-1] == first and "Error" not in again and "failed" not in again
+        first = run_cell(cell.source, names)
+        if not is_deferring:
+            run_again(cell, first)
+        elif cell.id != "play":
+            waiting.append((cell, first))
+        else:
+            form, is_deferring = run_again(cell, first), False
+            before = form.latest.text.splitlines()[-1]
+            for each in reversed(waiting):
+                run_again(*each)
+            after = reply(form, "Run")
+            assert after.splitlines()[-1] == before
+            assert "Error" not in after and "failed" not in after
+    assert not is_deferring
