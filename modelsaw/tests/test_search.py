@@ -24,6 +24,7 @@ from pydantic import BaseModel, Field, HttpUrl, SecretStr
 from test_run_view import table
 
 from helpers import get_model, offline_model, scripted_model, watch
+from modelsaw.finder import Finder
 from modelsaw.run import records_of
 from tests.support.agents import Guest, ask, both_views, call, hotel, subagent, watched
 from tests.support.server import message
@@ -276,3 +277,7 @@ def test_a_secret_in_a_dict_that_the_schema_refuses_is_masked():
     with pytest.raises(ValueError), watch() as run:
         create_agent(offline_model(), context_schema=Strict).invoke(ask("Hi"), context=given)
     assert "userPin" in repr(run) and "value-0" not in repr(run)
+
+
+def test_a_value_that_is_given_many_times_is_matched_once():
+    assert Finder(["open"] * 1000).matches("It is open.") == [((6, 10), "open")]

@@ -156,7 +156,7 @@ class Finder:
         # garbage collector skips a tuple of texts, which matters when there are thousands.
         self._tables: dict[EndsTest, dict[str, tuple[str, ...]]] = defaultdict(dict)
         for spell, texts in (spellings, values), (_secret_spellings, secrets):
-            for value in texts:
+            for value in set(texts):
                 for needle, test in spell(value).items():
                     table = self._tables[test]
                     table[needle] = (*table.get(needle, ()), value)
