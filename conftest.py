@@ -11,6 +11,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--all", action="store_true", help="also run the tests marked `thorough`")
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers(config: pytest.Config) -> Generator[None, int, int]:
+    """Many of the thorough tests wait for a server or a browser, which leaves a core free."""
+    cores = yield
+    return cores + 1 if config.option.all else cores
+
+
 def pytest_configure(config: pytest.Config) -> None:
     # Whoever chooses tests, by a path, -k, -m or --lf, gets the thorough ones among them too.
     has_chosen = any(map(config.getoption, ["file_or_dir", "keyword", "markexpr"]))

@@ -1,7 +1,6 @@
 """`test`: the quick tests, or with --all every test. With --live, the lessons on a real model."""
 
 import argparse
-import os
 import subprocess
 import sys
 import time
@@ -14,15 +13,11 @@ from helpers.models.settings import choose
 from helpers.places import LESSONS, CommandError
 from tools.notebooks import execute, failures
 
-MAX_WORKERS = 4
-
 
 def run(arguments: list[str], home: Path) -> int:
     if "--live" not in arguments:
-        # Many of the thorough tests wait for a server or a browser, which leaves a core free.
-        workers = (os.cpu_count() or 1) + (1 if "--all" in arguments else 0)
         # conftest.py puts each test in a group, and a free worker takes the next group.
-        parallel = ["-n", str(min(workers, MAX_WORKERS)), "--dist", "loadgroup"]
+        parallel = ["-n", "auto", "--maxprocesses", "4", "--dist", "loadgroup"]
         parallel.append("--no-loadscope-reorder")  # So the long browser tests start first.
         command = [sys.executable, "-m", "pytest", "--nbval", *parallel, *arguments]
         return subprocess.call(command, cwd=home)
