@@ -40,17 +40,20 @@ def test_the_whole_course_passes_behind_a_proxy_and_its_size_is_as_documented(
 
 
 @pytest.mark.thorough
-def test_live_names_a_model_that_skips_a_tool_as_the_cause(course, server):
+def test_a_model_that_skips_a_tool_or_a_delegation_is_named_as_the_cause(course, server):
     (course / ".env").write_text(server.settings)
     server.always = message("It is probably blue.")
-    done = course_py(course, "test", "--live", "01", "03", COURSE_MODEL="")
-    assert done.returncode == 1 and "passed: 1 of 2" in done.stdout  # Lesson 01 has no tool.
+    done = course_py(course, "test", "--live", "01", "03", "04", COURSE_MODEL="")
+    assert done.returncode == 1 and "passed: 1 of 3" in done.stdout  # Lesson 01 has no tool.
     assert "The model skipped the tool. Run" in done.stdout
+    assert "The model did not delegate. Run it again" in done.stdout
     assert all("AssertionError: The model" in x for x in done.stdout.splitlines() if "  cell" in x)
 
 
-def errors_before_the_form(number):
-    names, errors = fresh_names(f"failing{number}"), []
+@pytest.mark.parametrize("number", ["00", "01", "02", "03", "04", "05"])
+def test_after_a_refused_key_every_cell_that_fails_gives_the_cause(env_file, server, number):
+    env_file.write_text(server.settings)
+    server.always, names, errors = 401, fresh_names(f"refused{number}"), []
     for cell in itertools.takewhile(lambda cell: cell.id != "play", cells(number)):
         if cell.cell_type == "code":
             try:
@@ -59,22 +62,6 @@ def errors_before_the_form(number):
                 errors.append(str(error))
         if (number, cell.id) == ("05", "first-claim"):  # No later assert of it blames the model.
             break
-    return errors
-
-
-def test_a_model_that_skips_a_delegation_is_named_as_the_cause(env_file, server):
-    env_file.write_text(server.settings)
-    server.always = message("It is probably blue.")
-    errors = errors_before_the_form("04")
-    assert errors[0].startswith("The model did not delegate. Run it again")
-    assert all(error.startswith("The model") for error in errors)
-
-
-@pytest.mark.parametrize("number", ["00", "01", "02", "03", "04", "05"])
-def test_after_a_refused_key_every_cell_that_fails_gives_the_cause(env_file, server, number):
-    env_file.write_text(server.settings)
-    server.always = 401
-    errors = errors_before_the_form(number)
     assert errors and [error for error in errors if "refused the key" not in error] == []
 
 
