@@ -280,4 +280,4 @@ def test_a_secret_in_a_dict_that_the_schema_refuses_is_masked():
 
 
 def test_a_value_that_is_given_many_times_is_matched_once():
-    assert Finder(["open"] * 1000).matches("It is open.") == [((6, 10), "open")]
+    assert Finder(["open"] * 1000).matches("It is open.") == [(6, 10, "open")]

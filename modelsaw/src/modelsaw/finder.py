@@ -6,11 +6,11 @@ import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
-from itertools import chain
+from functools import cache
 from urllib.parse import quote, quote_plus
 
 LATIN = "[0-9a-zà-öø-ɏ]"
@@ -26,9 +26,10 @@ DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 LONG = 6  # A text of this length is unlikely to turn up by chance.
 UNMISTAKABLE = 10  # A value of this length matches anywhere, even inside a longer word.
 
-# Given a text and a match's start and end, says whether the match is the whole value and not a part
-# of a longer word or number.
-EndsTest = Callable[[str, int, int], bool]
+# How a spelling must be bounded, so that it is the whole value and not a part of a longer one. A
+# number may be followed by zeros and a unit, as in 1500.50, 500.0 and 500MB.
+ANYWHERE, AS_A_WORD, AS_A_NUMBER = "anywhere", "as a word", "as a number"
+Spellings = dict[str, str]  # Each with its bounds.
 
 
 def fold(text: str) -> str:
@@ -36,30 +37,18 @@ def fold(text: str) -> str:
     return text.replace("İ", "i").lower().replace("ς", "σ")
 
 
-def _splits_thousands(text: str, start: int, end: int) -> bool:
-    if "," not in (text[start - 1 : start], text[end : end + 1]):
-        return False
-    for number in GROUPED.finditer(text, max(0, start - 40), end + 40):
-        if number.start() <= start and end <= number.end() and number.span() != (start, end):
-            return "," in text[start:end] or number[0].index(",") < 3
-    return False
-
-
-def anywhere(text: str, start: int, end: int) -> bool:
-    return True
-
-
-def as_a_word(text: str, start: int, end: int) -> bool:
+def _stands_apart(text: str, start: int, end: int, bounds: str) -> bool:
+    if bounds == AS_A_NUMBER:
+        tail = AFTER_A_FRACTION if "." in text[start:end] else AFTER_A_WHOLE_NUMBER
+        end = tail.match(text, end).end()  # type: ignore[union-attr]
     for at in start, end:
         if IN_A_WORD.match(text, at) and not ESCAPE.search(text, max(0, at - 6), at):
             return False
-    return not _splits_thousands(text, start, end)
-
-
-def as_a_number(text: str, start: int, end: int) -> bool:
-    """Like `as_a_word`, but allow trailing zeros and a unit, as in 1500.50, 500.0 and 500MB."""
-    tail = AFTER_A_FRACTION if "." in text[start:end] else AFTER_A_WHOLE_NUMBER
-    return as_a_word(text, start, tail.match(text, end).end())  # type: ignore[union-attr]
+    if "," in (text[start - 1 : start], text[end : end + 1]):
+        for number in GROUPED.finditer(text, max(0, start - 40), end + 40):
+            if number.start() <= start and end <= number.end() and number.span() != (start, end):
+                return "," not in text[start:end] and number[0].index(",") >= 3
+    return True
 
 
 def escaped(value: str) -> set[str]:
@@ -91,14 +80,14 @@ def encoded(secret: str) -> set[str]:
     return forms
 
 
-def _numbers(value: str) -> dict[str, EndsTest]:
+def _numbers(value: str) -> Spellings:
     number = Decimal(value.rstrip("0").rstrip(".") if "." in value else value)
     grouped = f"{number:,f}"
     forms = f"{number:f}", grouped, grouped.replace(",", "_"), grouped.replace(",", " ")
-    return dict.fromkeys(forms, as_a_number)
+    return dict.fromkeys(forms, AS_A_NUMBER)
 
 
-def _dates(value: str) -> dict[str, EndsTest]:
+def _dates(value: str) -> Spellings:
     when = datetime.fromisoformat(value)
     year, month, day, clock = when.year, when.month, when.day, value[11:16]
     if clock:
@@ -106,30 +95,30 @@ def _dates(value: str) -> dict[str, EndsTest]:
         # dropped.
         iso = [f"{value[:10]}{joint}{clock}" for joint in (" ", "T", "%20")]
         return dict.fromkeys(
-            [*iso, f"({year}, {month}, {day}, {when.hour}, {when.minute}"], anywhere
+            [*iso, f"({year}, {month}, {day}, {when.hour}, {when.minute}"], ANYWHERE
         )
     forms = [f"{year}, {month}, {day}", f"{year}年{month}月{day}日"]
     forms += [f"{when:{form}}" for form in ("%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y")]
     for name in f"{when:%B}", f"{when:%b}":
         for number in day, f"{day:02}":
             forms += [f"{number} {name} {year}", f"{name} {number}, {year}"]
-    return dict.fromkeys(forms, as_a_word) | {value: anywhere}
+    return dict.fromkeys(forms, AS_A_WORD) | {value: ANYWHERE}
 
 
-def spellings(value: str) -> dict[str, EndsTest]:
-    """Each spelling of a value in lower case, with the test that a match's two ends must pass."""
+def spellings(value: str) -> Spellings:
+    """Each spelling of a value in lower case, with how it must be bounded."""
     value = value.strip()
     written = escaped(value)
-    found: dict[str, EndsTest] = dict.fromkeys(written, as_a_word)
+    found = dict.fromkeys(written, AS_A_WORD)
     if NUMBER.fullmatch(value):
         found |= _numbers(value)
     elif DATE.fullmatch(value):
         with suppress(ValueError):
             found |= _dates(value)
     elif value.endswith("/") and "://" in value:  # Pydantic adds the slash to a URL.
-        found[value[:-1]] = as_a_word
+        found[value[:-1]] = AS_A_WORD
     if len(value) >= UNMISTAKABLE:
-        found |= dict.fromkeys(written, anywhere)
+        found |= dict.fromkeys(written, ANYWHERE)
     return {fold(text): fits for text, fits in found.items() if text}
 
 
@@ -138,6 +127,7 @@ MAX_FRAGMENTED = 10_000  # A longer secret is found only whole.
 MANY = 200  # With more spellings than this, one pass over a text beats one search for each.
 START = 3  # That pass looks spellings up by this many of their first characters.
 Span = tuple[int, int]
+Match = tuple[int, int, str]  # Its start, its end, and the value that it is a spelling of.
 
 
 def searchable(text: str) -> bool:
@@ -152,69 +142,68 @@ class Finder:
     """Searches text for values. A secret is also found if it is encoded, or only a part appears."""
 
     def __init__(self, values: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
-        # For each test of a match's ends: each spelling, with the values that it stands for. The
+        # Each spelling, with the values that it stands for and how each must be bounded. The
         # garbage collector skips a tuple of texts, which matters when there are thousands.
-        self._tables: dict[EndsTest, dict[str, tuple[str, ...]]] = defaultdict(dict)
+        self._meanings: dict[str, tuple[tuple[str, str], ...]] = {}
         for spell, texts in (spellings, values), (_secret_spellings, secrets):
             for value in set(texts):
-                for needle, test in spell(value).items():
-                    table = self._tables[test]
-                    table[needle] = (*table.get(needle, ()), value)
-        needles = list(chain(*self._tables.values()))
-        self.longest = max(map(len, needles), default=0)
+                for needle, bounds in spell(value).items():
+                    self._meanings[needle] = (*self._meanings.get(needle, ()), (value, bounds))
+        self.longest = max(map(len, self._meanings), default=0)
         self._lengths: dict[str, set[int]] = defaultdict(set)
         self._one_by_one: list[str] = []
-        for needle in needles:
-            if len(needles) > MANY and len(needle) >= START:
+        for needle in self._meanings:
+            if len(self._meanings) > MANY and len(needle) >= START:
                 self._lengths[needle[:START]].add(len(needle))
             else:
                 self._one_by_one.append(needle)
+        # Each request repeats the conversation so far, and a view shows those texts again.
+        self.matches = cache(self._search)
 
-    def matches(self, text: str) -> list[tuple[Span, str]]:
-        """Each match with its value, in no order. One may be there more than once."""
+    def _search(self, text: str) -> list[Match]:
+        """Each match, in no order. One may be there more than once."""
         folded, found = fold(text), []
         for start, needle in self._candidates(folded):
             end = start + len(needle)
-            for test, table in self._tables.items():
-                if needle in table and test(folded, start, end):
-                    for value in table[needle]:
-                        found.append(((start, end), value))
+            for value, bounds in self._meanings.get(needle, ()):
+                if bounds == ANYWHERE or _stands_apart(folded, start, end, bounds):
+                    found.append((start, end, value))
         return found
 
-    def _candidates(self, folded: str) -> Iterator[tuple[int, str]]:
+    def _candidates(self, folded: str) -> list[tuple[int, str]]:
         """Each stretch of a text that may be a spelling, with its start."""
-        for needle in filter(folded.__contains__, self._one_by_one):
-            start = -1
-            while (start := folded.find(needle, start + 1)) >= 0:
-                yield start, needle
-        for start in range(len(folded) if self._lengths else 0):
-            for length in self._lengths.get(folded[start : start + START], ()):
-                yield start, folded[start : start + length]
+        found = []
+        for needle in self._one_by_one:
+            start = folded.find(needle)
+            while start >= 0:
+                found.append((start, needle))
+                start = folded.find(needle, start + 1)
+        if self._lengths:
+            for start in range(len(folded)):
+                for length in self._lengths.get(folded[start : start + START], ()):
+                    found.append((start, folded[start : start + length]))
+        return found
 
     def values_in(self, text: str) -> set[str]:
-        return {value for _span, value in self.matches(text)}
+        return {value for _start, _end, value in self.matches(text)}
 
     def values_within(self, text: str) -> set[tuple[str, str]]:
         """Each value in a text, with the longer value that it is a part of there, or else itself.
 
         So "Ann" is within "Mary Ann", if both are values and the text has only the second.
         """
-
-        def longest_first(match: tuple[Span, str]) -> Span:
-            (start, end), _value = match
-            return start, -end
-
+        longest_first = sorted(self.matches(text), key=lambda match: (match[0], -match[1]))
         found, outer_span, outer = set(), (0, 0), ""
-        for span, value in sorted(self.matches(text), key=longest_first):
-            if span[1] > outer_span[1]:
-                outer_span, outer = span, value
-            found.add((value, value if span == outer_span else outer))
+        for start, end, value in longest_first:
+            if end > outer_span[1]:
+                outer_span, outer = (start, end), value
+            found.add((value, value if (start, end) == outer_span else outer))
         return found
 
     def merged(self, text: str) -> list[Span]:
         """The start and end of each match in a text, in order, with overlapping matches joined."""
         spans: list[Span] = []
-        for (start, end), _value in sorted(self.matches(text)):
+        for start, end, _value in sorted(self.matches(text)):
             if spans and start <= spans[-1][1]:
                 spans[-1] = spans[-1][0], max(spans[-1][1], end)
             else:
@@ -222,13 +211,13 @@ class Finder:
         return spans
 
 
-def _secret_spellings(secret: str) -> dict[str, EndsTest]:
+def _secret_spellings(secret: str) -> Spellings:
     found, bare = spellings(secret), secret.strip()
     for text in map(fold, escaped(bare) | encoded(bare)):
         # A short secret must match a whole word. Otherwise the secret "a" would be everywhere.
         if len(text) >= LONG:
-            found[text] = anywhere
+            found[text] = ANYWHERE
         if FRAGMENT <= len(bare) <= MAX_FRAGMENTED:
             starts = range(len(text) - FRAGMENT + 1)
-            found |= {text[start : start + FRAGMENT]: anywhere for start in starts}
+            found |= {text[start : start + FRAGMENT]: ANYWHERE for start in starts}
     return found

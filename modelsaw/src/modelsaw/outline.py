@@ -3,18 +3,18 @@
 Every string here has been masked and shortened, so neither form can show a secret.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage
 
 from modelsaw import upstream
-from modelsaw.finder import Finder, searchable
+from modelsaw.finder import Finder
 from modelsaw.language import N_, _, ngettext
 from modelsaw.record import Invocation, ModelStep, Step, ToolStep, as_text
 from modelsaw.request import RequestPart
-from modelsaw.search import Seen, fields_seen, searched_for
+from modelsaw.search import Seen, fields_seen, searched_for, values_of
 from modelsaw.secrets import Secrets, describe
 from modelsaw.values import Field, literal
 
@@ -151,25 +151,20 @@ class Row(NamedTuple):
     value: str
     seen: bool | None  # None if a search could not decide.
     where: str
-    marks: Sequence[str] = ()  # Its texts, for the HTML view to mark.
 
 
 def rows(record: Invocation, seen: Seen, secrets: Secrets, is_whole: bool) -> list[Row]:
-    sightings = [(call, *each) for call, parts in seen.items() for each in parts.items()]
-    anywhere = {field for _call, _part, fields in sightings for field in fields}
-    # If they do not all fit, those that were seen are kept, and then the outermost.
-    kept = set(
-        sorted(record.fields, key=lambda f: (f not in anywhere, f.name.count(".")))[:MAX_ROWS]
-    )
-    # For each of those, the agents that saw it in each part.
-    found: dict[Field, dict[RequestPart, list[str]]] = {f: {} for f in record.fields if f in kept}
-    for call, part, fields in sightings:
-        for field in kept.intersection(fields):
-            found[field].setdefault(part, []).append(call.agent)
+    """If the fields do not all fit, those that were seen are kept, and then the outermost."""
+    found: dict[Field, dict[RequestPart, list[str]]] = defaultdict(dict)  # Agents, by part.
+    for call, parts in seen.items():
+        for part, fields in parts.items():
+            for field in fields:
+                found[field].setdefault(part, []).append(call.agent)
+    ranked = sorted(record.fields, key=lambda each: (each not in found, each.name.count(".")))
     table, mask = [], secrets.mask
-    for field in found:
+    for field in sorted(ranked[:MAX_ROWS], key=record.fields.index):
         is_seen: bool | None = None
-        if found[field]:
+        if field in found:
             places = (f"{part} ({_listed(agents)})" for part, agents in found[field].items())
             is_seen, where = True, "; ".join(places)
         elif not field.texts:
@@ -180,10 +175,8 @@ def rows(record: Invocation, seen: Seen, secrets: Secrets, is_whole: bool) -> li
             where = _("not known: the record is incomplete")
         else:
             is_seen, where = False, _("not found")
-        name, value = mask(field.name, 100), mask(field.shown, 200)
-        marks = field.texts if is_seen and not field.secret else ()
-        table.append(Row(name, value, is_seen, mask(where, LINE), marks))
-    if left_out := len(record.fields) - len(kept):
+        table.append(Row(mask(field.name, 100), mask(field.shown, 200), is_seen, mask(where, LINE)))
+    if left_out := len(ranked[MAX_ROWS:]):
         table.append(
             Row("...", "", None, _("{count:,} more fields are not shown.").format(count=left_out))
         )
@@ -248,7 +241,8 @@ def _summary(records: list[Invocation]) -> list[str]:
 
 
 def _section(record: Invocation, secrets: Secrets, room: int, is_whole: bool) -> Section:
-    seen = fields_seen(record)
+    values = values_of(record)
+    seen = fields_seen(record, values, secrets.finder)
     steps = Steps(seen, secrets, room)
     lines = steps.lines(record.steps)
     if steps.is_shortened:
@@ -260,9 +254,7 @@ def _section(record: Invocation, secrets: Secrets, room: int, is_whole: bool) ->
         lines.insert(0, Line("question", _("User"), secrets.mask(record.question, LINE)))
     label, text = _ending(record)
     lines.append(Line("error" if record.error else "answer", label, secrets.mask(text, BLOCK)))
-    table = rows(record, seen, secrets, is_whole)
-    marks = {text for row in table for text in row.marks if searchable(text)}
-    return Section(lines, table, _why_no_rows(record), Finder(marks))
+    return Section(lines, rows(record, seen, secrets, is_whole), _why_no_rows(record), values)
 
 
 def _why_no_rows(record: Invocation) -> str:

@@ -31,10 +31,9 @@ def texts_of(value: Any) -> list[str]:
 
 def sightings(finder: Finder, calls: Iterable[ModelStep]) -> Iterator[tuple[ModelStep, Text, str]]:
     """Each request that holds one of the finder's values, with the text in it and the value."""
-    values_in = cache(finder.values_in)
     for call in calls:
         for each in call.texts:
-            for value in sorted(values_in(each.text)):
+            for value in sorted(finder.values_in(each.text)):
                 yield call, each, value
 
 
@@ -44,27 +43,30 @@ def searched_for(field: Field) -> tuple[str, ...]:
     return tuple(filter(searchable, dict.fromkeys([*texts, *field.secrets])))
 
 
+def values_of(record: Invocation) -> Finder:
+    """Finds the values of a top-level call's context, other than its secrets."""
+    texts = (text for field in record.fields if not field.secret for text in field.texts)
+    return Finder(filter(searchable, texts))
+
+
 Seen = dict[ModelStep, dict[RequestPart, list[Field]]]
 
 
-def fields_seen(record: Invocation) -> Seen:
+def fields_seen(record: Invocation, values: Finder, secrets: Finder) -> Seen:
     """Which fields of a top-level call's context are in each part of each of its requests."""
     texts = {field: searched_for(field) for field in record.fields}
-    secrets = {text for field in texts for text in field.secrets if searchable(text)}
-    values_within = cache(Finder(set(chain(*texts.values())), secrets).values_within)
     seen: Seen = {}
     for call in record.model_calls:
-        values: dict[RequestPart, set[str]] = defaultdict(set)
+        found: dict[RequestPart, set[str]] = defaultdict(set)
         for part, text, _tool in call.texts:
-            for value, outer in values_within(text):
-                # A secret counts as seen even inside another field's value, such as a URL.
-                if value == outer or value in secrets:
-                    values[part].add(value)
+            # Only a secret counts as seen inside another field's value, such as a URL.
+            whole = {value for value, outer in values.values_within(text) if value == outer}
+            if here := whole | secrets.values_in(text):
+                found[part] |= here
         seen[call] = {}
-        for part in sorted(values, key=list(RequestPart).index):
-            seen[call][part] = [
-                field for field, own in texts.items() if values[part].intersection(own)
-            ]
+        for part in sorted(found, key=list(RequestPart).index):
+            if fields := [field for field, own in texts.items() if found[part].intersection(own)]:
+                seen[call][part] = fields
     return seen
 
 

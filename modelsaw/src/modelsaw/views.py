@@ -68,11 +68,11 @@ def to_html(outline: Outline) -> str:
 
 
 def _marked(text: str, values: Finder) -> str:
-    html, at = "", 0
-    for start, end in values.merged(text)[:MAX_MARKS]:
-        value = tag("span", MARK, escape(text[start:end], quote=False))
-        html, at = html + escape(text[at:start], quote=False) + value, end
-    return html + escape(text[at:], quote=False)
+    """The text has been masked, so it holds no control character but the two that are put in."""
+    for start, end in reversed(values.merged(text)[:MAX_MARKS]):
+        text = f"{text[:start]}\x02{text[start:end]}\x03{text[end:]}"
+    html = escape(text, quote=False)
+    return html.replace("\x02", f'<span style="{MARK}">').replace("\x03", "</span>")
 
 
 def _step(line: Line, values: Finder) -> str:
