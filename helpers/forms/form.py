@@ -276,7 +276,7 @@ class Form:
             widget.close()
         self.box = self.latest = None
         del self.controls, self.question, self.buttons, self.button, self.result, self.conversation
-        del self.clicks, self.notice
+        del self.clicks, self.notice, self.secrets
 
     def __repr__(self) -> str:
         if self.latest is None:
