@@ -189,7 +189,7 @@ def test_asks_for_a_form_and_node_run():
     model = scripted_model(call("Guest"), "Done.").with_config(callbacks=[heard])
     model.with_structured_output(Guest).invoke("Fill it in.", {"callbacks": [heard]})
     model.invoke("Hello.")
-    assert [upstream.asks_for_a_form(each) for each in heard.models] == [True, False]
+    assert [upstream.asks_for_a_form(each["options"]) for each in heard.models] == [True, False]
     assert len({upstream.node_run(each["metadata"]) for each in listen(hotel()).models}) == 2
 
 

@@ -14,6 +14,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from helpers import offline_model, scripted_model, watch
+from modelsaw.run import records_of
 from tests.support.agents import (
     THREAD,
     Guest,
@@ -66,6 +67,23 @@ def test_nested_blocks_both_record_once():
     assert [made.name for made in outer.tool_calls] == ["get_wing", "get_room"]
     assert [made.name for made in inner.tool_calls] == ["get_room"]
     assert [each.answer for each in outer.invocations][1] == inner.answer == outer.answer
+
+
+@pytest.mark.parametrize("way", ["in a block of its own", "with no callbacks"])
+def test_a_call_keeps_its_own_context_when_a_tool_calls_an_agent_with_another(way):
+    @tool
+    def ask_next_door() -> str:
+        """Ask the guest next door."""
+        if way == "with no callbacks":
+            hotel().invoke(ask("Which room?"), {"callbacks": []}, context=Guest(room="Iris"))
+        else:
+            watched(hotel(), context=Guest(room="Iris"))
+        return "Asked."
+
+    guest = Guest()
+    agent = create_agent(scripted_model(call("ask_next_door"), "Done."), [ask_next_door])
+    (record,) = records_of(watched(agent, context=guest))
+    assert record.context is guest and record.graph is agent
 
 
 def test_an_exception_passes_and_the_record_stays():

@@ -65,8 +65,9 @@ class Event:
     name: str = ""
     metadata: Mapping[str, Any] = {}
     parent: "Event | None" = None
-    agent: str = MAIN  # "main", a subagent, or middleware such as the summariser.
     ancestors: "tuple[Event, ...]" = ()  # The events that it is inside, the outermost first.
+    is_top_level: bool = False  # Whether it is inside no other event of some `watch()` block.
+    is_in_a_graph: bool = False
     ended: float = math.inf
     input: Any = None
     output: Any = None
@@ -74,7 +75,7 @@ class Event:
     failure: Failure | None = None
     context: Any = None  # The application's own object.
     copy: Any = None  # The plain values that were in it when the event began.
-    # These are set only on an outermost graph. `given` and `configurable` copy its arguments.
+    # These are set only on a block's outermost graph, from the arguments of its call.
     graph: Any = None
     given: Any = None
     configurable: Any = None
@@ -95,10 +96,18 @@ class Event:
     def has_succeeded(self) -> bool:
         return self.ended < math.inf and self.raised is None
 
-    @property
-    def inner_agent(self) -> str:
-        """The agent that the events inside this one belong to."""
-        return self.agent
+    @cached_property
+    def agent(self) -> str:
+        """Whose event it is: "main", a subagent's, or that of middleware such as the summariser."""
+        return self._enclosing_agent()
+
+    def _enclosing_agent(self) -> str:
+        for each in reversed(self.ancestors):
+            if isinstance(each, ToolStep):
+                return each.inner_agent
+            if each.parent and upstream.begins_agent(each.name, each.metadata):
+                return each.name
+        return MAIN
 
     @property
     def steps(self) -> "list[Step]":
@@ -123,9 +132,21 @@ class ModelStep(Event):
     model: str
     messages: list[BaseMessage]
     settings: dict[str, Any]  # The rest of the request.
-    # If middleware made the call, as for a summary, the agent that the middleware belongs to.
-    middleware_of: str | None = None
-    form: str = ""  # For a call from `with_structured_output`, the name of its schema.
+    options: dict[str, Any]  # What LangChain says about the call, and does not send.
+
+    @cached_property
+    def agent(self) -> str:
+        return upstream.calling_middleware(self.metadata) or self._enclosing_agent()
+
+    @property
+    def middleware_of(self) -> str | None:
+        """If middleware made the call, as for a summary, the agent that it belongs to."""
+        return upstream.calling_middleware(self.metadata) and self._enclosing_agent()
+
+    @property
+    def form(self) -> str:
+        """For a call from `with_structured_output`, the name of its schema."""
+        return next(iter(self.tools), "") if upstream.asks_for_a_form(self.options) else ""
 
     @cached_property
     def tools(self) -> dict[str, upstream.Schema]:
@@ -192,7 +213,8 @@ class Invocation:
         for event in family:  # The list grows during the loop.
             family += event.children
         # If a wrapper such as with_retry() ran the graph several times, use the last attempt.
-        outermost = next((event for event in reversed(family) if event.graph), root)
+        graphs = (event for event in reversed(family) if event.graph and not event.is_in_a_graph)
+        outermost = next(graphs, root)
         # `given` is the context as it was passed, and `copy` is as the first node got it.
         self.graph, self.given = outermost.graph, outermost.given
         self._config = outermost.configurable

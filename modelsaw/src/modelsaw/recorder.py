@@ -1,8 +1,7 @@
 """The callback handler behind `watch()`. It records each step of a run, and changes nothing."""
 
 import traceback
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any
@@ -64,7 +63,7 @@ class Recorder(BaseCallbackHandler):
         self.events: set[Event] = set()
         self.gaps: set[str] = set()
         self.closed = False
-        outer = current_recorder.get()
+        outer = self._outer = current_recorder.get()
         # This recorder, and those of any `watch()` blocks around it. They all get every event.
         self.blocks: list[Recorder] = [self, *(outer.blocks if outer else ())]
         self.known: dict[Any, Event] = outer.known if outer else {}  # The events of them all.
@@ -75,6 +74,20 @@ class Recorder(BaseCallbackHandler):
         self._invocations: list[Invocation] | None = None
         self._messages: dict[Any, BaseMessage] = {}
         self._copies: dict[int, Any] = {}  # The last copy of each context, by the context's id.
+
+    def __enter__(self) -> None:
+        current_recorder.set(self)
+        _missed_calls.open.append(self)
+
+    def __exit__(self, kind: Any, error: BaseException | None, where: Any) -> None:
+        _missed_calls.open.remove(self)
+        if isinstance(error, Exception):
+            self._note_a_refusal(error)
+        self.closed = True
+        # `reset()` would raise if a web server resumed a generator with different context
+        # variables, so set the old value instead.
+        if current_recorder.get() is self:
+            current_recorder.set(self._outer)
 
     def invocations(self) -> list[Invocation]:
         found = self._invocations
@@ -90,16 +103,15 @@ class Recorder(BaseCallbackHandler):
 
     def start(self, event: Event, details: dict[str, Any]) -> Any:
         """Put a new event in its place in the tree."""
+        known = self.known
         event.metadata = details.get("metadata") or {}
         # A call made with `callbacks=[]` reports no parent. It is in the running node or tool.
-        parent = self._parent_in(details) or self.known.get(upstream.enclosing_run())
-        if (first := self.known.setdefault(details["run_id"], event)) is not event:
+        parent = known.get(details.get("parent_run_id")) or known.get(upstream.enclosing_run())
+        if (first := known.setdefault(details["run_id"], event)) is not event:
             event = first  # The recorder of another block heard of it before this one.
         elif parent:
-            event.parent, event.agent = parent, parent.inner_agent
-            event.ancestors = (*parent.ancestors, parent)
-            if type(event) is Event and upstream.begins_agent(event.name, event.metadata):
-                event.agent = event.name
+            event.parent, event.ancestors = parent, (*parent.ancestors, parent)
+            event.is_in_a_graph = parent.is_in_a_graph or parent.graph is not None
             if len(event.ancestors) <= MAX_NESTING:
                 parent.children.append(event)
         for block in self.blocks:
@@ -109,30 +121,27 @@ class Recorder(BaseCallbackHandler):
                 block._invocations = None
                 if not is_inside:
                     block._roots.append(event)
+                    event.is_top_level = True
                 if len(event.ancestors) > MAX_NESTING:
                     block.gaps.add(TOO_DEEP)
         if isinstance(event, Step):
-            with suppress(RuntimeError, KeyError, AttributeError):  # It is outside any graph.
+            try:
                 event.context = get_runtime().context
+            except (RuntimeError, KeyError, AttributeError):
+                event.context = None  # It is outside any graph.
             event.copy = self._copy_of(event.context)
             if event not in self.events:  # Its code began in a block that has since ended.
                 _missed_calls.report(type(event) is ModelStep, event.name, details["run_id"])
         return event
 
-    def _parent_in(self, details: dict[str, Any]) -> Event | None:
-        return self.known.get(details.get("parent_run_id"))
-
-    def _end(self, run_id: UUID, output: Any = None, raised: BaseException | None = None) -> None:
-        if event := self.known.get(run_id):
-            event.output, event.raised, event.ended = output, raised, tick()
-            if isinstance(event, ToolStep):
-                event.copy_after = self._copy_of(event.context)
-            if event.frame:
-                event.at_breakpoint, event.frame = upstream.paused_in(event.frame), None
-            if raised and event.error and (event.graph or type(event) is ToolStep):
-                event.failure = _locate(raised, event.copy)
-            for block in self.blocks:
-                block._invocations = None
+    def _end(self, event: Event) -> None:
+        event.ended = tick()
+        if type(event) is ToolStep:
+            event.copy_after = self._copy_of(event.context)
+        elif event.frame:
+            event.at_breakpoint, event.frame = upstream.paused_in(event.frame), None
+        for block in self.blocks:
+            block._invocations = None
 
     def _copy_of(self, context: Any) -> Any:
         """The plain values in a context. The last copy is used again if nothing has changed."""
@@ -144,10 +153,11 @@ class Recorder(BaseCallbackHandler):
     def _sent(self, message: BaseMessage) -> BaseMessage:
         """A copy. Each request repeats the conversation so far, so equal messages share one."""
         key = message.id or message.text
-        if earlier := self._messages.get(key):
-            with suppress(Exception):  # An artifact such as an array refuses to compare.
-                if vars(earlier) == vars(message):
-                    return earlier
+        try:
+            if key in self._messages and vars(self._messages[key]) == vars(message):
+                return self._messages[key]
+        except Exception:
+            pass  # An artifact such as an array refuses to compare.
         copy = self._messages[key] = copy_message(message)
         return copy
 
@@ -156,57 +166,56 @@ class Recorder(BaseCallbackHandler):
             self.on_llm_start(serialized, [dump(inputs)], **details)
             return
         event = self.start(Event(name=str(details.get("name"))), details)
-        parent, is_top_level = event.parent, self._parent_in(details) not in self.events
-        if parent and parent.frame and parent.children[0] is event:
+        if (parent := event.parent) and parent.frame and parent.children[0] is event:
             # Only now has LangGraph converted a dict to the `context_schema` class.
             parent.context = upstream.context_in(parent.frame)
             parent.copy = self._copy_of(parent.context)
-        if is_top_level:
+        if event.is_top_level:
             event.input = _kept(inputs)
-        if is_top_level or not any(each.graph for each in event.ancestors):
+        if event.is_top_level or not event.is_in_a_graph:
             self._note_graph(event, upstream.starting_graph())
 
     def _note_graph(self, event: Event, frame: FrameType | None) -> None:
         """Read an outermost graph's arguments from its stack frame. No callback gets them."""
         if frame:
             event.graph, context, configurable = upstream.graph_call(frame)
-            event.given, event.configurable = self._copy_of(context), read(configurable or None)
+            event.given, event.configurable = copy_containers(context), read(configurable or None)
             event.frame = frame
 
-    def note_a_refusal(self, error: Exception) -> None:
+    def _note_a_refusal(self, error: Exception) -> None:
         """Record a call that a graph rejected before any callback, as it does with no thread id."""
         frames = [frame for frame, _line in traceback.walk_tb(error.__traceback__)]
         frame, run_id = upstream.starting_graph(frames), uuid4()
         if frame and not any(root.raised is error for root in self._roots):
             self._note_graph(self.start(Event(), {"run_id": run_id}), frame)
-            self._end(run_id, raised=error)
+            self.on_chain_error(error, run_id=run_id)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
-        if isinstance(self.known.get(run_id), ModelStep):
-            self._end(run_id, AIMessage(dump(outputs)))
-        else:
-            is_top_level = self._parent_in(details) not in self.events
-            self._end(run_id, _kept(outputs, first=-1) if is_top_level else None)
+        event = self.known[run_id]
+        if type(event) is ModelStep:
+            event.output = AIMessage(dump(outputs))
+        elif event.is_top_level:
+            event.output = _kept(outputs, first=-1)
+        self._end(event)
 
     def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
         name = details.get("name") or (serialized or {}).get("name")
         model = str(upstream.model_name(details.get("metadata") or {}) or name)
         sent, settings = list(map(self._sent, messages[0])), details.get("invocation_params") or {}
         step = ModelStep(model=model, input=sent, messages=sent, settings=settings)
-        step = self.start(step, details)
-        if upstream.asks_for_a_form(details):
-            step.form = next(iter(step.tools), "")
-        if not step.middleware_of and (middleware := upstream.calling_middleware(step.metadata)):
-            step.agent, step.middleware_of = middleware, step.agent
+        step.options = details.get("options") or {}
+        self.start(step, details)
 
     def on_llm_start(self, serialized: Any, prompts: list[str], **details: Any) -> None:
         """A completion model is sent one text, which is recorded as one message."""
         self.on_chat_model_start(serialized, [list(map(HumanMessage, prompts))], **details)
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **details: Any) -> None:
+        step = self.known[run_id]
         for generation in response.generations[0][:1]:
             message = getattr(generation, "message", None) or AIMessage(generation.text)
-            self._end(run_id, self._sent(message))  # The next request holds it too.
+            step.output = self._sent(message)  # The next request holds it too.
+            self._end(step)
 
     def on_tool_start(self, serialized: Any, input_str: str, **details: Any) -> None:
         given = details.get("inputs")
@@ -220,14 +229,18 @@ class Recorder(BaseCallbackHandler):
     def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
         step: Any = self.known[run_id]
         message: Any = last_message(output) if type(output) is Command else output
-        step.result = output
+        step.output = step.result = output
         if issubclass(type(message), ToolMessage):
             step.result = copy_containers(message.content)  # Middleware may edit it later.
             step.returned_an_error = message.status == "error"
-        self._end(run_id, output)
+        self._end(step)
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
-        self._end(run_id, raised=error)
+        event = self.known[run_id]
+        event.raised = error
+        if event.error and (event.graph or type(event) is ToolStep):
+            event.failure = _locate(error, event.copy)
+        self._end(event)
 
     on_llm_error = on_tool_error = on_chain_error
 
@@ -300,22 +313,3 @@ class MissedCalls(BaseCallbackHandler):
 current_recorder: ContextVar[Recorder | None] = ContextVar("modelsaw_recorder", default=None)
 _missed_calls = MissedCalls()
 register_configure_hook(_missed_calls, inheritable=True)  # type: ignore[arg-type]
-
-
-@contextmanager
-def recording(recorder: Recorder) -> Iterator[None]:
-    before = current_recorder.get()
-    current_recorder.set(recorder)
-    _missed_calls.open.append(recorder)
-    try:
-        yield
-    except Exception as error:
-        recorder.note_a_refusal(error)
-        raise
-    finally:
-        _missed_calls.open.remove(recorder)
-        recorder.closed = True
-        # `reset()` would raise if a web server resumed a generator with different context
-        # variables, so set the old value instead.
-        if current_recorder.get() is recorder:
-            current_recorder.set(before)

@@ -14,7 +14,7 @@ from modelsaw.language import _
 from modelsaw.notes import notes
 from modelsaw.outline import LINE, Outline, outline
 from modelsaw.record import Invocation, ModelCall, ModelStep, ToolCall, ToolStep, as_text
-from modelsaw.recorder import Recorder, recording
+from modelsaw.recorder import Recorder
 from modelsaw.request import Text
 from modelsaw.search import Private, PrivateSearch, sightings, texts_of, why_in_turn
 from modelsaw.secrets import Secrets, describe
@@ -331,7 +331,7 @@ def watch(secrets: Iterable[str] = ()) -> Iterator[Run]:
     A model call in a plain Python thread is not recorded, and the run then says so.
     """
     recorder = Recorder([secrets] if isinstance(secrets, str) else secrets)
-    with recording(recorder):
+    with recorder:
         yield Run(recorder)
 
 

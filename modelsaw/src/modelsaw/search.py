@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from functools import cache
-from itertools import chain, combinations
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from modelsaw.finder import Finder, searchable

@@ -25,7 +25,7 @@ from modelsaw.language import N_, _
 from modelsaw.models import Call, LocalModel, ModelError, example_arguments
 from modelsaw.permission import Permission
 from modelsaw.record import Event, ModelStep, ToolStep, as_text
-from modelsaw.recorder import Recorder, copy_message, recording
+from modelsaw.recorder import Recorder, copy_message
 from modelsaw.secrets import describe
 from modelsaw.walk import copy_containers
 
@@ -133,7 +133,7 @@ class Trial(Recorder):
         config = {**config, "configurable": self.configurable | config.get("configurable", {})}
         self._most_steps = max(MAX_STEPS, config.get("recursion_limit", 0))
         input = copy_containers(input)  # A node may change it.
-        with upstream.without_langsmith(), recording(self):
+        with upstream.without_langsmith(), self:
             try:
                 while True:
                     self._requests.clear()  # On a resume, a node runs again from its start.

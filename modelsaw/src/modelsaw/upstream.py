@@ -189,9 +189,9 @@ def _text_in(*modules: ModuleType) -> str:
     return "\n".join(text for text in texts if type(text) is str)
 
 
-def asks_for_a_form(details: Mapping[str, Any]) -> bool:
+def asks_for_a_form(options: Mapping[str, Any]) -> bool:
     """Whether a model call comes from `with_structured_output`. Its schema is called a "form"."""
-    return "ls_structured_output_format" in (details.get("options") or {})
+    return "ls_structured_output_format" in options
 
 
 def holds_a_response(update: Mapping[str, Any]) -> bool:
@@ -228,7 +228,8 @@ NEAREST = 24
 
 
 def _callers() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(1)
+    # The first four are this function, its caller, the callback and what LangChain calls that from.
+    frame: FrameType | None = sys._getframe(4)
     for _ in range(NEAREST):
         if frame is None:
             return
