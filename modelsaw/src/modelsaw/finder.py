@@ -16,6 +16,7 @@ from urllib.parse import quote, quote_plus
 LATIN = "[0-9a-zà-öø-ɏ]"
 # A position between two letters or digits, or on either side of a decimal point.
 IN_A_WORD = re.compile(rf"(?<={LATIN}){LATIN}|(?<=\d)\.\d|(?<=\d\.)\d")
+SEPARATORS = " \n\"'"  # A value that stands between two of these needs no closer look.
 ESCAPE = re.compile(r"(\\[nrt]|\\u[0-9a-f]{4}|%[0-9a-f]{2})$")
 # A number with commas between its thousands. 101,202,303 could also be a list of three numbers, so
 # it counts as both.
@@ -38,13 +39,16 @@ def fold(text: str) -> str:
 
 
 def _stands_apart(text: str, start: int, end: int, bounds: str) -> bool:
+    before = text[start - 1 : start]
+    if before in SEPARATORS and text[end : end + 1] in SEPARATORS:
+        return True
     if bounds == AS_A_NUMBER:
         tail = AFTER_A_FRACTION if "." in text[start:end] else AFTER_A_WHOLE_NUMBER
         end = tail.match(text, end).end()  # type: ignore[union-attr]
     for at in start, end:
         if IN_A_WORD.match(text, at) and not ESCAPE.search(text, max(0, at - 6), at):
             return False
-    if "," in (text[start - 1 : start], text[end : end + 1]):
+    if "," in (before, text[end : end + 1]):
         for number in GROUPED.finditer(text, max(0, start - 40), end + 40):
             if number.start() <= start and end <= number.end() and number.span() != (start, end):
                 return "," not in text[start:end] and number[0].index(",") >= 3
@@ -133,9 +137,10 @@ Match = tuple[int, int, str]  # Its start, its end, and the value that it is a s
 def searchable(text: str) -> bool:
     """Whether a text is worth searching for. Texts like `3` and `True` appear by chance."""
     text = text.strip()
-    # In Chinese, Japanese or Korean, a single character such as 红 can be a whole word.
-    has_a_whole_word = any(character >= "\u2e80" for character in text[:2])
-    return (len(text) >= 3 or has_a_whole_word) and text not in ("True", "False", "None")
+    if len(text) < 3:
+        # In Chinese, Japanese or Korean, a single character such as 红 can be a whole word.
+        return max(text, default="") >= "\u2e80"
+    return text not in ("True", "False", "None")
 
 
 class Finder:
@@ -149,7 +154,6 @@ class Finder:
             for value in set(texts):
                 for needle, bounds in spell(value).items():
                     self._meanings[needle] = (*self._meanings.get(needle, ()), (value, bounds))
-        self.longest = max(map(len, self._meanings), default=0)
         self._lengths: dict[str, set[int]] = defaultdict(set)
         self._one_by_one: list[str] = []
         for needle in self._meanings:
@@ -173,11 +177,10 @@ class Finder:
     def _candidates(self, folded: str) -> list[tuple[int, str]]:
         """Each stretch of a text that may be a spelling, with its start."""
         found = []
-        for needle in self._one_by_one:
-            start = folded.find(needle)
-            while start >= 0:
+        for needle in filter(folded.__contains__, self._one_by_one):
+            start = -1
+            while (start := folded.find(needle, start + 1)) >= 0:
                 found.append((start, needle))
-                start = folded.find(needle, start + 1)
         if self._lengths:
             for start in range(len(folded)):
                 for length in self._lengths.get(folded[start : start + START], ()):

@@ -45,12 +45,11 @@ class Secrets:
         return self.part(text, 0, limit) + more.format(size=len(text))
 
     def part(self, text: str, start: int, end: int) -> str:
-        """Mask `text[start:end]`. It searches past both ends, in case a cut splits a secret."""
-        shown, at, origin = "", start, max(0, start - self.finder.longest - 1)
-        if self.texts and start < end:
-            for first, last in self.finder.merged(text[origin : end + self.finder.longest + 1]):
-                if origin + first < end and origin + last > start:
-                    shown, at = shown + text[at : max(at, origin + first)] + MASK, origin + last
+        """Mask `text[start:end]`. It searches the whole text, in case a cut splits a secret."""
+        shown, at = "", start
+        for first, last in self.finder.merged(text):
+            if max(first, start) < min(last, end):
+                shown, at = shown + text[at:first] + MASK, last
         shown = (shown + text[at:end]).replace("\r\n", "\n")
         return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], shown)
 

@@ -379,7 +379,8 @@ def _simple_values(
     objects_read: set[tuple[Contents, Place]],
 ) -> Iterator[tuple[Any, Place]]:
     """Those inside one field. All fields share `objects_read`, so that a client is read once."""
-    waiting, data_read = [(value, place, is_named)], set[tuple[Contents, Place]]()
+    waiting = [(value, place, is_named)]
+    data_read: set[tuple[Contents, Place]] = set()
     while waiting:
         value, place, is_named = waiting.pop()
         already = data_read if place.is_data else objects_read
