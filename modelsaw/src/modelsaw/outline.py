@@ -56,7 +56,7 @@ class Steps:
     def __init__(self, seen: Seen, secrets: Secrets, room: int) -> None:
         self.seen, self.secrets = seen, secrets
         self.room, self.reserve = room, room // 2
-        self.number, self.is_shortened = 0, False
+        self.number = 0
 
     def shown(self, text: str, limit: int = LINE) -> str:
         text = self.secrets.mask(text, limit)
@@ -64,11 +64,14 @@ class Steps:
         return text
 
     def lines(self, steps: list[Step]) -> list[Line]:
-        lines = []
+        lines: list[Line] = []
         for step in steps:
             if self.room <= 0:
-                self.is_shortened = True
-                break
+                text = _(
+                    "Some of this is left out, to keep the view short. All of it is kept in the "
+                    "Run."
+                )
+                return [*lines, Line("", text)]
             self.number += 1
             if isinstance(step, ToolStep):
                 lines.append(self._tool(step, self.number))
@@ -101,19 +104,24 @@ class Steps:
             _("{fields} in the {part}").format(fields=_listed(f.name for f in fields), part=part)
             for part, fields in self.seen[call].items()
         )
-        line = Line(
-            N_("model"), self.shown(call.agent), self.shown(text), self.number, self.shown(saw)
-        )
         count, offered = len(call.messages), len(call.tools)
         fold = ngettext("{count:,} message", "{count:,} messages", count).format(count=count)
         fold += ngettext(", {count:,} tool", ", {count:,} tools", offered).format(count=offered)
         inputs = self._inputs(call.messages)
         if call.settings.get("response_format"):
             inputs.append((_("format"), self.shown(as_text(call.settings["response_format"]))))
-        offers = self.shown("\n".join(map(_offer, call.tools.items())), BLOCK)
-        tools = self.secrets.mask(", ".join(call.tools), BLOCK)
-        by = self.secrets.mask(_(call.answered_by), LINE)
-        return line._replace(by=by, fold=fold, inputs=inputs, tools=tools, offers=offers)
+        return Line(
+            N_("model"),
+            self.shown(call.agent),
+            self.shown(text),
+            self.number,
+            self.shown(saw),
+            by=self.shown(_(call.answered_by)),
+            fold=fold,
+            inputs=inputs,
+            tools=self.shown(", ".join(call.tools), BLOCK),
+            offers=self.shown("\n".join(map(_offer, call.tools.items())), BLOCK),
+        )
 
     def _inputs(self, messages: list[BaseMessage]) -> list[tuple[str, str]]:
         """As many of the last as fit, and the first, which is often the system prompt."""
@@ -121,7 +129,6 @@ class Steps:
         while rest and len(last) < MAX_MESSAGES and self.room > self.reserve:
             last.append(self._input(rest.pop()))
         if rest:
-            self.is_shortened = True
             first = [self._input(rest[0])] if last else []
             return [*first, ("...", _("(the rest is kept in the Run)")), *last[::-1]]
         return last[::-1]
@@ -198,13 +205,11 @@ class Section(NamedTuple):
 
     lines: list[Line]
     rows: list[Row]
-    no_rows: str  # What to say in place of an empty table.
     values: Finder  # The context's values, for the HTML view to mark.
 
 
 class Outline(NamedTuple):
     header: str
-    summary: list[str]
     sections: list[Section]
     notes: list[str]
 
@@ -212,16 +217,13 @@ class Outline(NamedTuple):
 def outline(
     records: list[Invocation], secrets: Secrets, notes: list[str], is_whole: bool
 ) -> Outline:
-    many = len(records) > MAX_CALLS
-    drawn = records[:1] if many else records
+    drawn = records[:1] if len(records) > MAX_CALLS else records
     sections = [_section(record, secrets, ROOM // len(drawn), is_whole) for record in drawn]
+    if drawn is not records:
+        sections[0].lines.insert(0, _summary(records))
     header = models_named(call.answered_by for record in records for call in record.model_calls)
-    return Outline(
-        secrets.mask(header or _("No model was called"), LINE),
-        _summary(records) if many else [],
-        sections,
-        notes[:MAX_NOTES],
-    )
+    header = secrets.mask(header or _("No model was called"), LINE)
+    return Outline(header, sections, notes[:MAX_NOTES])
 
 
 def models_named(names: Iterable[str]) -> str:
@@ -230,31 +232,29 @@ def models_named(names: Iterable[str]) -> str:
     return _("Model: {models}").format(models=_(", and ").join(models)) if models else ""
 
 
-def _summary(records: list[Invocation]) -> list[str]:
+def _summary(records: list[Invocation]) -> Line:
     counted = Counter(_ending(record)[0] for record in records)
     endings = ", ".join(f"{name} {count:,}" for name, count in sorted(counted.items()))
-    text = _("{count:,} calls. They ended with: {endings}")
-    return [
-        text.format(count=len(records), endings=endings),
-        _("The first call is below. For another, look at run.invocations[n]."),
-    ]
+    text = _(
+        "{count:,} calls. They ended with: {endings}\n"
+        "The first call is below. For another, look at run.invocations[n]."
+    )
+    return Line("", text.format(count=len(records), endings=endings))
 
 
 def _section(record: Invocation, secrets: Secrets, room: int, is_whole: bool) -> Section:
     values = values_of(record)
     seen = fields_seen(record, values, secrets.finder)
-    steps = Steps(seen, secrets, room)
-    lines = steps.lines(record.steps)
-    if steps.is_shortened:
-        text = _("Some of this is left out, to keep the view short. All of it is kept in the Run.")
-        lines.append(Line("", text))
+    lines = Steps(seen, secrets, room).lines(record.steps)
     if record.resumed:
         lines.insert(0, Line("question", _("Resumed")))
     elif record.question:
         lines.insert(0, Line("question", _("User"), secrets.mask(record.question, LINE)))
     label, text = _ending(record)
     lines.append(Line("error" if record.error else "answer", label, secrets.mask(text, BLOCK)))
-    return Section(lines, rows(record, seen, secrets, is_whole), _why_no_rows(record), values)
+    if not record.fields:
+        lines.append(Line("", _why_no_rows(record)))
+    return Section(lines, rows(record, seen, secrets, is_whole), values)
 
 
 def _why_no_rows(record: Invocation) -> str:

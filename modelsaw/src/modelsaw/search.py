@@ -61,11 +61,10 @@ def fields_seen(record: Invocation, values: Finder, secrets: Finder) -> Seen:
         for part, text, _tool in call.texts:
             # Only a secret counts as seen inside another field's value, such as a URL.
             whole = {value for value, outer in values.values_within(text) if value == outer}
-            if here := whole | secrets.values_in(text):
-                found[part] |= here
+            found[part] |= whole | secrets.values_in(text)
         seen[call] = {}
-        for part in sorted(found, key=list(RequestPart).index):
-            if fields := [field for field, own in texts.items() if found[part].intersection(own)]:
+        for part, here in found.items():
+            if fields := [field for field, own in texts.items() if here.intersection(own)]:
                 seen[call][part] = fields
     return seen
 

@@ -20,6 +20,7 @@ MARK = "background-color:rgba(255,190,0,0.35);font-weight:bold"
 WRAP = "white-space:pre-wrap;word-wrap:break-word;min-width:0"
 MONO = "font-family:Menlo,Consolas,monospace"
 SMALL = "font-size:12px;opacity:0.8"
+CELL = f"text-align:left;padding:2px 8px;border-bottom:1px solid {GREY};{WRAP}"
 MAX_MARKS = 20  # In one text.
 BAND = f"{SHADE};border-radius:4px;margin:4px 0"
 BANDS = {"question": BAND, "answer": BAND, "error": f"{BAND};border:2px solid rgba(220,60,60,0.8)"}
@@ -42,17 +43,16 @@ def card(*inner: str, role: str) -> str:
 
 
 def labelled(label: str, inner: str, style: str = "", width: int = 74, role: str = "") -> str:
-    left = tag("div", f"flex:none;width:{width}px;font-weight:bold", escape(label))
-    # In a narrow window, it wraps below the label.
-    right = tag("div", f"flex:1 1 220px;{WRAP}", inner)
-    return tag(
-        "div", f"display:flex;flex-wrap:wrap;padding:3px 8px;{style}", left, right, role=role
+    # In a narrow window, the text wraps below its label.
+    columns = (
+        f'<div style="flex:none;width:{width}px;font-weight:bold">{escape(label)}</div>'
+        f'<div style="flex:1 1 220px;{WRAP}">{inner}</div>'
     )
+    return tag("div", f"display:flex;flex-wrap:wrap;padding:3px 8px;{style}", columns, role=role)
 
 
 def to_html(outline: Outline) -> str:
     parts = [tag("div", SMALL, escape(outline.header), role="run-header")]
-    parts += [tag("div", f"padding:0 8px;{WRAP}", escape(line)) for line in outline.summary]
     for number, section in enumerate(outline.sections, 1):
         if len(outline.sections) > 1:
             style = f"margin-top:10px;border-top:1px solid {GREY};font-weight:bold"
@@ -60,8 +60,6 @@ def to_html(outline: Outline) -> str:
         parts += [_step(line, section.values) for line in section.lines]
         if section.rows:
             parts.append(_table(section.rows))
-        else:
-            parts.append(tag("div", "padding:0 8px", escape(section.no_rows)))
     warning = "border:2px solid rgba(230,130,0,0.9);border-radius:4px;margin-top:4px"
     parts += [labelled(_("Note"), escape(note), warning, role="run-note") for note in outline.notes]
     return card(*parts, role="course-run")
@@ -105,35 +103,34 @@ def _step(line: Line, values: Finder) -> str:
 
 
 def _table(rows: list[Row]) -> str:
-    def cells(name: str, *texts: str) -> str:
-        style = f"text-align:left;padding:2px 8px;border-bottom:1px solid {GREY};{WRAP}"
-        inner = (tag(name, style, text) for text in texts)
-        return tag("tr", "background-color:transparent", *inner)
-
-    body = []
+    question = _("Did a model see it? (by a search for its text)")
+    lines = [_table_row("th", _("Context field"), _("Value"), question)]
     for row in rows:
         where = escape(row.where)
         if row.seen:
             where = tag("span", MARK, _("● seen")) + f": {where}"
         elif row.seen is False:
             where = f"○ {where}"
-        name, value = (tag("span", MONO, escape(text)) for text in (row.name, row.value))
-        body.append(cells("td", name, value, where))
-    question = _("Did a model see it? (by a search for its text)")
-    head = cells("th", _("Context field"), _("Value"), question)
+        name, value = tag("span", MONO, escape(row.name)), tag("span", MONO, escape(row.value))
+        lines.append(_table_row("td", name, value, where))
     # With a fixed layout, a long value wraps, and cannot push the last column out of view.
     style = "border-collapse:collapse;table-layout:fixed;width:100%;margin:4px 0;font-size:13px"
-    return tag("table", style, f"<tbody>{head}{''.join(body)}</tbody>", role="run-fields")
+    return tag("table", style, "<tbody>", *lines, "</tbody>", role="run-fields")
+
+
+def _table_row(kind: str, *texts: str) -> str:
+    cells = [f'<{kind} style="{CELL}">{text}</{kind}>' for text in texts]
+    return tag("tr", "background-color:transparent", *cells)
 
 
 def to_text(outline: Outline) -> str:
-    parts = [outline.header, *outline.summary]
+    parts = [outline.header]
     for number, section in enumerate(outline.sections, 1):
         title = _("Call {number}").format(number=number)
         parts += ["", f"=== {title} ==="] if len(outline.sections) > 1 else [""]
         parts += _steps_text(section.lines, "")
-        question = _("Did a model see the context? (by a search for its text)")
-        parts += ["", question if section.rows else section.no_rows]
+        if section.rows:
+            parts += ["", _("Did a model see the context? (by a search for its text)")]
         for row in section.rows:
             where = _("SEEN: ") + row.where if row.seen else row.where
             parts.append(f"  {row.name} = {row.value}  ->  {where}")
