@@ -42,7 +42,7 @@ A_PLAIN_KEY = re.compile(r"[$a-zA-Z_]+")
 
 
 class RequestPart(Enum):
-    """The parts of a request, in the order that a view lists them."""
+    """The parts of a request."""
 
     SYSTEM_PROMPT = N_("system prompt")
     USER_MESSAGE = N_("user's own message")
@@ -66,34 +66,29 @@ class Text(NamedTuple):
     tool: str | None = None  # For a tool's result, the tool.
 
 
-def _filled_in(value: Any) -> Iterator[str]:
-    """The application's own text in a schema, a setting or a content block, without keywords."""
-    if is_pydantic_class(value):
-        value = value.model_json_schema()
+def _filled_in(value: Any, key: Any = None) -> list[str]:
+    """The application's own text in a schema, a setting or a content block, without keywords.
+
+    `key` is the key that the value is under, if it is in a dict.
+    """
+    if key in HOLDING:
+        return list(map(dump, value if type(value) is list else [value]))
+    if isinstance(value, dict):
+        texts = []
+        for name, part in value.items():
+            if key in NAMING or not A_PLAIN_KEY.fullmatch(str(name)):
+                texts.append(str(name))
+            texts += _filled_in(part, None if key in NAMING else name)
+        return texts
+    if key in SCAFFOLDING:
+        return []
     if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        for key, part in value.items():
-            yield from _filled_in_under(key, part)
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _filled_in(item)
-    elif value is not None and not isinstance(value, (bool, *SECRET_TYPES)):
-        yield dump(value)
-
-
-def _filled_in_under(key: Any, value: Any) -> Iterator[str]:
-    if key in NAMING and isinstance(value, dict):
-        yield from map(str, value)
-        yield from _filled_in(list(value.values()))
-    elif key in HOLDING:
-        yield from map(dump, value if type(value) is list else [value])
-    elif key == "type" and isinstance(value, str | list):
-        yield from (word for word in _filled_in(value) if word not in TYPE_WORDS)
-    elif key not in SCAFFOLDING or isinstance(value, dict):
-        if not A_PLAIN_KEY.fullmatch(str(key)):
-            yield str(key)
-        yield from _filled_in(value)
+        return [] if key == "type" and value in TYPE_WORDS else [value]
+    if isinstance(value, list | tuple):
+        return [text for item in value for text in _filled_in(item, key)]
+    if is_pydantic_class(value):
+        return _filled_in(value.model_json_schema())
+    return [] if value is None or isinstance(value, (bool, *SECRET_TYPES)) else [dump(value)]
 
 
 def message_text(message: BaseMessage) -> str:
