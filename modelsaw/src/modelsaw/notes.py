@@ -212,10 +212,14 @@ def _signatures(record: Invocation) -> Iterator[str]:
 
 def _signature_faults(tool: Any, error: BaseException | None) -> Iterator[str]:
     function = graphs.function_of(tool)
-    parameters = inspect.signature(function).parameters if inspect.isfunction(function) else {}
+    if not inspect.isfunction(function):
+        return
+    # A parameter with no type is only in the schema.
+    names = getattr(tool.args_schema, "model_fields", ())
+    hints = dict.fromkeys(names, "") | function.__annotations__
     missing = [each["loc"] for each in error.errors()] if isinstance(error, ValidationError) else []
-    for name, parameter in parameters.items():
-        hint = "" if parameter.annotation is parameter.empty else str(parameter.annotation)
+    for name, annotation in hints.items():
+        hint = str(annotation)
         is_runtime = re.search(r"\b(Tool)?Runtime\b", hint) or (name == "runtime" and not hint)
         is_sound = re.fullmatch(r"(<class ')?[\w.]*ToolRuntime(\[.*\]|'>)?", hint)
         if (
