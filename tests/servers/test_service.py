@@ -94,10 +94,10 @@ def test_a_refund_whose_run_then_fails_is_reported_and_is_not_made_again(tmp_pat
     class TimesOutOnce(StandIn):
         failures: list = [ModelError("Timed out.")]
 
-        def reply(self, messages, tools, forced):
+        def reply(self, messages, tools, choice):
             if messages[-1].text == "Refunded order 1." and self.failures:
                 raise self.failures.pop()
-            return super().reply(messages, tools, forced)
+            return super().reply(messages, tools, choice)
 
     with serving(tmp_path, TimesOutOnce()) as desk:
         count_refunds(tmp_path)
@@ -121,9 +121,9 @@ def test_of_many_decisions_at_once_one_counts(tmp_path):
 
 def test_two_subagents_that_pause_at_once_are_decided_one_by_one(tmp_path):
     class Delegates(StandIn):
-        def reply(self, messages, tools, forced):
+        def reply(self, messages, tools, choice):
             if messages[-1].text != "Both.":
-                return super().reply(messages, tools, forced)
+                return super().reply(messages, tools, choice)
             return [delegate(description=f"Refund order {n}.") for n in (1, 2)]
 
     with serving(tmp_path, Delegates()) as desk:
@@ -149,7 +149,7 @@ def test_a_thread_that_is_answering_refuses_a_second_message(tmp_path):
     entered, release = threading.Event(), threading.Event()
 
     class Slow(StandIn):
-        def reply(self, messages, tools, forced):
+        def reply(self, messages, tools, choice):
             entered.set()
             release.wait(120)
             return "At last."
@@ -286,7 +286,7 @@ def test_an_error_that_a_tool_does_not_catch_is_nowhere(replies, tmp_path, monke
 
 def test_an_error_that_ends_a_subagents_run_is_nowhere(tmp_path, caplog):
     class Careless(StandIn):
-        def reply(self, messages, tools, forced):
+        def reply(self, messages, tools, choice):
             if messages[-1].text == "See to it.":
                 raise RuntimeError(f"{KEY} was refused.")
             return [delegate()]

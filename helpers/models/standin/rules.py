@@ -24,8 +24,11 @@ Call = dict[str, Any]
 class StandIn(OfflineModel):
     model_name: str = "stand-in"
 
-    def reply(self, messages: list[BaseMessage], tools: list[Call], forced: bool) -> Reply:
+    def reply(self, messages: list[BaseMessage], tools: list[Call], choice: Any) -> Reply:
         """Tool calls, or the text of an answer."""
+        named = choice.get("function", {}).get("name") if isinstance(choice, dict) else choice
+        tools = [] if choice == "none" else [t for t in tools if t["name"] == named] or tools
+        forced = bool(tools) and choice not in (None, "auto")
         turn = max((n for n, m in enumerate(messages) if isinstance(m, HumanMessage)), default=-1)
         request = messages[turn].text if turn >= 0 else ""
         # Structured output arrives as a forced call, with the form to fill in as the last tool.

@@ -113,15 +113,12 @@ class OfflineModel(LocalModel):
     """A base class that adds streaming and tool calls. A subclass only has to define `reply`."""
 
     @abstractmethod
-    def reply(self, messages: list[BaseMessage], tools: list[Schema], forced: bool) -> Reply:
-        """The next reply. `forced` says that the caller demands a tool call."""
+    def reply(self, messages: list[BaseMessage], tools: list[Schema], choice: Any) -> Reply:
+        """The next reply. `choice` is the request's `tool_choice`."""
 
     def _message(self, messages: list[BaseMessage], options: dict[str, Any]) -> AIMessage:
         tools = [tool["function"] for tool in options.get("tools", []) if "function" in tool]
-        choice = options.get("tool_choice") or "auto"
-        named = choice.get("function", {}).get("name") if isinstance(choice, dict) else choice
-        tools = [] if choice == "none" else [t for t in tools if t["name"] == named] or tools
-        reply = self.reply(messages, tools, forced=bool(tools) and choice != "auto")
+        reply = self.reply(messages, tools, options.get("tool_choice"))
         if isinstance(reply, AIMessage):
             return reply.model_copy()
         label = {"model_name": self.model_name}
@@ -156,7 +153,7 @@ class Scripted(OfflineModel):
     model_name: str = "scripted"
     replies: list[Any]
 
-    def reply(self, messages: list[BaseMessage], tools: list[Schema], forced: bool) -> Reply:
+    def reply(self, messages: list[BaseMessage], tools: list[Schema], choice: Any) -> Reply:
         try:
             return self.replies.pop(0)
         except IndexError:
@@ -200,7 +197,7 @@ class EveryTool(OfflineModel):
     model_name: str = "every-tool"
     permission: Permission
 
-    def reply(self, messages: list[BaseMessage], tools: list[Schema], forced: bool) -> Reply:
+    def reply(self, messages: list[BaseMessage], tools: list[Schema], choice: Any) -> Reply:
         question, made = _this_turn(messages)
         calls = dict(self._calls(tools, question))
         names = list(calls)
