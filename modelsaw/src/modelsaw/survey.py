@@ -194,15 +194,16 @@ class Survey:
                 raise first.error
         if first.obstacle:
             self._close(MAIN, first.problem)
-        for target in self._waiting:  # The list grows during the loop, as more tools are found.
-            await self._try(target)
+        while self._waiting:  # More are found on the way.
+            # A subagent's tools are tried straight after it is found, on the build that found it.
+            self._waiting.sort(key=lambda target: not target.is_a_tool)
+            await self._try(self._waiting.pop(0))
         self._note_what_was_missed()
 
     def keep(self, agent: str, tool: str, finding: Finding) -> None:
         """Keep the least protected ending of all the attempts at this agent and tool."""
-        earlier = self.findings.setdefault((agent, tool), finding)
-        if list(Ending).index(finding.ending) < list(Ending).index(earlier.ending):
-            self.findings[agent, tool] = finding
+        both = self.findings.get((agent, tool), finding), finding
+        self.findings[agent, tool] = min(both, key=lambda each: list(Ending).index(each.ending))
 
     def _close(self, name: str, reason: str) -> None:
         line = _("? Not tried inside {name}: {reason}").format(name=name, reason=reason)
