@@ -50,6 +50,13 @@ def test_the_table_gives_no_false_yes_or_no():
     }
 
 
+def test_a_value_is_marked_only_if_a_model_saw_it():
+    model = scripted_model(call("get_room"), "Orchid, perhaps in the Lakeside wing.")
+    run = watched(hotel(model), context=Guest(room="Orchid", wing="Lakeside"))
+    answer = BeautifulSoup(run._repr_html_(), "html.parser").select_one(".run-answer")
+    assert [mark.text for mark in answer.select("span")] == ["Orchid"]
+
+
 def test_markup_stays_text():
     nasty = '</div><img src=x onerror="alert(1)"><script>1</script>&amp;\x1b[2J'
     text, html = both_views(watched(hotel(), f"Which room? {nasty}", context=Guest(room=nasty)))

@@ -95,7 +95,7 @@ def test_the_solution_passes_with_values_that_the_lesson_never_shows_on_a_free_m
     assert result.passed, result
     records = [record for recorder in recorders for record in recorder.invocations()]
     shown = json.dumps([cell.source for cell in cells(number)], ensure_ascii=False)
-    tried = [field for record in records for found in record.fields_of.values() for field in found]
+    tried = [field for record in records for field in record.fields]
     assert not tried or any(text not in shown for field in tried for text in field.texts)
     assert {step.model for record in records for step in record.model_calls} <= {"scripted"}
 

@@ -12,12 +12,12 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Coroutine, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
 from functools import wraps
 from typing import Any, ParamSpec, Self, TypeVar
 
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.runnables.config import ContextThreadPoolExecutor
 from langgraph.pregel import Pregel
 from pydantic import ValidationError
 
@@ -110,7 +110,7 @@ class Experiment:
         elif isinstance(error, Exception):
             printed = "".join(traceback.format_exception(error, limit=0))
             # A Pydantic error quotes a shortened input, in which the search might miss a secret.
-            if isinstance(error, ValidationError) or self.secrets.finder.merged(printed):
+            if isinstance(error, ValidationError) or self.secrets.finder.matches(printed):
                 raise ValueError(self.secrets.mask(describe(error), 2000)) from None
 
     @property
@@ -189,10 +189,8 @@ class Experiment:
         elif not has_threads:
             return False
         else:
-            with ThreadPoolExecutor(len(calls)) as pool:
-                works = map(make, range(len(calls)))
-                for each in [pool.submit(copy_context().run, step_through, w) for w in works]:
-                    each.result()
+            with ContextThreadPoolExecutor(len(calls)) as pool:
+                list(pool.map(step_through, [*map(make, range(len(calls)))]))
         return True
 
     def _count_run(self) -> None:

@@ -203,15 +203,16 @@ class Finder:
             found.add((value, value if (start, end) == outer_span else outer))
         return found
 
-    def merged(self, text: str) -> list[Span]:
-        """The start and end of each match in a text, in order, with overlapping matches joined."""
-        spans: list[Span] = []
-        for start, end, _value in sorted(self.matches(text)):
-            if spans and start <= spans[-1][1]:
-                spans[-1] = spans[-1][0], max(spans[-1][1], end)
-            else:
-                spans.append((start, end))
-        return spans
+
+def merged(matches: Iterable[Match]) -> list[Span]:
+    """The start and end of each match, in order, with overlapping matches joined."""
+    spans: list[Span] = []
+    for start, end, _value in sorted(matches):
+        if spans and start <= spans[-1][1]:
+            spans[-1] = spans[-1][0], max(spans[-1][1], end)
+        else:
+            spans.append((start, end))
+    return spans
 
 
 def _secret_spellings(secret: str) -> Spellings:

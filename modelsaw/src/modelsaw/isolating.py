@@ -19,7 +19,7 @@ from modelsaw.models import TEXT, example_input
 from modelsaw.permission import MayRun, Permission, as_list, require_among
 from modelsaw.record import MAIN
 from modelsaw.request import RequestPart
-from modelsaw.search import Private, PrivateSearch, Stray, private_values
+from modelsaw.search import Private, PrivateSearch, Stray
 from modelsaw.survey import Survey, Target
 from modelsaw.trial import Attempt, Ending, Puppet
 from modelsaw.values import dump, fields
@@ -105,7 +105,7 @@ class Trials:
 
     @cached_property
     def search(self) -> PrivateSearch:
-        """It is made after the first run, when the secrets are known."""
+        """It is made after the first run, which calls no tool, when the secrets are known."""
         contexts = (user.context for user in self.users)
         return PrivateSearch(contexts, self.private, self.experiment.secrets)
 
@@ -479,8 +479,6 @@ async def aisolation(
         raise TypeError(_("config is a function that takes a user's context and returns a config."))
     permission = Permission(may_run, args or {}, answers)
     with Experiment("isolation", build, permission, *users) as experiment:
-        for context in users:  # A mistake in `private` is refused before anything runs.
-            private_values(private, context)
         callers = [User(n, user, config and config(user), [None]) for n, user in enumerate(users)]
         trials = Trials(experiment, callers, private)
         await trials.carry_out()

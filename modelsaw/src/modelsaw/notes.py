@@ -14,7 +14,7 @@ from modelsaw.finder import Finder, searchable
 from modelsaw.language import _
 from modelsaw.record import Event, Failure, Invocation, ModelStep, ToolStep
 from modelsaw.search import sightings
-from modelsaw.values import NO_SECRET, text_of, values_by_name
+from modelsaw.values import NO_SECRET, fields, text_of, values_by_name
 from modelsaw.walk import MAX_VALUES, declared, kind_of
 
 
@@ -134,7 +134,8 @@ def _cause(event: Event, failure: Failure, record: Invocation) -> str | None:
         name = str(error.name)
     elif str(error) != f"'{kind.__name__}' object is not subscriptable":
         return None
-    facts: dict[str, Any] = {"who": who, "field": name, "names": ", ".join(list(fields)[:12])}
+    names = ", ".join(list(fields)[:12])
+    facts: dict[str, Any] = {"who": who, "field": name, "names": names, "kind": kind.__name__}
 
     if is_by_key and name in fields and "configurable" in failure.words:
         text = _(
@@ -157,12 +158,9 @@ def _cause(event: Event, failure: Failure, record: Invocation) -> str | None:
             'runtime.context["{field}"], or give the agent a dataclass as its context_schema.'
         )
     elif name in ("", "get"):
-        facts |= {
-            "field": min(failure.words & fields.keys() or fields, default="name"),
-            "kind": kind.__name__,
-        }
         text = _(
-            "{who} read the context as a dict, but it is a {kind}. Write runtime.context.{field}."
+            "{who} read the context as a dict, but it is a {kind}. Write runtime.context.field in "
+            'place of runtime.context["field"]. Its fields are {names}.'
         )
     # An error does not say which dict it was about, so only a misspelt field gets a note.
     elif kind is not dict or difflib.get_close_matches(name, fields, cutoff=0.8):
@@ -259,7 +257,8 @@ def _keeps_out(schema: Any, name: str) -> bool:
 
 def _changed(record: Invocation) -> Iterator[str]:
     def values(copy: Any) -> dict[str, tuple[str, ...]]:
-        return {field.name: field.steady for field in record.fields_of[id(copy)] if field.steady}
+        found = fields(copy, record.named_secrets)
+        return {field.name: field.steady for field in found if field.steady}
 
     def changed(before: Any, after: Any, may_hold_less: bool = False) -> str:
         if before is after or before is None or after is None:

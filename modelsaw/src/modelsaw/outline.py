@@ -3,20 +3,18 @@
 Every string here has been masked and shortened, so neither form can show a secret.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage
 
 from modelsaw import upstream
-from modelsaw.finder import Finder
 from modelsaw.language import N_, _, ngettext
 from modelsaw.record import Invocation, ModelStep, Step, ToolStep, as_text
-from modelsaw.request import RequestPart
-from modelsaw.search import Seen, fields_seen, searched_for, values_of
+from modelsaw.search import ByPart, Seen, searched_for
 from modelsaw.secrets import Secrets, describe
-from modelsaw.values import Field, literal
+from modelsaw.values import literal
 
 LINE, BLOCK = 400, 3000  # Characters shown of a text: on a step's line, and in its folded input.
 MAX_MESSAGES = 60  # The most messages that are shown for one model call.
@@ -74,12 +72,12 @@ class Steps:
                 return [*lines, Line("", text)]
             self.number += 1
             if isinstance(step, ToolStep):
-                lines.append(self._tool(step, self.number))
+                lines.append(self._tool(step))
             else:
                 lines.append(self._model(step))
         return lines
 
-    def _tool(self, call: ToolStep, number: int) -> Line:
+    def _tool(self, call: ToolStep) -> Line:
         title = signature(call.name, call.args)
         if subagent := upstream.delegated_to(call.name, call.args):
             title = _("{tool}, handed to {agent}").format(tool=call.name, agent=subagent)
@@ -89,9 +87,8 @@ class Steps:
             text = _("failed: {error}").format(error=describe(call.error))
         else:
             text = _("returned: {result}").format(result=as_text(call.result))
-        return Line(
-            N_("tool"), self.shown(title), self.shown(text), number, children=self.lines(call.steps)
-        )
+        title, text = self.shown(title), self.shown(text)
+        return Line(N_("tool"), title, text, self.number, children=self.lines(call.steps))
 
     def _model(self, call: ModelStep) -> Line:
         if call.error or not call.reply:
@@ -100,10 +97,7 @@ class Steps:
             text = _("asked for {tools}").format(tools=", ".join(asked))
         else:
             text = _("answered")
-        saw = "; ".join(
-            _("{fields} in the {part}").format(fields=_listed(f.name for f in fields), part=part)
-            for part, fields in self.seen[call].items()
-        )
+        saw = _listed(self.seen.fields_in[call], _("{names} in the {part}"))
         count, offered = len(call.messages), len(call.tools)
         fold = ngettext("{count:,} message", "{count:,} messages", count).format(count=count)
         fold += ngettext(", {count:,} tool", ", {count:,} tools", offered).format(count=offered)
@@ -128,20 +122,22 @@ class Steps:
         rest, last = list(messages), list[tuple[str, str]]()
         while rest and len(last) < MAX_MESSAGES and self.room > self.reserve:
             last.append(self._input(rest.pop()))
-        if rest:
-            first = [self._input(rest[0])] if last else []
-            return [*first, ("...", _("(the rest is kept in the Run)")), *last[::-1]]
-        return last[::-1]
+        first = [self._input(rest.pop(0))] if rest and last else []
+        gap = [("...", _("(the rest is kept in the Run)"))] if rest else []
+        return first + gap + last[::-1]
 
     def _input(self, message: BaseMessage) -> tuple[str, str]:
         asked = message.tool_calls if isinstance(message, AIMessage) else []
         parts = [as_text(message.content), *(signature(c["name"], c["args"]) for c in asked)]
-        role = _(ROLES[message.type]) if message.type in ROLES else message.type
+        role = _(ROLES.get(message.type, message.type))
         return role, self.shown("\n".join(filter(None, parts)), BLOCK)
 
 
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(dict.fromkeys(names))
+def _listed(names: ByPart, form: str) -> str:
+    """Each part with its names, such as "room, wing in the system prompt"."""
+    return "; ".join(
+        form.format(part=part, names=", ".join(dict.fromkeys(each))) for part, each in names.items()
+    )
 
 
 def _offer(tool: tuple[str, dict[str, Any]]) -> str:
@@ -162,18 +158,13 @@ class Row(NamedTuple):
 
 def rows(record: Invocation, seen: Seen, secrets: Secrets, is_whole: bool) -> list[Row]:
     """If the fields do not all fit, those that were seen are kept, and then the outermost."""
-    found: dict[Field, dict[RequestPart, list[str]]] = defaultdict(dict)  # Agents, by part.
-    for call, parts in seen.items():
-        for part, fields in parts.items():
-            for field in fields:
-                found[field].setdefault(part, []).append(call.agent)
+    found = seen.agents_of
     ranked = sorted(record.fields, key=lambda each: (each not in found, each.name.count(".")))
     table, mask = [], secrets.mask
     for field in sorted(ranked[:MAX_ROWS], key=record.fields.index):
         is_seen: bool | None = None
         if field in found:
-            places = (f"{part} ({_listed(agents)})" for part, agents in found[field].items())
-            is_seen, where = True, "; ".join(places)
+            is_seen, where = True, _listed(found[field], "{part} ({names})")
         elif not field.texts:
             where = _("has no text to search for")
         elif record.model_calls and set(field.texts) - set(searched_for(field)):
@@ -205,7 +196,7 @@ class Section(NamedTuple):
 
     lines: list[Line]
     rows: list[Row]
-    values: Finder  # The context's values, for the HTML view to mark.
+    seen: Seen  # For the HTML view to mark those values.
 
 
 class Outline(NamedTuple):
@@ -228,7 +219,7 @@ def outline(
 
 def models_named(names: Iterable[str]) -> str:
     """The line that names the models. It says so when one is not a language model."""
-    models = dict.fromkeys(_(MODELS[name]) if name in MODELS else name for name in names)
+    models = dict.fromkeys(_(MODELS.get(name, name)) for name in names)
     return _("Model: {models}").format(models=_(", and ").join(models)) if models else ""
 
 
@@ -243,8 +234,7 @@ def _summary(records: list[Invocation]) -> Line:
 
 
 def _section(record: Invocation, secrets: Secrets, room: int, is_whole: bool) -> Section:
-    values = values_of(record)
-    seen = fields_seen(record, values, secrets.finder)
+    seen = Seen(record, secrets.finder)
     lines = Steps(seen, secrets, room).lines(record.steps)
     if record.resumed:
         lines.insert(0, Line("question", _("Resumed")))
@@ -252,17 +242,11 @@ def _section(record: Invocation, secrets: Secrets, room: int, is_whole: bool) ->
         lines.insert(0, Line("question", _("User"), secrets.mask(record.question, LINE)))
     label, text = _ending(record)
     lines.append(Line("error" if record.error else "answer", label, secrets.mask(text, BLOCK)))
-    if not record.fields:
-        lines.append(Line("", _why_no_rows(record)))
-    return Section(lines, rows(record, seen, secrets, is_whole), values)
-
-
-def _why_no_rows(record: Invocation) -> str:
-    if record.fields_of:
-        return _("The context has no fields.")
-    if record.calls or record.graph:
-        return _("No context: runtime.context was None.")
-    return _("No model or tool ran, so the context was not recorded.")
+    if record.context is None and not record.fields:
+        lines.append(Line("", _("No context: runtime.context was None.")))
+    elif not record.fields:
+        lines.append(Line("", _("The context has no fields.")))
+    return Section(lines, rows(record, seen, secrets, is_whole), seen)
 
 
 def _ending(record: Invocation) -> tuple[str, str]:

@@ -5,7 +5,7 @@ Steps that ran in parallel are sorted, so that the same run always gives the sam
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count, groupby
@@ -63,6 +63,7 @@ class Event:
     """A graph, a node or any other step that LangChain started. The recorder adds how it ended."""
 
     name: str = ""
+    id: str | None = None  # For a tool, the id of the model's call to it.
     metadata: Mapping[str, Any] = {}
     parent: "Event | None" = None
     ancestors: "tuple[Event, ...]" = ()  # The events that it is inside, the outermost first.
@@ -115,7 +116,7 @@ class Event:
         ordered: list[Step] = []
         asked: dict[str | None, int] = {}
         for _kind, group in groupby(self._steps_by_position(), type):
-            ordered += sorted(group, key=lambda step: asked.get(vars(step).get("id"), len(asked)))
+            ordered += sorted(group, key=lambda step: asked.get(step.id, len(asked)))
             if isinstance(last := ordered[-1], ModelStep):
                 asked = {call["id"]: number for number, call in enumerate(last.asked)}
         return ordered
@@ -181,7 +182,6 @@ class ModelStep(Event):
 
 class ToolStep(Event):
     args: dict[str, Any]
-    id: str | None = None  # Of the model's tool call.
     tool: Any = None
     is_permitted: bool = True  # False if an experiment stopped it as it started.
     copy_after: Any = None
@@ -267,19 +267,15 @@ class Invocation:
         return as_text(last.content) if last and last.type != "human" else None
 
     @cached_property
-    def fields_of(self) -> dict[Any, list[Field]]:
-        """The fields of each copy of the context that was made during the call, by its `id`."""
+    def fields(self) -> list[Field]:
+        """The context's fields. One that changed is here once for each value that it had."""
         copies = [call.copy for call in self.calls] + [call.copy_after for call in self.tool_calls]
         copies += [self.root.failure.copy] if self.root.failure else []
         if all(copy is None for copy in copies):  # No step ran, or the schema rejected the context.
             copies = [self.given if self.copy is None else self.copy]
-        distinct = {id(copy): copy for copy in copies if copy is not None}
-        return {key: fields(copy, self.named_secrets) for key, copy in distinct.items()}
-
-    @cached_property
-    def fields(self) -> list[Field]:
-        """The context's fields. One that changed is here once for each value that it had."""
-        return list(dict.fromkeys(each for found in self.fields_of.values() for each in found))
+        distinct = {id(copy): copy for copy in copies}.values()
+        found = (each for copy in distinct for each in fields(copy, self.named_secrets))
+        return list(dict.fromkeys(found))
 
     @cached_property
     def secret_fields(self) -> list[Field]:
@@ -292,6 +288,12 @@ def walk(steps: list[Step]) -> Iterator[Step]:
     for step in steps:
         yield step
         yield from walk(step.steps)
+
+
+def tool_results(calls: Iterable[ModelStep]) -> dict[str | None, Any]:
+    """The tool results that these requests held, each by the id of its tool call."""
+    sent = (message for call in calls for message in call.messages)
+    return {each.tool_call_id: each.content for each in sent if isinstance(each, ToolMessage)}
 
 
 def last_message(value: Any) -> BaseMessage | None:

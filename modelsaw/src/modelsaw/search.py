@@ -4,11 +4,10 @@ user's private values in the requests made for another."""
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
-from functools import cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from modelsaw.finder import Finder, searchable
+from modelsaw.finder import Finder, Span, merged, searchable
 from modelsaw.language import _
 from modelsaw.record import Invocation, ModelStep
 from modelsaw.request import RequestPart, Text, message_text
@@ -43,30 +42,35 @@ def searched_for(field: Field) -> tuple[str, ...]:
     return tuple(filter(searchable, dict.fromkeys([*texts, *field.secrets])))
 
 
-def values_of(record: Invocation) -> Finder:
-    """Finds the values of a top-level call's context, other than its secrets."""
-    texts = (text for field in record.fields if not field.secret for text in field.texts)
-    return Finder(filter(searchable, texts))
+ByPart = dict[RequestPart, list[str]]  # Some names, by the part of a request that they go with.
 
 
-Seen = dict[ModelStep, dict[RequestPart, list[Field]]]
-
-
-def fields_seen(record: Invocation, values: Finder, secrets: Finder) -> Seen:
+class Seen:
     """Which fields of a top-level call's context are in each part of each of its requests."""
-    texts = {field: searched_for(field) for field in record.fields}
-    seen: Seen = {}
-    for call in record.model_calls:
-        found: dict[RequestPart, set[str]] = defaultdict(set)
-        for part, text, _tool in call.texts:
-            # Only a secret counts as seen inside another field's value, such as a URL.
-            whole = {value for value, outer in values.values_within(text) if value == outer}
-            found[part] |= whole | secrets.values_in(text)
-        seen[call] = {}
-        for part, here in found.items():
-            if fields := [field for field, own in texts.items() if here.intersection(own)]:
-                seen[call][part] = fields
-    return seen
+
+    def __init__(self, record: Invocation, secrets: Finder) -> None:
+        self.fields_in: dict[ModelStep, ByPart] = defaultdict(dict)
+        self.agents_of: dict[Field, ByPart] = defaultdict(dict)  # Those whose models saw it.
+        self._values: set[str] = set()
+        texts = {field: searched_for(field) for field in record.fields}
+        self._finder = Finder(text for field in texts if not field.secret for text in texts[field])
+        for call in record.model_calls:
+            found: dict[RequestPart, set[str]] = defaultdict(set)
+            for part, text, _tool in call.texts:
+                # Only a secret counts as seen inside another field's value, such as a URL.
+                within = self._finder.values_within(text)
+                found[part] |= {value for value, outer in within if value == outer}
+                found[part] |= secrets.values_in(text)
+            for part, values in found.items():
+                self._values |= values
+                for field, own in texts.items():
+                    if values.intersection(own):
+                        self.fields_in[call].setdefault(part, []).append(field.name)
+                        self.agents_of[field].setdefault(part, []).append(call.agent)
+
+    def spans_in(self, text: str) -> list[Span]:
+        """Where a text holds a value that a model saw. One that a model only guessed is left."""
+        return merged(match for match in self._finder.matches(text) if match[2] in self._values)
 
 
 # Given a context, it returns a value that only that user's model may see, or a list of them.
@@ -82,7 +86,7 @@ class Stray(NamedTuple):
     text: Text
 
 
-def private_values(private: Private, context: Any) -> list[list[str]]:
+def _private_values(private: Private, context: Any) -> list[list[str]]:
     """The ways to write each value that `private` gives for a user."""
     if not callable(private):
         raise TypeError(
@@ -108,16 +112,15 @@ class PrivateSearch:
         self._value_of: dict[str, str] = {}  # An enum has two texts, and any other value has one.
         self.users: list[Values] = []
         for context in contexts:
-            values = [] if context is None else private_values(private, context)
+            values = [] if context is None else _private_values(private, context)
             self._value_of |= {text: texts[0] for texts in values for text in texts}
             self.users.append(frozenset(texts[0] for texts in values))
         self._finder = Finder(self._value_of, self._value_of.keys() & secrets.texts)
-        self._values_in = cache(self._search)
         self._reached: set[str] = set()  # The values that the application sent to their own user.
         self._before_a_pause: dict[Any, set[str]] = {}
         self._lacks_a_context = False
 
-    def _search(self, text: str, own: Values) -> set[str]:
+    def _values_in(self, text: str, own: Values) -> set[str]:
         """The values in a text. Another user's does not count as a part of one of `own`."""
         found: set[str] = set()
         for written, outer in self._finder.values_within(text):
@@ -131,7 +134,7 @@ class PrivateSearch:
             return
         own = self.users[user]
         # What the caller typed, or the model wrote, did not come from the application's data.
-        thread, excused = (str(record.thread), own), set(self._values_in(record.typed, own))
+        thread, excused = (str(record.thread), own), self._values_in(record.typed, own)
         if record.resumed:
             excused |= self._before_a_pause.get(thread, set())
         for call in record.model_calls:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pydantic import ValidationError
 
-from modelsaw.finder import Finder
+from modelsaw.finder import Finder, merged
 from modelsaw.language import _
 from modelsaw.values import MASK, Field
 
@@ -47,7 +47,7 @@ class Secrets:
     def part(self, text: str, start: int, end: int) -> str:
         """Mask `text[start:end]`. It searches the whole text, in case a cut splits a secret."""
         shown, at = "", start
-        for first, last in self.finder.merged(text):
+        for first, last in merged(self.finder.matches(text)):
             if max(first, start) < min(last, end):
                 shown, at = shown + text[at:first] + MASK, last
         shown = (shown + text[at:end]).replace("\r\n", "\n")

@@ -9,9 +9,10 @@ from html import escape
 from typing import NamedTuple
 
 from modelsaw.changes import Change
-from modelsaw.finder import Finder, Span
+from modelsaw.finder import Finder, Span, merged
 from modelsaw.language import _
 from modelsaw.outline import Line, Outline, Row, models_named
+from modelsaw.search import Seen
 from modelsaw.secrets import Secrets
 
 GREY = "rgba(128,128,128,0.5)"
@@ -57,7 +58,7 @@ def to_html(outline: Outline) -> str:
         if len(outline.sections) > 1:
             style = f"margin-top:10px;border-top:1px solid {GREY};font-weight:bold"
             parts.append(tag("div", style, _("Call {number}").format(number=number)))
-        parts += [_step(line, section.values) for line in section.lines]
+        parts += [_step(line, section.seen) for line in section.lines]
         if section.rows:
             parts.append(_table(section.rows))
     warning = "border:2px solid rgba(230,130,0,0.9);border-radius:4px;margin-top:4px"
@@ -65,16 +66,16 @@ def to_html(outline: Outline) -> str:
     return card(*parts, role="course-run")
 
 
-def _marked(text: str, values: Finder) -> str:
+def _marked(text: str, seen: Seen) -> str:
     """The text has been masked, so it holds no control character but the two that are put in."""
-    for start, end in reversed(values.merged(text)[:MAX_MARKS]):
+    for start, end in reversed(seen.spans_in(text)[:MAX_MARKS]):
         text = f"{text[:start]}\x02{text[start:end]}\x03{text[end:]}"
     html = escape(text, quote=False)
     return html.replace("\x02", f'<span style="{MARK}">').replace("\x03", "</span>")
 
 
-def _step(line: Line, values: Finder) -> str:
-    text = _marked(line.text, values)
+def _step(line: Line, seen: Seen) -> str:
+    text = _marked(line.text, seen)
     if not line.kind:
         return tag("div", f"padding:2px 12px;{WRAP}", f"<i>{escape(line.title)}</i>")
     if line.kind in BANDS:
@@ -85,7 +86,7 @@ def _step(line: Line, values: Finder) -> str:
         saw = tag("span", MARK, escape(_("saw {what}").format(what=line.saw)))
         head += _(" {saw}, and").format(saw=saw)
     if line.children:
-        inner = [_step(child, values) for child in line.children]
+        inner = [_step(child, seen) for child in line.children]
         box = f"border:1px dashed {GREY};border-radius:4px;padding:2px 6px;margin:3px 0"
         body = head + tag("div", box, *inner) + text
     else:
@@ -93,7 +94,7 @@ def _step(line: Line, values: Finder) -> str:
     if line.fold:
         body += tag("span", SMALL, escape(f" [{line.by}]"), role="run-by")
         inputs = [*line.inputs, (_("tools"), line.offers)] if line.tools else line.inputs
-        rows = [labelled(role, _marked(said, values), "", 80) for role, said in inputs]
+        rows = [labelled(role, _marked(said, seen), "", 80) for role, said in inputs]
         title = _("Its whole input: {size}").format(size=line.fold)
         summary = tag("summary", f"cursor:pointer;{SMALL}", title)
         shown = tag("div", f"{SHADE};font-size:12px;border-radius:4px", *rows)
@@ -187,7 +188,7 @@ def excerpts(change: Change, secrets: Secrets) -> Pair:
 
 def quoted(text: str, value: str, secrets: Secrets) -> str:
     """The first match of a value in a text, with a little of what is around it."""
-    span = next(iter(Finder(secrets=[value]).merged(text)), (0, 0))
+    span = min(merged(Finder(secrets=[value]).matches(text)), default=(0, 0))
     return "".join(_excerpt(text.replace("\0", " "), span, secrets))
 
 
