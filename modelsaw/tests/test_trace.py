@@ -321,7 +321,7 @@ def test_the_callers_context_is_left_alone_and_markup_stays_text():
         ({"build": hotel()}, "not the agent itself"),
         ({"build": lambda model: None}, "returned NoneType"),
         ({"context": Guest}, "a dataclass, a Pydantic model or a dict"),
-        ({"vary": {"rom": "x"}}, "no field 'rom', only"),
+        ({"vary": {"rom": "x"}}, "'rom' is not among the fields that are traced"),
         ({"vary": {"room": "Orchid"}}, "already has"),
         ({"model": offline_model().bind_tools([get_room])}, "chat model itself"),
     ],

@@ -60,7 +60,7 @@ def hello(build, context=None, **options):
 def test_a_sound_agent_gets_a_clear_pass(build):
     result = traced(build, Guest(), fields=["door_code"], vary={"wing": "Garden"})
     result.assert_no_effect("door_code", "wing")
-    with pytest.raises(ValueError, match="varied no field 'room'"):
+    with pytest.raises(ValueError, match="'room' is not among the fields that are traced"):
         result.verdict("room")
 
 

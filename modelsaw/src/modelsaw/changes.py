@@ -21,8 +21,8 @@ from modelsaw.request import RequestPart, sent_settings
 from modelsaw.values import dump
 from modelsaw.walk import is_pydantic_class
 
-IDS = ("id", "tool_call_id")
-NEVER_SENT = ("artifact", "response_metadata", "usage_metadata")
+# Ids, the text of a block, and what is never sent.
+NOT_STRUCTURE = ("id", "tool_call_id", "text", "artifact", "response_metadata", "usage_metadata")
 UUID = r"[0-9a-f]{8}-?[0-9a-f]{4}-?[47][0-9a-f]{3}-?[0-9a-f]{4}-?[0-9a-f]{12}"
 SHORT_ID = r"[0-9a-fA-F]{6,16}(?![0-9A-Za-z]|[-:./+]\d)"  # As uuid4().hex[:8] is.
 NUMBER = r"\d+(?:[-:./T+]\d+)*"  # A date or a time is one number.
@@ -77,15 +77,18 @@ def pieces_of(calls: Iterable[ModelStep], left_out: Container[Any] = ()) -> Piec
 def _structure_of(message: BaseMessage) -> str:
     """Everything but its text, such as its role and its status."""
 
-    def without(keys: Iterable[str], value: Any) -> Any:
-        return {k: v for k, v in value.items() if k not in keys} if type(value) is dict else value
+    def kept(part: Any) -> Any:
+        if type(part) is not dict:
+            return part
+        return {name: value for name, value in part.items() if name not in NOT_STRUCTURE}
 
-    found = without([*IDS, *NEVER_SENT], vars(message))
-    found["content"] = message.content if isinstance(message.content, list) else []
-    for name, value in found.items():
-        if isinstance(value, list):  # Blocks of content and tool calls have ids of their own.
-            found[name] = [without([*IDS, "text"], each) for each in value]
-    return _json({name: value for name, value in found.items() if value})
+    found = {}
+    for name, value in kept(vars(message)).items():
+        if value and isinstance(value, list):  # Blocks and tool calls have ids of their own.
+            found[name] = list(map(kept, value))
+        elif value and name != "content":
+            found[name] = value
+    return _json(found)
 
 
 def _json(value: Any) -> str:

@@ -16,7 +16,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 from uuid import UUID
 
 from pydantic import BaseModel, SecretBytes, SecretStr
-from typing_extensions import NotRequired, ReadOnly, Required  # noqa: UP035
+from typing_extensions import ReadOnly
 
 from modelsaw.values import dump, values_by_name
 from modelsaw.walk import (
@@ -135,7 +135,7 @@ def hints(schema: Any) -> dict[str, Any]:
 def _alternatives(hint: Any) -> list[Any]:
     """The types in a union, or else the one type, without wrappers such as `Annotated`."""
     hint = getattr(hint, "__value__", hint)  # Unwrap an alias made by a `type` statement.
-    if get_origin(hint) in (Annotated, Required, NotRequired, ReadOnly):
+    if get_origin(hint) in (Annotated, ReadOnly):
         return _alternatives(get_args(hint)[0])
     if get_origin(hint) in (Union, UnionType):
         return [kind for each in get_args(hint) for kind in _alternatives(each)]

@@ -5,15 +5,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from langchain_core.messages import ToolMessage
-
 from modelsaw import upstream
 from modelsaw.changes import changes, pieces_of
 from modelsaw.finder import Finder
 from modelsaw.language import _
 from modelsaw.notes import notes
 from modelsaw.outline import LINE, Outline, outline
-from modelsaw.record import Invocation, ModelCall, ModelStep, ToolCall, ToolStep, as_text
+from modelsaw.record import (
+    Invocation,
+    ModelCall,
+    ModelStep,
+    ToolCall,
+    ToolStep,
+    as_text,
+    tool_results,
+)
 from modelsaw.recorder import Recorder
 from modelsaw.request import Text
 from modelsaw.search import Private, PrivateSearch, sightings, texts_of, why_in_turn
@@ -101,7 +107,7 @@ class Run:
                 "to see each request."
             )
             if type(value) not in SECRET_TYPES:
-                value = secrets_of(self).mask(texts_of(value)[0])
+                value = texts_of(value)[0]  # The whole message is masked below.
             tools = ", ".join(dict.fromkeys(call.name for call in tool_steps(self)))
             self._fail_with(message.format(value=value, tools=tools or _("(none)")))
 
@@ -257,13 +263,12 @@ def _why_nothing_to_search(run: Run, agent: str | None) -> str:
 
 
 def _script_mistakes(run: Run) -> Iterator[str]:
-    sent = (message for call in model_steps(run) for message in call.messages)
-    answers = {m.tool_call_id: m.content for m in sent if isinstance(m, ToolMessage)}
+    answers = tool_results(model_steps(run))
     errors = {call.id: call.error for call in tool_steps(run)}
     ran = {call.name for call in tool_steps(run)}
     for call in model_steps(run):
         for each in call.asked if call.model in TEST_MODELS else ():
-            tool, told = each["name"], as_text(answers.get(str(each["id"]), ""))
+            tool, told = each["name"], as_text(answers.get(each["id"], ""))
             if upstream.says_no_such_tool(told):
                 yield _(
                     "The scripted call to {tool} named nothing that the agent has. "

@@ -43,7 +43,6 @@ __tracebackhide__ = True  # pytest would print the arguments of each function, s
 
 # The places that a field can reach.
 PLACES = MODEL, STATE, STORE, STREAM = N_("model"), N_("state"), N_("store"), N_("stream")
-ELSEWHERE = {STATE: N_("In state"), STORE: N_("In the store"), STREAM: N_("In the stream")}
 # From the strongest finding to the weakest.
 SHOWN, SHAPED, UNDECIDED, NO_EFFECT = "shown", "shaped", "undecided", "no effect"
 VERDICTS = {
@@ -94,10 +93,12 @@ class Effect:
 
 
 def _fields_to_vary(
-    record: Any, schema: Any, whole: Collection[str], secrets: Collection[str], outer: Effect
+    outer: Effect, whole: Collection[str], secrets: Collection[str]
 ) -> Iterator[Effect]:
     """Those of small nested records too. `whole` names the records to vary as a single value."""
-    types = contexts.hints(schema if isinstance(record, dict) else type(record))
+    record = outer.value
+    schema = contexts.unwrap(outer.hint)[0] if isinstance(record, dict) else type(record)
+    types = contexts.hints(schema)
     for name, value, secret in members(record, secrets):
         effect = Effect((*outer.path, name), value, types.get(name, Any), secret or outer.secret)
         effect.secret |= effect.name in secrets
@@ -108,8 +109,7 @@ def _fields_to_vary(
             any(type(key) is not str for key in value) or effect.secret and secret_dict_keys(value)
         )
         if is_small and not has_odd_keys and effect.name not in whole:
-            inner_schema = contexts.unwrap(effect.hint)[0]
-            yield from _fields_to_vary(value, inner_schema, whole, secrets, effect)
+            yield from _fields_to_vary(effect, whole, secrets)
         else:
             yield effect
 
@@ -175,8 +175,8 @@ class TracedRun(Trial):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.configurable = upstream.listening(self.agent, self._on_task, self._on_custom)
-        # By place, and then by what was written to. A value that is later erased counts too.
-        self.written: dict[str, dict[Hashable, Any]] = defaultdict(lambda: defaultdict(set))
+        # By what was written to. A value that is later erased counts too.
+        self._state: dict[Hashable, set[str]] = defaultdict(set)
         self.unread: dict[str, set[str]] = defaultdict(set)  # The classes that are not plain data.
         self._streamed: list[str] = []
         self._messages_read: dict[int, Any] = {}  # Each state holds those of the one before.
@@ -185,14 +185,14 @@ class TracedRun(Trial):
         before = await self._stored(is_async, set())
         await super().run(input, context, config, is_async)
         for key, message in self._messages_read.values():  # A later node may have edited it.
-            self.written[STATE][key].add(dump(message, self.unread[STATE]))
+            self._state[key].add(dump(message, self.unread[STATE]))
         after = await self._stored(is_async, self.unread[STORE])
         self.test_data = _in_order({"held": before.values()})
         changed = [text for key, text in after.items() if before.get(key) != text]
         removed = [f"removed {dump(key)}" for key in before.keys() - after.keys()]
         self.pieces = {
             MODEL: pieces_of(self.model_calls),
-            STATE: _in_order(self.written[STATE]),
+            STATE: _in_order(self._state),
             STORE: _in_order({"written": changed, "removed": removed}),
             STREAM: _in_order({"written": self._streamed}),
         }
@@ -217,7 +217,7 @@ class TracedRun(Trial):
         named = [(each.name, each.value) for each in members(state)] or [("state", state)]
         named += [("interrupt", pause["value"]) for pause in task.get("interrupts", ())]
         for name, value in named:
-            texts = self.written[STATE][graph, name]
+            texts = self._state[graph, name]
             if name == "messages" and isinstance(value, list):
                 for message in value:
                     if id(message) not in self._messages_read:
@@ -413,8 +413,7 @@ class Trace(Result):
         }
 
     def _of(self, name: str) -> list[Effect]:
-        message = _("trace() varied no field {name!r}, only {names}.")
-        return _within(name, self._effects, message, self._secrets)
+        return _within(name, self._effects, self._secrets)
 
     def verdict(self, field: str) -> str:
         """What the field did to the model's requests.
@@ -481,7 +480,9 @@ class Trace(Result):
             remarks.append(_("Not known: {names}").format(names=", ".join(map(_, effect.doubts))))
         if reached:
             change = effect.changes[reached[0]][0]
-            remarks.append(where_it_stands(change) or _(ELSEWHERE[reached[0]]))
+            remarks.append(
+                where_it_stands(change) or _("In the {place}").format(place=_(reached[0]))
+            )
             if change.before.text in self._tainted:
                 remarks[-1] += _(": masked, since a secret changes it")
             else:
@@ -514,12 +515,12 @@ class Trace(Result):
             yield text.format(tools=", ".join(uncalled))
 
 
-def _within(name: str, effects: list[Effect], complaint: str, secrets: Secrets) -> list[Effect]:
+def _within(name: str, effects: list[Effect], secrets: Secrets) -> list[Effect]:
     """Those of a field. `user.role` is within `user`, and within itself."""
     found = [each for each in effects if f"{each.name}.".startswith(f"{name}.")]
     if not found:
-        names = [each.name for each in effects]
-        raise ValueError(secrets.mask(complaint.format(name=name, names=names)))
+        message = _("{name!r} is not among the fields that are traced, which are {names}.")
+        raise ValueError(secrets.mask(message.format(name=name, names=[e.name for e in effects])))
     return found
 
 
@@ -616,12 +617,11 @@ def _effects_to_find(
 ) -> list[Effect]:
     """The fields that the caller asked for, each with the other values to try."""
     whole_context = Effect((), context, schema, secret=False)
-    effects = list(_fields_to_vary(context, schema, vary, experiment.secret_names, whole_context))
+    effects = list(_fields_to_vary(whole_context, vary, experiment.secret_names))
     wanted = as_list(names or ())
     if names is not None and not wanted:
         raise ValueError(_("fields is empty. Name at least one field, or leave it out."))
-    message = _("The context has no field {name!r}, only {names}.")
-    named = [e for n in [*vary, *wanted] for e in _within(n, effects, message, experiment.secrets)]
+    named = [e for n in [*vary, *wanted] for e in _within(n, effects, experiment.secrets)]
     if wanted:
         effects = [each for each in effects if each in named]
     for effect in effects:

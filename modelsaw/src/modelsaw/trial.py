@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import count
-from typing import Any, Literal, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 from uuid import UUID, uuid4
 
 from langchain_core.language_models import BaseChatModel
@@ -24,7 +24,7 @@ from modelsaw import graphs, upstream
 from modelsaw.language import N_, _
 from modelsaw.models import Call, LocalModel, ModelError, example_arguments
 from modelsaw.permission import Permission
-from modelsaw.record import Event, ModelStep, ToolStep, as_text
+from modelsaw.record import Event, ModelStep, ToolStep, as_text, tool_results
 from modelsaw.recorder import Recorder, copy_message
 from modelsaw.secrets import describe
 from modelsaw.walk import copy_containers
@@ -58,7 +58,6 @@ class Puppet(LocalModel):
 
     model_name: str = "scripted"
     metadata: dict[str, Any] | None = {ORIGIN: MADE}
-    disable_streaming: bool | Literal["tool_calling"] = True
 
     def _generate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
@@ -172,9 +171,8 @@ class Trial(Recorder):
         named = [upstream.approvals(pause.value) for pause in self.pauses]
         if named and all(named):
             return [action["name"] for actions in named for action in actions]
-        sent = (message for call in self.model_calls for message in call.messages)
-        done: set[str | None] = {m.tool_call_id for m in sent if isinstance(m, ToolMessage)}
-        done |= {start.id for start in self.starts if start.has_succeeded}
+        done = {start.id for start in self.starts if start.has_succeeded}
+        done.update(tool_results(self.model_calls))
         asked = (each for call in self.model_calls for each in call.asked)
         return [each["name"] for each in asked if each["id"] not in done]
 

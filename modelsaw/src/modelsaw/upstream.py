@@ -18,7 +18,6 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool
 from langchain_core.tracers.context import tracing_v2_callback_var
-from langgraph.pregel import Pregel
 from langgraph.pregel.protocol import StreamProtocol
 from langgraph.runtime import Runtime
 
@@ -249,10 +248,8 @@ def starting_graph(frames: Iterable[FrameType] | None = None) -> FrameType | Non
     """The stack frame of the graph that is just starting. None for any other kind of chain."""
     for frame in frames or _callers():
         if frame.f_code.co_qualname in ("Pregel.stream", "Pregel.astream"):
-            names = frame.f_locals
             # LangGraph sets `run_manager` only after the graph's start callback has returned.
-            is_starting = names.get("run_manager") is None
-            return frame if is_starting and isinstance(names.get("self"), Pregel) else None
+            return frame if frame.f_locals.get("run_manager") is None else None
     return None
 
 
