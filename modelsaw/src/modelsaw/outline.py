@@ -71,10 +71,7 @@ class Steps:
                 )
                 return [*lines, Line("", text)]
             self.number += 1
-            if isinstance(step, ToolStep):
-                lines.append(self._tool(step))
-            else:
-                lines.append(self._model(step))
+            lines.append(self._tool(step) if isinstance(step, ToolStep) else self._model(step))
         return lines
 
     def _tool(self, call: ToolStep) -> Line:
@@ -242,10 +239,9 @@ def _section(record: Invocation, secrets: Secrets, room: int, is_whole: bool) ->
         lines.insert(0, Line("question", _("User"), secrets.mask(record.question, LINE)))
     label, text = _ending(record)
     lines.append(Line("error" if record.error else "answer", label, secrets.mask(text, BLOCK)))
-    if record.context is None and not record.fields:
-        lines.append(Line("", _("No context: runtime.context was None.")))
-    elif not record.fields:
-        lines.append(Line("", _("The context has no fields.")))
+    if not record.fields:
+        empty, none = _("The context has no fields."), _("No context: runtime.context was None.")
+        lines.append(Line("", none if record.context is None else empty))
     return Section(lines, rows(record, seen, secrets, is_whole), seen)
 
 

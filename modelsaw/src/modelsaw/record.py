@@ -86,7 +86,8 @@ class Event:
     def __init__(self, **known: Any) -> None:
         self.began = tick()
         self.children: list[Event] = []
-        vars(self).update(known)
+        for name, value in known.items():
+            setattr(self, name, value)
 
     @property
     def error(self) -> BaseException | None:
@@ -97,12 +98,9 @@ class Event:
     def has_succeeded(self) -> bool:
         return self.ended < math.inf and self.raised is None
 
-    @cached_property
+    @property
     def agent(self) -> str:
-        """Whose event it is: "main", a subagent's, or that of middleware such as the summariser."""
-        return self._enclosing_agent()
-
-    def _enclosing_agent(self) -> str:
+        """The agent that it is inside: "main", or a subagent."""
         for each in reversed(self.ancestors):
             if isinstance(each, ToolStep):
                 return each.inner_agent
@@ -137,12 +135,13 @@ class ModelStep(Event):
 
     @cached_property
     def agent(self) -> str:
-        return upstream.calling_middleware(self.metadata) or self._enclosing_agent()
+        """Middleware that calls a model, such as the summariser, counts as an agent of its own."""
+        return upstream.calling_middleware(self.metadata) or super().agent
 
     @property
     def middleware_of(self) -> str | None:
         """If middleware made the call, as for a summary, the agent that it belongs to."""
-        return upstream.calling_middleware(self.metadata) and self._enclosing_agent()
+        return upstream.calling_middleware(self.metadata) and super().agent
 
     @property
     def form(self) -> str:

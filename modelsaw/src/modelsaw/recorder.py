@@ -58,6 +58,8 @@ class Recorder(BaseCallbackHandler):
     # Run each callback inside the step that triggers it, so that get_runtime() returns that step's
     # context.
     run_inline = True
+    # LangChain reads one of these before each callback. In its base class they are properties.
+    ignore_chain = ignore_llm = ignore_chat_model = ignore_agent = False
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self.events: set[Event] = set()
