@@ -24,6 +24,7 @@ GROUPED = re.compile(r"(?<![\d,\[])\d{1,3}(?:,\d{3})+(?![\d\]]|,\d)")
 NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?")
 AFTER_A_FRACTION, AFTER_A_WHOLE_NUMBER = re.compile("0*[a-z]*"), re.compile(r"(\.0+(?!\d))?[a-z]*")
 DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
+PLAIN = re.compile(r"[\w .-]+", re.ASCII)  # Of these, only a space is ever escaped.
 LONG = 6  # A text of this length is unlikely to turn up by chance.
 UNMISTAKABLE = 10  # A value of this length matches anywhere, even inside a longer word.
 
@@ -57,8 +58,8 @@ def _stands_apart(text: str, start: int, end: int, bounds: str) -> bool:
 
 def escaped(value: str) -> set[str]:
     """The value as it is, and as JSON, `repr` or a URL would escape it."""
-    if value.isascii() and value.replace("-", "").isalnum():
-        return {value}
+    if PLAIN.fullmatch(value):
+        return {value.replace(" ", space) for space in (" ", "%20", "+")}
     raw = value.encode(errors="replace")
     quoted = json.dumps(value), json.dumps(value, ensure_ascii=False), repr(value), repr(raw)[1:]
     once = {text[1:-1] for text in quoted}
@@ -169,13 +170,13 @@ class Finder:
         folded, found = fold(text), []
         for start, needle in self._candidates(folded):
             end = start + len(needle)
-            for value, bounds in self._meanings.get(needle, ()):
+            for value, bounds in self._meanings[needle]:
                 if bounds == ANYWHERE or _stands_apart(folded, start, end, bounds):
                     found.append((start, end, value))
         return found
 
     def _candidates(self, folded: str) -> list[tuple[int, str]]:
-        """Each stretch of a text that may be a spelling, with its start."""
+        """Each stretch of a text that is a spelling, with its start."""
         found = []
         for needle in filter(folded.__contains__, self._one_by_one):
             start = -1
@@ -184,7 +185,8 @@ class Finder:
         if self._lengths:
             for start in range(len(folded)):
                 for length in self._lengths.get(folded[start : start + START], ()):
-                    found.append((start, folded[start : start + length]))
+                    if (needle := folded[start : start + length]) in self._meanings:
+                        found.append((start, needle))
         return found
 
     def values_in(self, text: str) -> set[str]:
