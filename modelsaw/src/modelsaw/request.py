@@ -29,9 +29,10 @@ BLOCKS = frozenset(
     {"text", "text-plain", "image", "image_url", "file", "document", "audio", "input_audio"}
     | {"video", "reasoning", "thinking", "tool_call", "tool_use", "tool_result", "non_standard"}
 )
-TYPE_WORDS = frozenset(
+KEYWORDS = frozenset(
     {"object", "array", "string", "integer", "number", "boolean", "null", "function"}
     | {"json_schema", "json_object", "ephemeral", "base64", "url", "enabled", "disabled", *BLOCKS}
+    | {"auto", "any", "none", "required"}
 )
 SCAFFOLDING = frozenset({"$ref", "$schema", "required", "format", "mime_type", "media_type"})
 # Under these keys of a JSON schema, the application chose the names, so they are searched too.
@@ -83,7 +84,7 @@ def _filled_in(value: Any, key: Any = None) -> list[str]:
     if key in SCAFFOLDING:
         return []
     if isinstance(value, str):
-        return [] if key == "type" and value in TYPE_WORDS else [value]
+        return [] if key in ("type", "tool_choice") and value in KEYWORDS else [value]
     if isinstance(value, list | tuple):
         return [text for item in value for text in _filled_in(item, key)]
     if is_pydantic_class(value):
@@ -127,10 +128,8 @@ def _tools_text(settings: dict[str, Any]) -> str:
     for name, schema in tools:
         # Only deepagents' own wording is removed, because an application's tool may have the same
         # name.
-        if name in built_in:
-            texts += [_not_built_in(text, built_in_text) for text in _filled_in(schema)]
-        else:
-            texts += _filled_in(schema)
+        for text in _filled_in(schema):
+            texts.append(_not_built_in(text, built_in_text) if name in built_in else text)
     return "\0".join(filter(None, texts))
 
 
@@ -159,5 +158,4 @@ def other_texts(settings: dict[str, Any]) -> Iterator[Text]:
     """The text of a request besides its messages."""
     yield Text(RequestPart.TOOL_SCHEMA, _tools_text(settings))
     for name, value, part in sent_settings(settings):
-        if name != "tool_choice" or value not in ("auto", "any", "none", "required"):
-            yield Text(part, "\0".join(_filled_in({name: value})))
+        yield Text(part, "\0".join(_filled_in({name: value})))
