@@ -28,7 +28,7 @@ class Roads(Result):
 
     def __init__(self, survey: Survey, secrets: Secrets) -> None:
         super().__init__(secrets, ["scripted"])
-        self._survey, self._permission = survey, survey.permission
+        self._survey = survey
 
     def _where(self, *endings: Ending) -> set[Road]:
         return {pair for pair, each in self._survey.findings.items() if each.ending in endings}
@@ -61,7 +61,7 @@ class Roads(Result):
                 "{tool} has no result, because the run stopped before it could run {needs}. If the "
                 "agent has only test data, pass {argument}."
             )
-            argument = self._permission.argument_with(finding.needs)
+            argument = self._survey.permission.argument_with(finding.needs)
             raise ValueError(message.format(tool=tool, needs=finding.needs[0], argument=argument))
         return finding.told
 
@@ -121,7 +121,7 @@ class Roads(Result):
             yield _(
                 "Not run, so an agent inside would be missed: {tools}. If the agent has only test "
                 "data, pass {argument}."
-            ).format(tools=", ".join(tools), argument=self._permission.argument_with(tools))
+            ).format(tools=", ".join(tools), argument=self._survey.permission.argument_with(tools))
 
     def _footnotes(self) -> Iterator[str]:
         survey = self._survey

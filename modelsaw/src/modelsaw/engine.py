@@ -174,6 +174,8 @@ class Experiment:
         Each call is given the callbacks for its config, which keep it in step with the others.
         """
         steps, has_threads = [0.0] * len(calls), sys.platform != "emscripten"
+        if not (self.is_async or has_threads):
+            return False
 
         async def make(number: int) -> None:
             pace = (TaskPace if self.is_async else Pace)(steps, number)
@@ -184,13 +186,12 @@ class Experiment:
             finally:
                 steps[number] = math.inf
 
+        works = [make(number) for number in range(len(calls))]
         if self.is_async:
-            await asyncio.gather(*map(make, range(len(calls))))
-        elif not has_threads:
-            return False
+            await asyncio.gather(*works)
         else:
-            with ContextThreadPoolExecutor(len(calls)) as pool:
-                list(pool.map(step_through, [*map(make, range(len(calls)))]))
+            with ContextThreadPoolExecutor(len(works)) as pool:
+                list(pool.map(step_through, works))
         return True
 
     def _count_run(self) -> None:

@@ -47,7 +47,7 @@ def notes(
 
 
 def _passed_wrongly(record: Invocation) -> Iterator[str]:
-    if kind_of(record.given) is list:
+    if type(record.given) is list:
         text = _(
             "The context is a list. batch() gives every input the same context, never one each. "
             "Make one call for each user, with asyncio.gather over ainvoke."
@@ -63,17 +63,19 @@ def _passed_wrongly(record: Invocation) -> Iterator[str]:
                 "runtime.context. Pass it with context=."
             )
             yield note(text, 5, field=name)
-    given, was_refused = values_by_name(record.given), record.error and record.copy is None
-    needs_a_thread = getattr(record.graph, "checkpointer", None) and record.thread is None
-    if was_refused and needs_a_thread and "thread_id" in given:
+    was_refused = record.error is not None and record.copy is None
+    needs_a_thread = (
+        getattr(record.graph, "checkpointer", None) and "thread_id" not in record.configurable
+    )
+    if was_refused and needs_a_thread and "thread_id" in values_by_name(record.given):
         text = _(
             "The call passed thread_id in the context, where a checkpointer does not look. "
             'Pass it in config["configurable"].'
         )
         yield note(text)
     # A TypedDict stays a dict, even with @dataclass on it, so nothing checks its keys.
-    elif schema and not issubclass(record.schema, dict) and kind_of(record.given) is dict:
-        yield from _wrong_keys(record.schema, given, bool(was_refused))
+    elif schema and not issubclass(record.schema, dict) and type(record.given) is dict:
+        yield from _wrong_keys(record.schema, values_by_name(record.given), was_refused)
 
 
 def _wrong_keys(schema: Any, given: dict[str, Any], was_refused: bool) -> Iterator[str]:

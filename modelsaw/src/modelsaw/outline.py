@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import BaseMessage
 
 from modelsaw import upstream
 from modelsaw.language import N_, _, ngettext
@@ -124,7 +124,7 @@ class Steps:
         return first + gap + last[::-1]
 
     def _input(self, message: BaseMessage) -> tuple[str, str]:
-        asked = message.tool_calls if isinstance(message, AIMessage) else []
+        asked = vars(message).get("tool_calls", [])
         parts = [as_text(message.content), *(signature(c["name"], c["args"]) for c in asked)]
         role = _(ROLES.get(message.type, message.type))
         return role, self.shown("\n".join(filter(None, parts)), BLOCK)

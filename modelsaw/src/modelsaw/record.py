@@ -20,7 +20,6 @@ from modelsaw import upstream
 from modelsaw.language import _
 from modelsaw.request import RequestPart, Text, other_texts, text_in
 from modelsaw.values import Field, dump, fields, literal, secret_keys, values_by_name
-from modelsaw.walk import kind_of
 
 MAIN = "main"
 tick = count().__next__  # Times in a record only say which of two things came first.
@@ -220,9 +219,9 @@ class Invocation:
         self.copy = outermost.copy
         self.schema: Any = getattr(self.graph, "context_schema", None)
         self.configurable = values_by_name(self._config)
-        self.thread = self.configurable.get("thread_id")
+        self.thread = str(self.configurable.get("thread_id"))
         self.named_secrets = named_secrets
-        if issubclass(kind_of(self.given), dict):
+        if issubclass(type(self.given), dict):
             self.named_secrets |= secret_keys(self.schema)
 
         self.steps = [root] if isinstance(root, Step) else root.steps

@@ -299,10 +299,10 @@ def _why_cut_short(run: Run) -> str:
                 "The run did not finish, so its later requests were never made. Read each "
                 "stream to its end, and wait for each call, inside the `with watch()` block."
             )
-        if record.resumed and str(record.thread) in paused_threads:
-            paused_threads.remove(str(record.thread))
+        if record.resumed and record.thread in paused_threads:
+            paused_threads.remove(record.thread)
         if record.interrupted:
-            paused_threads.append(str(record.thread))
+            paused_threads.append(record.thread)
     if paused_threads:
         return _(
             "The run is paused, so its later requests were never made. Resume it inside the "

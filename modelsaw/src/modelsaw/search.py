@@ -59,8 +59,9 @@ class Seen:
             for part, text, _tool in call.texts:
                 # Only a secret counts as seen inside another field's value, such as a URL.
                 within = self._finder.values_within(text)
-                found[part] |= {value for value, outer in within if value == outer}
-                found[part] |= secrets.values_in(text)
+                whole = {value for value, outer in within if value == outer}
+                if values := whole | secrets.values_in(text):
+                    found[part] |= values
             for part, values in found.items():
                 self._values |= values
                 for field, own in texts.items():
@@ -70,7 +71,7 @@ class Seen:
 
     def spans_in(self, text: str) -> list[Span]:
         """Where a text holds a value that a model saw. One that a model only guessed is left."""
-        return merged(match for match in self._finder.matches(text) if match[2] in self._values)
+        return merged([match for match in self._finder.matches(text) if match[2] in self._values])
 
 
 # Given a context, it returns a value that only that user's model may see, or a list of them.
@@ -134,7 +135,7 @@ class PrivateSearch:
             return
         own = self.users[user]
         # What the caller typed, or the model wrote, did not come from the application's data.
-        thread, excused = (str(record.thread), own), self._values_in(record.typed, own)
+        thread, excused = (record.thread, own), self._values_in(record.typed, own)
         if record.resumed:
             excused |= self._before_a_pause.get(thread, set())
         for call in record.model_calls:
