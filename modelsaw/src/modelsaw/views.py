@@ -146,7 +146,7 @@ def _hang(lead: str, text: str, margin: str = "") -> str:
 
 def _steps_text(lines: Sequence[Line], margin: str) -> Iterator[str]:
     for line in lines:
-        lead = f"{line.number:>2}. {_(line.kind).upper():<5} " if line.number else "    "
+        lead = f"{line.number:>2}. {_(line.kind).upper():<5} " if line.number else "  * "
         if line.kind in BANDS:
             yield _hang(f"{line.title}: " if line.text else line.title, line.text)
         elif line.children:
