@@ -181,3 +181,29 @@ def test_a_long_text_keeps_its_start():
 
 def test_an_error_is_described_by_its_class_and_its_text():
     assert [describe(ValueError(text)) for text in ("No.", "")] == ["ValueError: No.", "ValueError"]
+
+
+def test_a_failed_assert_seen_masks_a_secret_that_quoting_would_disguise():
+    run = shown({"password": "it's-my-pw9"})
+    with pytest.raises(AssertionError, match="secret") as failure:
+        run.assert_seen("""{"password": "it's-my-pw9"}""")
+    assert "my-pw9" not in str(failure.value)
+
+
+def test_a_secret_that_is_renewed_later_stays_masked_in_a_run_with_no_steps():
+    @dataclass
+    class Caller:
+        token: str
+
+    caller = Caller(VALUE)
+    with watch() as run:
+        agent = create_agent(offline_model())
+        agent.invoke(ask(f"Use {VALUE}."), context=caller, interrupt_before=["model"])
+    caller.token = "renewed"
+    assert is_masked(run) and "Use [secret]." in repr(run)
+
+
+def test_the_table_does_not_tell_which_value_is_a_part_of_a_secret():
+    run = shown({"user": "alice", "token": f"alice-{VALUE}"}, f"Use alice-{VALUE}.")
+    assert "user = 'alice'  ->  not found" in repr(run)
+    assert "token = [secret]  ->  SEEN" in repr(run)

@@ -161,6 +161,22 @@ def test_a_tools_signature(function, args, words):
     assert words in said and bool(said) == bool(words) and "\n" not in said
 
 
+def test_a_signature_is_judged_by_its_parameters_and_not_by_its_schema_or_return_type():
+    class Strict(BaseModel, extra="forbid"):
+        day: str = "Monday"
+
+    def untyped(runtime, day="Monday"):
+        return "Ok"
+
+    def returns_one() -> Runtime:
+        raise ValueError("Down.")
+
+    assert "cannot receive its parameter runtime" in notes(
+        tool(untyped, description=".", args_schema=Strict)
+    )
+    assert notes(returns_one) == ""
+
+
 @pytest.mark.parametrize("in_place", [True, False])
 @pytest.mark.parametrize("asked", ["Iris", "".join(["Orc", "hid"])])
 def test_an_argument_that_middleware_overwrites_was_not_the_models(in_place, asked):

@@ -192,18 +192,18 @@ class Finder:
     def values_in(self, text: str) -> set[str]:
         return {value for _start, _end, value in self.matches(text)}
 
-    def values_within(self, text: str) -> set[tuple[str, str]]:
-        """Each value in a text, with the longer value that it is a part of there, or else itself.
 
-        So "Ann" is within "Mary Ann", if both are values and the text has only the second.
-        """
-        longest_first = sorted(self.matches(text), key=lambda match: (match[0], -match[1]))
-        found, outer_span, outer = set(), (0, 0), ""
-        for start, end, value in longest_first:
-            if end > outer_span[1]:
-                outer_span, outer = (start, end), value
-            found.add((value, value if (start, end) == outer_span else outer))
-        return found
+def within(matches: Iterable[Match]) -> set[tuple[str, str]]:
+    """Each value, with the longer value that it is a part of there, or else with itself.
+
+    So "Ann" is within "Mary Ann", if both are values and the text has only the second.
+    """
+    found, outer_span, outer = set(), (0, 0), ""
+    for start, end, value in sorted(matches, key=lambda match: (match[0], -match[1])):
+        if end > outer_span[1]:
+            outer_span, outer = (start, end), value
+        found.add((value, value if (start, end) == outer_span else outer))
+    return found
 
 
 def merged(matches: Iterable[Match]) -> list[Span]:

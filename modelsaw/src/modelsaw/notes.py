@@ -47,7 +47,7 @@ def notes(
 
 
 def _passed_wrongly(record: Invocation) -> Iterator[str]:
-    if type(record.given) is list:
+    if kind_of(record.given) is list:
         text = _(
             "The context is a list. batch() gives every input the same context, never one each. "
             "Make one call for each user, with asyncio.gather over ainvoke."
@@ -74,7 +74,7 @@ def _passed_wrongly(record: Invocation) -> Iterator[str]:
         )
         yield note(text)
     # A TypedDict stays a dict, even with @dataclass on it, so nothing checks its keys.
-    elif schema and not issubclass(record.schema, dict) and type(record.given) is dict:
+    elif schema and not issubclass(record.schema, dict) and kind_of(record.given) is dict:
         yield from _wrong_keys(record.schema, values_by_name(record.given), was_refused)
 
 
@@ -212,14 +212,10 @@ def _signatures(record: Invocation) -> Iterator[str]:
 
 def _signature_faults(tool: Any, error: BaseException | None) -> Iterator[str]:
     function = graphs.function_of(tool)
-    if not inspect.isfunction(function):
-        return
-    # A parameter with no type is only in the schema.
-    names = getattr(tool.args_schema, "model_fields", ())
-    hints = dict.fromkeys(names, "") | function.__annotations__
+    parameters = inspect.signature(function).parameters if inspect.isfunction(function) else {}
     missing = [each["loc"] for each in error.errors()] if isinstance(error, ValidationError) else []
-    for name, annotation in hints.items():
-        hint = str(annotation)
+    for name, parameter in parameters.items():
+        hint = "" if parameter.annotation is parameter.empty else str(parameter.annotation)
         is_runtime = re.search(r"\b(Tool)?Runtime\b", hint) or (name == "runtime" and not hint)
         is_sound = re.fullmatch(r"(<class ')?[\w.]*ToolRuntime(\[.*\]|'>)?", hint)
         if (

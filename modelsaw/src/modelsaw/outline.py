@@ -231,7 +231,7 @@ def _summary(records: list[Invocation]) -> Line:
 
 
 def _section(record: Invocation, secrets: Secrets, room: int, is_whole: bool) -> Section:
-    seen = Seen(record, secrets.finder)
+    seen = Seen(record, secrets)
     lines = Steps(seen, secrets, room).lines(record.steps)
     if record.resumed:
         lines.insert(0, Line("question", _("Resumed")))

@@ -20,6 +20,7 @@ from modelsaw import upstream
 from modelsaw.language import _
 from modelsaw.request import RequestPart, Text, other_texts, text_in
 from modelsaw.values import Field, dump, fields, literal, secret_keys, values_by_name
+from modelsaw.walk import kind_of
 
 MAIN = "main"
 tick = count().__next__  # Times in a record only say which of two things came first.
@@ -75,7 +76,7 @@ class Event:
     failure: Failure | None = None
     context: Any = None  # The application's own object.
     copy: Any = None  # The plain values that were in it when the event began.
-    # These are set only on a block's outermost graph, from the arguments of its call.
+    # Only a block's outermost graph has these. `given` and `configurable` copy its arguments.
     graph: Any = None
     given: Any = None
     configurable: Any = None
@@ -131,6 +132,7 @@ class ModelStep(Event):
     messages: list[BaseMessage]
     settings: dict[str, Any]  # The rest of the request.
     options: dict[str, Any]  # What LangChain says about the call, and does not send.
+    reply: AIMessage | None = None
 
     @cached_property
     def agent(self) -> str:
@@ -152,13 +154,9 @@ class ModelStep(Event):
         return dict(upstream.tools_offered(self.settings))
 
     @property
-    def reply(self) -> AIMessage | None:
-        return self.output
-
-    @property
     def answered_by(self) -> str:
         """The model's name. A reply that was replayed from a recording names its own model."""
-        about = self.output.response_metadata if self.output else {}
+        about = self.reply.response_metadata if self.reply else {}
         if about.get("recorded"):
             return _("{model}, recorded").format(model=about.get("model_name"))
         return self.model
@@ -166,7 +164,7 @@ class ModelStep(Event):
     @property
     def asked(self) -> list[Any]:
         """The tool calls in its reply."""
-        return self.output.tool_calls if self.output else []
+        return self.reply.tool_calls if self.reply else []
 
     @cached_property
     def texts(self) -> list[Text]:
@@ -221,7 +219,7 @@ class Invocation:
         self.configurable = values_by_name(self._config)
         self.thread = str(self.configurable.get("thread_id"))
         self.named_secrets = named_secrets
-        if issubclass(type(self.given), dict):
+        if issubclass(kind_of(self.given), dict):
             self.named_secrets |= secret_keys(self.schema)
 
         self.steps = [root] if isinstance(root, Step) else root.steps

@@ -181,7 +181,7 @@ class Recorder(BaseCallbackHandler):
         """Read an outermost graph's arguments from its stack frame. No callback gets them."""
         if frame:
             event.graph, context, configurable = upstream.graph_call(frame)
-            event.given, event.configurable = copy_containers(context), read(configurable or None)
+            event.given, event.configurable = self._copy_of(context), read(configurable or None)
             event.frame = frame
 
     def _note_a_refusal(self, error: Exception) -> None:
@@ -195,7 +195,7 @@ class Recorder(BaseCallbackHandler):
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
         event = self.known[run_id]
         if type(event) is ModelStep:
-            event.output = AIMessage(dump(outputs))
+            event.reply = AIMessage(dump(outputs))
         elif event.is_top_level:
             event.output = _kept(outputs, first=-1)
         self._end(event)
@@ -213,10 +213,10 @@ class Recorder(BaseCallbackHandler):
         self.on_chat_model_start(serialized, [list(map(HumanMessage, prompts))], **details)
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **details: Any) -> None:
-        step = self.known[run_id]
+        step: Any = self.known[run_id]
         for generation in response.generations[0][:1]:
             message = getattr(generation, "message", None) or AIMessage(generation.text)
-            step.output = self._sent(message)  # The next request holds it too.
+            step.reply = self._sent(message)  # The next request holds it too.
             self._end(step)
 
     def on_tool_start(self, serialized: Any, input_str: str, **details: Any) -> None:

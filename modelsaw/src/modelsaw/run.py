@@ -107,7 +107,7 @@ class Run:
                 "to see each request."
             )
             if type(value) not in SECRET_TYPES:
-                value = texts_of(value)[0]  # The whole message is masked below.
+                value = secrets_of(self).mask(texts_of(value)[0])  # Before `!r` can disguise one.
             tools = ", ".join(dict.fromkeys(call.name for call in tool_steps(self)))
             self._fail_with(message.format(value=value, tools=tools or _("(none)")))
 

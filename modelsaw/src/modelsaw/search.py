@@ -7,7 +7,7 @@ from enum import Enum
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from modelsaw.finder import Finder, Span, merged, searchable
+from modelsaw.finder import Finder, Span, merged, searchable, within
 from modelsaw.language import _
 from modelsaw.record import Invocation, ModelStep
 from modelsaw.request import RequestPart, Text, message_text
@@ -48,7 +48,7 @@ ByPart = dict[RequestPart, list[str]]  # Some names, by the part of a request th
 class Seen:
     """Which fields of a top-level call's context are in each part of each of its requests."""
 
-    def __init__(self, record: Invocation, secrets: Finder) -> None:
+    def __init__(self, record: Invocation, secrets: Secrets) -> None:
         self.fields_in: dict[ModelStep, ByPart] = defaultdict(dict)
         self.agents_of: dict[Field, ByPart] = defaultdict(dict)  # Those whose models saw it.
         self._values: set[str] = set()
@@ -57,11 +57,12 @@ class Seen:
         for call in record.model_calls:
             found: dict[RequestPart, set[str]] = defaultdict(set)
             for part, text, _tool in call.texts:
-                # Only a secret counts as seen inside another field's value, such as a URL.
-                within = self._finder.values_within(text)
-                whole = {value for value, outer in within if value == outer}
-                if values := whole | secrets.values_in(text):
-                    found[part] |= values
+                for value, outer in within(
+                    self._finder.matches(text) + secrets.finder.matches(text)
+                ):
+                    # Only a secret counts as seen inside another value, such as a URL.
+                    if value == outer or value in secrets.texts:
+                        found[part].add(value)
             for part, values in found.items():
                 self._values |= values
                 for field, own in texts.items():
@@ -124,7 +125,7 @@ class PrivateSearch:
     def _values_in(self, text: str, own: Values) -> set[str]:
         """The values in a text. Another user's does not count as a part of one of `own`."""
         found: set[str] = set()
-        for written, outer in self._finder.values_within(text):
+        for written, outer in within(self._finder.matches(text)):
             if self._value_of[written] in own or self._value_of[outer] not in own:
                 found.add(self._value_of[written])
         return found
