@@ -166,7 +166,8 @@ def look_inside(value: Any, is_context: bool = False) -> Contents:
         return value
     kind: Any = type(value)
     layout = layout_of(kind)
-    shape, stored, items = layout.shape, _stored(value, layout), _items(value, layout)
+    shape, items = layout.shape, _items(value, layout)
+    stored = {name: part for name, part in _stored(value, layout).items() if type(name) is str}
     if is_context and shape is Shape.OBJECT and layout.storage:
         shape = Shape.RECORD
     if shape is Shape.SECRET:
@@ -208,7 +209,7 @@ def _stored(value: Any, layout: Layout) -> dict[str, Any]:
         if name not in HOLDERS:
             stored[name] = held
         elif type(held) is dict:
-            stored |= {key: part for key, part in list(held.items()) if type(key) is str}
+            stored |= held
     return stored
 
 
