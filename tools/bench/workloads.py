@@ -60,7 +60,7 @@ def watching() -> Iterator[Ratio]:
     for name, (build, context) in AGENTS.items():
         job = partial(invoke, build(), context=context)
         jobs = job, partial(watched, job, drawn=False), partial(watched, job)
-        bare, recorded, drawn = interleaved(300, *map(timed, jobs), warm_up=10)
+        bare, recorded, drawn = interleaved(1000, *map(timed, jobs), warm_up=10)
         yield Ratio(f"invoke under watch(), {name}", recorded, bare, 1.12)
         yield Ratio(f"The same with the HTML drawn, {name}", drawn, bare, 1.35)
 
