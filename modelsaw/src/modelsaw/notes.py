@@ -254,14 +254,13 @@ def _keeps_out(schema: Any, name: str) -> bool:
 
 
 def _changed(record: Invocation) -> Iterator[str]:
-    def values(copy: Any) -> dict[str, tuple[str, ...]]:
-        found = fields(copy, record.named_secrets)
-        return {field.name: field.steady for field in found if field.steady}
-
     def changed(before: Any, after: Any, may_hold_less: bool = False) -> str:
         if before is after or before is None or after is None:
             return ""
-        old, new = values(before), values(after)
+        old, new = (
+            {each.name: each.steady for each in fields(copy, record.named_secrets) if each.steady}
+            for copy in (before, after)
+        )
         names = [name for name in old | new if old.get(name) != new.get(name)]
         if may_hold_less:
             names = [n for n in names if n in old and set(new.get(n, ())) - {*old[n], *NO_SECRET}]

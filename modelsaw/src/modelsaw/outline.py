@@ -12,7 +12,7 @@ from langchain_core.messages import BaseMessage
 from modelsaw import upstream
 from modelsaw.language import N_, _, ngettext
 from modelsaw.record import Invocation, ModelStep, Step, ToolStep, as_text
-from modelsaw.search import ByPart, Seen, searched_for
+from modelsaw.search import Named, Seen, searched_for
 from modelsaw.secrets import Secrets, describe
 from modelsaw.values import literal
 
@@ -84,8 +84,13 @@ class Steps:
             text = _("failed: {error}").format(error=describe(call.error))
         else:
             text = _("returned: {result}").format(result=as_text(call.result))
-        title, text = self.shown(title), self.shown(text)
-        return Line(N_("tool"), title, text, self.number, children=self.lines(call.steps))
+        return Line(
+            N_("tool"),
+            self.shown(title),
+            self.shown(text),
+            self.number,
+            children=self.lines(call.steps),
+        )
 
     def _model(self, call: ModelStep) -> Line:
         if call.error or not call.reply:
@@ -130,11 +135,12 @@ class Steps:
         return role, self.shown("\n".join(filter(None, parts)), BLOCK)
 
 
-def _listed(names: ByPart, form: str) -> str:
+def _listed(found: Iterable[Named], form: str) -> str:
     """Each part with its names, such as "room, wing in the system prompt"."""
-    return "; ".join(
-        form.format(part=part, names=", ".join(dict.fromkeys(each))) for part, each in names.items()
-    )
+    names: dict[str, list[str]] = {}
+    for part, name in dict.fromkeys(found):
+        names.setdefault(part, []).append(name)
+    return "; ".join(form.format(part=part, names=", ".join(names[part])) for part in names)
 
 
 def _offer(tool: tuple[str, dict[str, Any]]) -> str:

@@ -203,9 +203,14 @@ class Recorder(BaseCallbackHandler):
     def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
         name = details.get("name") or (serialized or {}).get("name")
         model = str(upstream.model_name(details.get("metadata") or {}) or name)
-        sent, settings = list(map(self._sent, messages[0])), details.get("invocation_params") or {}
-        step = ModelStep(model=model, input=sent, messages=sent, settings=settings)
-        step.options = details.get("options") or {}
+        sent = list(map(self._sent, messages[0]))
+        step = ModelStep(
+            model=model,
+            input=sent,
+            messages=sent,
+            settings=details.get("invocation_params") or {},
+            options=details.get("options") or {},
+        )
         self.start(step, details)
 
     def on_llm_start(self, serialized: Any, prompts: list[str], **details: Any) -> None:
@@ -224,8 +229,12 @@ class Recorder(BaseCallbackHandler):
         given = {"input": input_str} if given is None else given
         # LangChain passes the `ToolRuntime` in. The model did not send it.
         args = {name: value for name, value in given.items() if type(value) is not ToolRuntime}
-        step = ToolStep(name=str(serialized.get("name")), args=copy_containers(args))
-        step.id, step.tool = details.get("tool_call_id"), upstream.starting_tool()
+        step = ToolStep(
+            name=str(serialized.get("name")),
+            args=copy_containers(args),
+            id=details.get("tool_call_id"),
+            tool=upstream.starting_tool(),
+        )
         self.start(step, details)
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:

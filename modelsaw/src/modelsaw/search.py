@@ -42,33 +42,35 @@ def searched_for(field: Field) -> tuple[str, ...]:
     return tuple(filter(searchable, dict.fromkeys([*texts, *field.secrets])))
 
 
-ByPart = dict[RequestPart, list[str]]  # Some names, by the part of a request that they go with.
+Named = tuple[str, str]  # A part of a request, and the name of a field or an agent.
 
 
 class Seen:
     """Which fields of a top-level call's context are in each part of each of its requests."""
 
     def __init__(self, record: Invocation, secrets: Secrets) -> None:
-        self.fields_in: dict[ModelStep, ByPart] = defaultdict(dict)
-        self.agents_of: dict[Field, ByPart] = defaultdict(dict)  # Those whose models saw it.
+        self.fields_in: dict[ModelStep, list[Named]] = defaultdict(list)
+        # Those whose models saw a field, as an ordered set. The garbage collector skips a dict of
+        # texts, which matters when there are thousands.
+        self.agents_of: dict[Field, dict[Named, None]] = defaultdict(dict)
         self._values: set[str] = set()
         texts = {field: searched_for(field) for field in record.fields}
         self._finder = Finder(text for field in texts if not field.secret for text in texts[field])
         for call in record.model_calls:
-            found: dict[RequestPart, set[str]] = defaultdict(set)
-            for part, text, _tool in call.texts:
-                for value, outer in within(
-                    self._finder.matches(text) + secrets.finder.matches(text)
-                ):
+            found: dict[str, set[str]] = defaultdict(set)
+            for kind, text, _tool in call.texts:
+                matches = self._finder.matches(text) + secrets.finder.matches(text)
+                for value, outer in within(matches):
                     # Only a secret counts as seen inside another value, such as a URL.
                     if value == outer or value in secrets.texts:
-                        found[part].add(value)
+                        found[str(kind)].add(value)
             for part, values in found.items():
                 self._values |= values
+                place = part, call.agent
                 for field, own in texts.items():
                     if values.intersection(own):
-                        self.fields_in[call].setdefault(part, []).append(field.name)
-                        self.agents_of[field].setdefault(part, []).append(call.agent)
+                        self.fields_in[call].append((part, field.name))
+                        self.agents_of[field][place] = None
 
     def spans_in(self, text: str) -> list[Span]:
         """Where a text holds a value that a model saw. One that a model only guessed is left."""

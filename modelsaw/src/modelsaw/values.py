@@ -328,23 +328,6 @@ def _parts(
     contents: Contents, place: Place, named: Collection[str], is_named: bool = False
 ) -> list[tuple[Member, Place]]:
     """What a container or an object holds, each part with its place."""
-    parts = []
-    if contents.shape is Shape.SECRET:
-        return [(Member("", contents.items[0][1], True), place._replace(secret_from=1))]
-    among_items = place._replace(
-        secret_from=place.secret_from and max(place.secret_from, SHORT),
-        is_steady=place.is_steady and not layout_of(contents.kind).has_descriptors,
-    )
-    for key, value in contents.items:
-        parts.append((member(contents.kind, key, value, named), among_items))
-    for name, value in contents.attributes:
-        # The attributes of a secret object are secret too, but not those of the objects in it.
-        # `repr=False` often only keeps a client from being printed, so its short texts are left.
-        is_secret = place.secret_from and (place.is_data or is_named)
-        secret_from = (SHORT if is_named else LONG) if is_secret else 0
-        is_private = place.is_private or name.startswith("_")
-        part = member(contents.kind, name, value, named)
-        parts.append((part, Place(secret_from, False, False, is_private)))
 
     def judged(part: Member, where: Place) -> tuple[Member, Place]:
         if not part.secret:
@@ -357,7 +340,24 @@ def _parts(
             return part._replace(secret=False), where
         return part, where._replace(secret_from=LONG)
 
-    return [judged(*each) for each in parts]
+    parts = []
+    if contents.shape is Shape.SECRET:
+        return [(Member("", contents.items[0][1], True), place._replace(secret_from=1))]
+    among_items = place._replace(
+        secret_from=place.secret_from and max(place.secret_from, SHORT),
+        is_steady=place.is_steady and not layout_of(contents.kind).has_descriptors,
+    )
+    for key, value in contents.items:
+        parts.append(judged(member(contents.kind, key, value, named), among_items))
+    for name, value in contents.attributes:
+        # The attributes of a secret object are secret too, but not those of the objects in it.
+        # `repr=False` often only keeps a client from being printed, so its short texts are left.
+        is_secret = place.secret_from and (place.is_data or is_named)
+        secret_from = (SHORT if is_named else LONG) if is_secret else 0
+        is_private = place.is_private or name.startswith("_")
+        part = member(contents.kind, name, value, named)
+        parts.append(judged(part, Place(secret_from, False, False, is_private)))
+    return parts
 
 
 def secret_dict_keys(value: Any) -> list[str]:
