@@ -39,7 +39,7 @@ def replaying() -> Iterator[Ratio]:
     for name, (build, context) in AGENTS.items():
         agents = build(Replay()), build(offline_model())
         jobs = (timed(partial(invoke, agent, context=context), 5) for agent in agents)
-        replayed, bare = interleaved(60, *jobs)
+        replayed, bare = interleaved(150, *jobs)
         yield Ratio(f"Recorded replies, {name}", replayed, bare, 1.05)
 
 
@@ -140,7 +140,7 @@ def growth() -> Iterator[Ratio]:
 
     # LangGraph's own cost grows faster than a thread does, so this one is against the bare run.
     job = partial(thread, 200)
-    measured, against = interleaved(3, timed(partial(watched, job)), timed(job), warm_up=0)
+    measured, against = interleaved(7, timed(partial(watched, job)), timed(job), warm_up=0)
     yield Ratio("A thread of 200 turns, drawn, against bare", measured, against, 1.30)
     measured, against = peak_kilobytes(partial(watched, job)), peak_kilobytes(job)
     yield Ratio("The same, memory", measured, against, 1.30, "kB")
