@@ -270,10 +270,7 @@ class Survey:
         agent = self.agents[place]
         agent.offered |= offered.keys()
         for name in [name for name in offered | agent.held if name not in agent.tools]:
-            agent.tools[name] = (
-                offered.get(name) or convert_to_openai_tool(agent.held[name])["function"]
-            )
-            self.permission.require_known_arguments(agent.tools[name])
+            agent.tools[name] = offered.get(name, {})
             for given in self._argument_sets(agent, name):
                 self._waiting.append(Target(agent, name, way, moment, *given))
 
@@ -284,11 +281,15 @@ class Survey:
                 yield upstream.delegate(name)["args"], name, ""
         if tool not in self.permission.args and graphs.touches_only_the_run(agent.held.get(tool)):
             return
-        sets, usual = self.permission.args.get(tool, [{}]), example_arguments(agent.tools[tool])
+        # A hidden tool's schema is slow to make, so it is made only now that the tool is tried.
+        schema = agent.tools[tool] or convert_to_openai_tool(agent.held[tool])["function"]
+        agent.tools[tool] = schema
+        self.permission.require_known_arguments(schema)
+        sets, usual = self.permission.args.get(tool, [{}]), example_arguments(schema)
         yield from ((given, "", "") for given in sets)
         # An enum, a bool or an optional argument often picks another path through the tool.
         others = []
-        for name, about in parameters_of(agent.tools[tool]).items():
+        for name, about in parameters_of(schema).items():
             used = usual.get(name, about.get("default"))
             if name not in sets[0]:
                 values = [value for value in few_values(about) if value != used]
