@@ -124,5 +124,5 @@ def surveying(size: int, rounds: int) -> Ratio:
 
 
 def approving() -> Iterator[Ratio]:
-    yield surveying(3, rounds=25)  # One full garbage collection adds half to so short a sample.
+    yield surveying(3, rounds=61)  # One full garbage collection adds half to so short a sample.
     yield surveying(30, rounds=3)
