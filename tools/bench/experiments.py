@@ -95,7 +95,7 @@ def isolating() -> Iterator[Ratio]:
         job = partial(
             isolation, partial(with_tools, each.size), USERS, private=city_of, may_run=True
         )
-        measured, against = interleaved(3, quietly(job), timed(each.bare), warm_up=0)
+        measured, against = interleaved(15, quietly(job), timed(each.bare), warm_up=0)
         yield Ratio(f"isolation(), {each.size} tools", measured, against, 1.5)
     counts = large.builds + large.runs, usual.builds + usual.runs
     yield Ratio("Its builds and runs, 20 tools against 2", *counts, 10, "  ")
