@@ -83,13 +83,13 @@ class Recorder(BaseCallbackHandler):
 
     def __exit__(self, kind: Any, error: BaseException | None, where: Any) -> None:
         _missed_calls.open.remove(self)
-        if isinstance(error, Exception):
-            self._note_a_refusal(error)
-        self.closed = True
         # `reset()` would raise if a web server resumed a generator with different context
         # variables, so set the old value instead.
         if current_recorder.get() is self:
             current_recorder.set(self._outer)
+        if isinstance(error, Exception):
+            self._note_a_refusal(error)
+        self.closed = True
 
     def invocations(self) -> list[Invocation]:
         found = self._invocations
