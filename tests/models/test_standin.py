@@ -256,3 +256,12 @@ def test_a_scripted_model_keeps_to_its_script_and_says_when_it_ends():
         agent.invoke(ask("Again"))
     with pytest.raises(TypeError, match="Reply 2 .* Write a tool call as"):
         scripted_model("Fine.", {"tool": "get_room"})
+
+
+def test_a_tool_choice_of_false_forces_no_call():
+    def get_weather() -> str:
+        """Get the weather."""
+        return "Sunny."
+
+    model = offline_model().bind_tools([get_weather], tool_choice=False)
+    assert model.invoke("Hello.").tool_calls == []

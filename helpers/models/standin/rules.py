@@ -28,7 +28,7 @@ class StandIn(OfflineModel):
         """Tool calls, or the text of an answer."""
         named = choice.get("function", {}).get("name") if isinstance(choice, dict) else choice
         tools = [] if choice == "none" else [t for t in tools if t["name"] == named] or tools
-        forced = bool(tools) and choice not in (None, "auto")
+        forced = bool(tools and choice) and choice != "auto"
         turn = max((n for n, m in enumerate(messages) if isinstance(m, HumanMessage)), default=-1)
         request = messages[turn].text if turn >= 0 else ""
         # Structured output arrives as a forced call, with the form to fill in as the last tool.
